@@ -1,0 +1,76 @@
+# A thin front for CMake that also fetches what it needs into .deps/.
+LIBS := $(CURDIR)/.deps/build
+TOOLS := $(CURDIR)/.deps/test
+CONDA ?= $(firstword $(foreach c,micromamba mamba conda,$(shell command -v $(c))) $(MAMBA_EXE) $(CONDA_EXE))
+JOBS ?= $(shell nproc)
+FILES ?= $(shell find $(wildcard src tests bench) -name node_modules -prune -o -name '*.[ch]' -print -o -name '*.cpp' -print)
+
+CMAKE := PATH="$(LIBS)/bin:$$PATH" cmake
+CONFIGURE := $(CMAKE) -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(LIBS)" \
+	-DCMAKE_C_COMPILER="$(LIBS)/bin/gcc" -DCMAKE_CXX_COMPILER="$(LIBS)/bin/g++" \
+	-DROSGATE_WERROR=ON -DROSGATE_TESTS=ON
+PYTEST := PATH="$(TOOLS)/bin:$$PATH" pytest
+
+.PHONY: all demo test lint tidy format clean build/rosgate build/asan/rosgate
+all: build/rosgate
+
+# $(call environment,DIRECTORY,FILE)
+define environment
+	@test -n "$(CONDA)" || { echo "rosgate gets its compiler and libraries with micromamba, mamba or conda, and found none."; \
+		echo "Install one: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; exit 1; }
+	rm -rf "$(1)"
+	"$(CONDA)" env create --yes --quiet --prefix "$(1)" --file $(2) >/dev/null
+endef
+
+# A stamp's name holds a checksum of its list, so only a changed list installs again.
+LIBS_READY := .deps/build/ready-$(firstword $(shell cksum environment.yml))
+TOOLS_BASE := .deps/test/ready-$(firstword $(shell cksum tests/environment.yml))
+TOOLS_READY := .deps/test/python-$(firstword $(shell cksum tests/requirements.txt))
+
+$(LIBS_READY):
+	$(call environment,$(LIBS),environment.yml)
+	@touch $@
+
+$(TOOLS_BASE):
+	$(call environment,$(TOOLS),tests/environment.yml)
+	@touch $@
+
+$(TOOLS_READY): $(TOOLS_BASE)
+	"$(TOOLS)/bin/pip" install --quiet --root-user-action=ignore -r tests/requirements.txt
+	@touch $@
+
+build/build.ninja: $(LIBS_READY)
+	$(CONFIGURE) -B build
+
+build/asan/build.ninja: $(LIBS_READY)
+	$(CONFIGURE) -B build/asan -DCMAKE_BUILD_TYPE=Debug -DROSGATE_SANITIZE=address,undefined
+
+build/rosgate build/asan/rosgate: %/rosgate: %/build.ninja
+	@$(CMAKE) --build $* -j $(JOBS) --target rosgate
+
+test: build/rosgate build/asan/rosgate $(TOOLS_READY)
+	@$(CMAKE) --build build -j $(JOBS) --target test_programs
+	@$(CMAKE) --build build/asan -j $(JOBS) --target test_programs
+	"$(LIBS)/bin/ctest" --test-dir build/asan --output-on-failure -j $(JOBS)
+	$(PYTEST) -n 6 tests/wire
+	ROSGATE_BUILD=build/asan $(PYTEST) -n 6 tests/wire
+
+lint: build/rosgate tidy
+	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
+	"$(TOOLS)/bin/ruff" check --quiet
+	"$(TOOLS)/bin/ruff" format --check --quiet
+
+tidy: build/build.ninja $(TOOLS_READY)
+	@$(CMAKE) --build build --target build.ninja >/dev/null
+	@echo $(filter-out %.h,$(FILES)) | xargs -n 4 -P $(JOBS) "$(TOOLS)/bin/clang-tidy" -p build --quiet \
+		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+
+format: $(TOOLS_READY)
+	@"$(TOOLS)/bin/clang-format" -i $(FILES)
+	@"$(TOOLS)/bin/ruff" format --quiet
+
+clean:
+	rm -rf build
+
+# The longer jobs: demo, interop, stress, fuzz, bench, dist and install.
+-include $(wildcard make/*.mk)

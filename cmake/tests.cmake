@@ -1,0 +1,18 @@
+if(NOT ROSGATE_TESTS)
+  return()
+endif()
+enable_testing()
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# tests/unit/test_*.c are cmocka suites; tests/programs/*.c are driven by the Python tests.
+file(GLOB programs CONFIGURE_DEPENDS tests/unit/test_*.c tests/programs/*.c)
+add_custom_target(test_programs)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE rosgate_core PkgConfig::CMOCKA)
+  add_dependencies(test_programs ${name})
+  if(name MATCHES "^test_")
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endforeach()
