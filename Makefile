@@ -62,8 +62,9 @@ lint: build/rosgate tidy
 
 tidy: build/build.ninja $(TOOLS_READY)
 	@$(CMAKE) --build build --target build.ninja >/dev/null
-	@echo $(filter-out %.h,$(FILES)) | xargs -n 4 -P $(JOBS) "$(TOOLS)/bin/clang-tidy" -p build --quiet \
-		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+	@echo $(filter-out %.h,$(FILES)) | xargs -n 1 -P $(JOBS) "$(TOOLS)/bin/clang-tidy" -p build --quiet \
+		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+		--extra-arg=-isystem"$(LIBS)/include"
 
 format: $(TOOLS_READY)
 	@"$(TOOLS)/bin/clang-format" -i $(FILES)

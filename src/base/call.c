@@ -1,0 +1,149 @@
+#include "base/call.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct waiter {
+    struct waiter *next;
+    call *call;
+    bool woken; /* written under both the list's mutex and the call's lock */
+} waiter;
+
+void call_init(call *c, const call_hooks *hooks, void *owner)
+{
+    c->hooks = hooks;
+    c->owner = owner;
+    atomic_init(&c->cancelled, false);
+    pthread_mutex_init(&c->lock, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&c->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void call_destroy(call *c)
+{
+    pthread_cond_destroy(&c->changed);
+    pthread_mutex_destroy(&c->lock);
+}
+
+void call_cancel(call *c)
+{
+    pthread_mutex_lock(&c->lock);
+    c->cancelled = true;
+    pthread_cond_broadcast(&c->changed);
+    pthread_mutex_unlock(&c->lock);
+}
+
+bool call_cancelled(const call *c)
+{
+    return c->cancelled;
+}
+
+static void block(call *c, const bool *woken, nanos deadline)
+{
+    struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
+    pthread_mutex_lock(&c->lock);
+    while (!*woken && !c->cancelled && clock_now() < deadline) {
+        if (deadline == NEVER)
+            pthread_cond_wait(&c->changed, &c->lock);
+        else
+            pthread_cond_timedwait(&c->changed, &c->lock, &until);
+    }
+    pthread_mutex_unlock(&c->lock);
+}
+
+static status check_cancelled(const call *c, error *err)
+{
+    return c->cancelled ? error_set(err, ERR_CANCELLED, "the call was cancelled") : OK;
+}
+
+status call_wait(call *c, waitlist *list, pthread_mutex_t *held, nanos deadline, error *err)
+{
+    waiter self = {.next = list->first, .call = c};
+    list->first = &self;
+    pthread_mutex_unlock(held);
+    block(c, &self.woken, deadline);
+    pthread_mutex_lock(held);
+    for (waiter **at = &list->first; *at; at = &(*at)->next) {
+        if (*at == &self) {
+            *at = self.next;
+            break;
+        }
+    }
+    if (c->cancelled || self.woken)
+        return check_cancelled(c, err);
+    return error_set(err, ERR_TIMEOUT, "no answer in time");
+}
+
+void waitlist_wake(waitlist *list)
+{
+    /* A waiter cannot leave while we hold its list's mutex, so its stack frame stays valid. */
+    for (waiter *w = list->first; w; w = w->next) {
+        pthread_mutex_lock(&w->call->lock);
+        w->woken = true;
+        pthread_mutex_unlock(&w->call->lock);
+        pthread_cond_broadcast(&w->call->changed);
+    }
+    list->first = NULL;
+}
+
+status call_wait_until(call *c, nanos time, error *err)
+{
+    const bool woken = false;
+    block(c, &woken, time);
+    return check_cancelled(c, err);
+}
+
+void call_progress(call *c, const char *format, ...)
+{
+    if (!c->hooks || !c->hooks->progress)
+        return;
+    char message[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    c->hooks->progress(c->owner, message);
+}
+
+status call_confirm(call *c, const char *question, error *err)
+{
+    if (!c->hooks || !c->hooks->confirm)
+        return error_set(err, ERR_REFUSED, "this needs a person's approval, and none can be asked");
+    return c->hooks->confirm(c->owner, question, err);
+}
+
+typedef struct job_queue {
+    void (*job)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} job_queue;
+
+static void *take_jobs(void *argument)
+{
+    job_queue *queue = argument;
+    for (size_t index; (index = queue->next++) < queue->count;)
+        queue->job(queue->context, index);
+    return NULL;
+}
+
+void run_side_by_side(size_t count, size_t width, void (*job)(void *context, size_t index),
+                      void *context)
+{
+    job_queue queue = {.job = job, .context = context, .count = count};
+    size_t wanted = count < width ? count : width;
+    pthread_t *threads = wanted > 1 ? calloc(wanted, sizeof *threads) : NULL;
+    size_t started = 0;
+    /* With fewer threads than wanted, every job still runs. */
+    while (threads && started + 1 < wanted &&
+           pthread_create(&threads[started], NULL, take_jobs, &queue) == 0)
+        started++;
+    take_jobs(&queue);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    free(threads);
+}

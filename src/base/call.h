@@ -1,0 +1,67 @@
+/* One request's context, and the one way to wait. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* How a call reaches whoever made it. Any slot may be NULL. They may run on any thread. */
+typedef struct call_hooks {
+    /* Reports that work goes on; the hook throttles. */
+    void (*progress)(void *owner, const char *message);
+    /* Asks the person. OK only for an explicit yes; else ERR_REFUSED, ERR_CONFIRM or as a wait. */
+    status (*confirm)(void *owner, const char *question, error *err);
+} call_hooks;
+
+/* Several threads may use one call at once. The fields are private. */
+typedef struct call {
+    const call_hooks *hooks;
+    void *owner;
+    atomic_bool cancelled;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+} call;
+
+/* Those who wait for some state to change. Start from {0}; that state's mutex guards it too. */
+typedef struct waitlist {
+    struct waiter *first;
+} waitlist;
+
+/* Prepares c. Background work passes NULL hooks. */
+void call_init(call *c, const call_hooks *hooks, void *owner);
+
+/* Releases c, on which nothing may be waiting. */
+void call_destroy(call *c);
+
+/* Ends c's present and future waits. Any thread. */
+void call_cancel(call *c);
+
+/* Whether c was cancelled. */
+bool call_cancelled(const call *c);
+
+/*
+ * Like a condition variable: releases `held`, waits, and takes it again. OK when the list was
+ * woken, after which the caller tests its state again; ERR_CANCELLED; or ERR_TIMEOUT with a bare
+ * text for the caller to improve. Data and the loss of a link both come as a wake.
+ */
+status call_wait(call *c, waitlist *list, pthread_mutex_t *held, nanos deadline, error *err);
+
+/* Wakes everyone on the list. The caller holds the list's mutex. */
+void waitlist_wake(waitlist *list);
+
+/* Waits for a time that has a meaning, such as the next tick. OK or ERR_CANCELLED. */
+status call_wait_until(call *c, nanos time, error *err);
+
+/* Reports progress, if anyone listens. */
+void call_progress(call *c, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Asks the person, as call_hooks.confirm does. ERR_REFUSED when nobody can be asked. */
+status call_confirm(call *c, const char *question, error *err);
+
+/* Runs job(context, 0 .. count-1) on up to `width` threads, this one too, and waits for all. */
+void run_side_by_side(size_t count, size_t width, void (*job)(void *context, size_t index),
+                      void *context);

@@ -1,0 +1,7 @@
+#include <stdio.h>
+
+int main(void)
+{
+    puts("rosgate " ROSGATE_VERSION);
+    return 0;
+}

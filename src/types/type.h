@@ -1,0 +1,102 @@
+/*
+ * ROS types as run-time data. A type never changes, and lives as long as its registry. As in a
+ * ROS type description, a service or an action is a type whose fields are its parts.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+enum { ROS_NAME_MAX = 256, ROS_HASH_SIZE = 72 }; /* both count the terminator */
+
+/* The numbers are the type ids of type_description_interfaces. A .msg `char` is ROS_UINT8. */
+typedef enum ros_kind {
+    ROS_NESTED = 1,
+    ROS_INT8 = 2,
+    ROS_UINT8 = 3,
+    ROS_INT16 = 4,
+    ROS_UINT16 = 5,
+    ROS_INT32 = 6,
+    ROS_UINT32 = 7,
+    ROS_INT64 = 8,
+    ROS_UINT64 = 9,
+    ROS_FLOAT32 = 10,
+    ROS_FLOAT64 = 11,
+    ROS_CHAR = 13,  /* hand-written IDL only; one byte */
+    ROS_WCHAR = 14, /* hand-written IDL only */
+    ROS_BOOL = 15,
+    ROS_BYTE = 16,
+    ROS_STRING = 17,
+    ROS_WSTRING = 18,
+} ros_kind;
+
+typedef enum ros_shape { ROS_SINGLE, ROS_ARRAY, ROS_BOUNDED, ROS_SEQUENCE } ros_shape;
+
+typedef struct ros_type ros_type;
+
+typedef struct ros_field {
+    const char *name; /* letters, digits and underscores only */
+    size_t name_size;
+    ros_kind kind;
+    ros_shape shape;          /* T, T[N], T[<=N] or T[] */
+    uint32_t capacity;        /* N, or 0 */
+    uint32_t string_capacity; /* the bound of a string, or 0 */
+    const ros_type *nested;   /* for ROS_NESTED */
+    const char *default_json; /* NULL if there is no default */
+} ros_field;
+
+typedef struct ros_constant {
+    const char *name;
+    ros_kind kind;
+    const char *json;
+} ros_constant;
+
+struct ros_type {
+    const char *name;         /* pkg/msg/T, pkg/srv/S_Request, pkg/action/A */
+    char hash[ROS_HASH_SIZE]; /* RIHS01_... */
+    const ros_field *fields;
+    size_t field_count; /* 0 for an empty type, which is one dummy byte in CDR */
+    const ros_constant *constants;
+    size_t constant_count;
+    size_t least_size; /* a lower bound on its CDR size, at least 1: it checks a count */
+};
+
+/* The size of a primitive in CDR, or 0 for strings and nested types. */
+static inline size_t ros_kind_size(ros_kind kind)
+{
+    static const uint8_t sizes[ROS_WSTRING + 1] = {
+        [ROS_INT8] = 1,   [ROS_UINT8] = 1, [ROS_INT16] = 2,  [ROS_UINT16] = 2,  [ROS_INT32] = 4,
+        [ROS_UINT32] = 4, [ROS_INT64] = 8, [ROS_UINT64] = 8, [ROS_FLOAT32] = 4, [ROS_FLOAT64] = 8,
+        [ROS_CHAR] = 1,   [ROS_WCHAR] = 4, [ROS_BOOL] = 1,   [ROS_BYTE] = 1};
+    return sizes[kind];
+}
+
+/* Whether rosbridge, and so rosgate, shows the field as base64: uint8[] and uint8[N]. */
+static inline bool field_is_base64(const ros_field *field)
+{
+    return field->kind == ROS_UINT8 && (field->shape == ROS_ARRAY || field->shape == ROS_SEQUENCE);
+}
+
+/* The field of that name, or NULL. type may be NULL. */
+const ros_field *type_field(const ros_type *type, const char *name);
+
+/*
+ * The type of a nested field, or NULL. type may be NULL. A service has `request_message` and
+ * `response_message`; an action has `goal`, `result`, `feedback`, `send_goal_service`,
+ * `get_result_service` and `feedback_message`.
+ */
+const ros_type *type_part(const ros_type *type, const char *field);
+
+/* The name of the first constant that equals number and begins with prefix, or NULL. */
+const char *type_constant_name(const ros_type *type, const char *prefix, int64_t number);
+
+/*
+ * Spells a type's name in full: `pkg/T` becomes `pkg/<folder>/T`, where folder is "msg", "srv" or
+ * "action". Takes `pkg::msg::dds_::T_` and `pkg.msg.T` too. False if it is no type name.
+ */
+bool type_name_expand(span name, const char *folder, char out[ROS_NAME_MAX]);
+
+/* Appends the text of a .msg, .srv or .action file for type, then one for each type it uses. */
+void type_write_definition(buf *out, const ros_type *type);
+
+/* Writes a JSON message of defaults, ready to fill, with one sample item in a nested list. */
+void type_write_template(buf *out, const char *key, const ros_type *type);

@@ -1,0 +1,104 @@
+/*
+ * Reads a message in place, whether it is CDR, JSON or CBOR. A value is a cursor: it owns nothing,
+ * is copied freely, and is valid while the message's bytes are. value_open checks the whole
+ * message once, so nothing else can fail: what is missing is VALUE_NONE, on which every function
+ * is harmless. Skipping a primitive array in CDR or CBOR costs nothing.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "types/type.h"
+
+typedef enum message_format { FORMAT_CDR, FORMAT_JSON, FORMAT_CBOR } message_format;
+
+/* A message as bytes. JSON may hold bare NaN and Infinity; CBOR is rosbridge's, typed arrays too.
+ */
+typedef struct message {
+    message_format format;
+    const ros_type *type; /* needed for CDR; else optional, to tell float32 and bytes apart */
+    span bytes;           /* CDR includes its four-byte header */
+} message;
+
+typedef enum value_kind {
+    VALUE_NONE,
+    VALUE_NULL, /* from a robot, a float that was not finite */
+    VALUE_BOOL,
+    VALUE_INT,  /* fits int64 */
+    VALUE_UINT, /* above INT64_MAX */
+    VALUE_FLOAT,
+    VALUE_STRING,
+    VALUE_BYTES, /* shown as base64; in JSON with no type it can only be seen as a string */
+    VALUE_ARRAY,
+    VALUE_OBJECT,
+} value_kind;
+
+/* {0} is VALUE_NONE. Only `kind` is public. */
+typedef struct value {
+    value_kind kind;
+    message_format format;
+    unsigned flags;
+    const char *origin, *at, *end;
+    const ros_field *field;
+    const ros_type *type;
+} value;
+
+/* Checks a message and gives its root. ERR_DATA says where it is cut short or malformed. */
+status value_open(message m, value *out, error *err);
+
+/* The same for JSON text with no type. */
+status value_open_json(span text, value *out, error *err);
+
+/* The member at a path of plain names, such as "header.stamp". */
+value value_get(value object, const char *path);
+
+/* The item at index of an array or of bytes. */
+value value_at(value array, size_t index);
+
+/* The number of items, members or bytes. */
+size_t value_count(value v);
+
+/* Walks an array or an object: for (value_walk w = value_items(v); value_next(&w);) use(w.item); */
+typedef struct value_walk {
+    value item;
+    span key;     /* for objects, as it stands in the message */
+    size_t index; /* of item */
+    value parent;
+    const char *next;
+    size_t left;
+} value_walk;
+
+value_walk value_items(value container);
+bool value_next(value_walk *walk);
+
+/* Any number or bool as a double; NaN for anything else. */
+double value_number(value v);
+
+/* An integer or a bool; 0 for anything else. value_uint covers VALUE_UINT. */
+int64_t value_int(value v);
+uint64_t value_uint(value v);
+
+/* Whether v is true. */
+bool value_bool(value v);
+
+/* A string as UTF-8, in place if it can be, else in scratch, which it empties first. */
+span value_string(value v, buf *scratch);
+
+/* A string copied into an array, cut if longer, "" if v is none. Returns `to`. */
+const char *value_text(value v, char *to, size_t size);
+
+/* Any array of one-byte items (uint8, int8, byte; base64 too), in place or in scratch. */
+span value_bytes(value v, buf *scratch);
+
+/* Copies up to max numbers of an array, with NaN for null, and returns how many. */
+size_t value_numbers(value array, double *out, size_t max);
+
+/* A builtin_interfaces Time or Duration; 0 if v is not one. */
+nanos value_time(value v);
+
+/* The bytes of a JSON or CBOR value, which are a message of their own. */
+span value_source(value v);
+
+/* Writes v as compact, strict JSON in rosbridge's form; null for VALUE_NONE. */
+void value_write(buf *out, const char *key, value v);
