@@ -1,0 +1,184 @@
+/*
+ * One way of reaching a robot. Only robot/ calls a link, and from any number of threads at once.
+ *
+ * Every operation connects if need be, returns by its deadline or on cancellation, and never waits
+ * behind another. It fails with ERR_UNREACHABLE if there is no connection to be had, and at once
+ * with ERR_LINK_LOST if the connection drops. Nothing is ever sent again after a loss. Names are
+ * canonical. Sinks run on a link's thread and must neither block nor call the link.
+ */
+#pragma once
+
+#include "base/call.h"
+#include "link/graph.h"
+#include "link/sample.h"
+#include "types/registry.h"
+
+/* Where a robot is. Texts are borrowed for the link's life, and NULL when not set. */
+typedef struct link_settings {
+    const char *rosbridge;      /* ws:// or wss:// */
+    const char *ca_file;        /* for wss://, in place of the system's certificates */
+    const char *const *headers; /* "Name: value" for the WebSocket handshake; ends with NULL */
+    const char *zenoh;          /* an endpoint */
+    const char *zenoh_config;   /* a Zenoh configuration file, for TLS and credentials */
+    int domain;                 /* -1: the only one seen */
+    const char *ros_namespace;  /* canonical; picks one of several robots behind one endpoint */
+    const char *attachment;     /* "current" or "labelled": the layout, failing other evidence */
+} link_settings;
+
+/* A topic, service or action, with all that is needed to use it. */
+typedef struct target {
+    name_kind kind;
+    char name[ROS_NAME_MAX];
+    char type_name[ROS_NAME_MAX]; /* in full; "" if neither the robot nor the caller said */
+    char hash[ROS_HASH_SIZE];     /* on the wire; "" if the link shows none */
+    const ros_type *type;         /* NULL if no definition could be had */
+    error why_no_type;            /* then, the reason and the next step */
+    bool missing;                 /* known not to be in the graph; false if the link cannot tell */
+} target;
+
+typedef struct sample_sink {
+    /* Takes ownership of s. NULL stands for a message dropped for want of memory. */
+    void (*sample)(void *context, sample *s);
+    /* The connection dropped; nothing more will come. */
+    void (*lost)(void *context, const error *why);
+    void *context;
+} sample_sink;
+
+typedef struct subscription subscription;
+
+/* Who else is on a topic, without rosgate and its bridge. -1 where the link cannot tell. */
+typedef struct audience {
+    int subscribers, publishers;
+    char publisher[ROS_NAME_MAX]; /* the node of one of those publishers, or "" */
+    char warning[512];            /* what a bridge said in a `status` frame, or "" */
+} audience;
+
+/* The numbers are those of action_msgs/msg/GoalStatus. */
+typedef enum goal_status {
+    GOAL_UNKNOWN,
+    GOAL_ACCEPTED,
+    GOAL_EXECUTING,
+    GOAL_CANCELING,
+    GOAL_SUCCEEDED,
+    GOAL_CANCELED,
+    GOAL_ABORTED,
+} goal_status;
+
+typedef struct goal_id {
+    uint8_t bytes[16];
+} goal_id;
+
+typedef struct goal_sink {
+    /* Takes ownership of one feedback message. */
+    void (*feedback)(void *context, sample *s);
+    /*
+     * The last event. Takes ownership of result, which is NULL if `why` is set: ERR_REMOTE for a
+     * goal known not to be running, and ERR_LINK_LOST for one that may be.
+     */
+    void (*finished)(void *context, goal_status end, sample *result, const error *why);
+    void *context;
+} goal_sink;
+
+typedef enum cancel_outcome {
+    CANCEL_SENT, /* delivered, but this link does not show the answer */
+    CANCEL_ACCEPTED,
+    CANCEL_REFUSED,
+    CANCEL_UNKNOWN_GOAL,
+    CANCEL_ALREADY_ENDED,
+} cancel_outcome;
+
+/* What a link is and can do. Some of it is known only once it has connected. */
+typedef struct link_info {
+    const char *name;    /* "rosbridge" or "zenoh" */
+    const char *flavour; /* "rmw_zenoh" or "ros2dds"; NULL if none or not yet known */
+    char address[512];   /* without credentials */
+    int domain;          /* -1 if unknown */
+    bool connected;
+    nanos connected_since; /* on the wall clock */
+    message_format sends;  /* the format in which it takes messages */
+    bool shows_end_types;  /* each end has its own type, hash and QoS */
+    bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
+    bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
+} link_info;
+
+typedef struct ros_link ros_link;
+
+typedef struct link_ops {
+    /* Describes the link without touching the robot. */
+    void (*info)(ros_link *link, link_info *out);
+
+    /* Connects, unless connected. After a failure, the next call tries again at once. */
+    status (*connect)(ros_link *link, call *c, nanos deadline, error *err);
+
+    /* A round trip, which proves that everything published before it has left the link. */
+    status (*ping)(ros_link *link, call *c, nanos deadline, error *err);
+
+    /*
+     * The present graph, with at least those of `parts` that the link can show. If name is set,
+     * types and ends are needed for that name alone. The caller releases *out.
+     */
+    status (*graph)(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
+                    graph **out, error *err);
+
+    /*
+     * Fills in *t, whose kind and name are set, and whose type_name is the caller's claim or "".
+     * ERR_INPUT if the graph contradicts the claim. A missing name or definition is no error.
+     * Without `to_write`, a link that can read with no definition need not fetch one.
+     */
+    status (*resolve)(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+                      error *err);
+
+    /* Finds a definition by its full name alone, the robot's own before any other. */
+    status (*find_type)(ros_link *link, call *c, const char *type_name, nanos deadline,
+                        const ros_type **out, error *err);
+
+    /*
+     * Delivers a topic's messages, with the latched history of every publisher. A missing topic
+     * delivers once it appears, where the link allows. `<action>/_action/status` works too.
+     */
+    status (*subscribe)(ros_link *link, call *c, const target *t, sample_sink sink, nanos deadline,
+                        subscription **out, error *err);
+
+    /* Ends a subscription without waiting for the robot. The sink is not called after this. */
+    void (*unsubscribe)(ros_link *link, subscription *s);
+
+    /* Sends one message, in the order of the calls. The first on a topic must arrive too. */
+    status (*publish)(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
+                      error *err);
+
+    /* A ping that also tells who else is on the topic. */
+    status (*audience)(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
+                       error *err);
+
+    /*
+     * Calls a service; the caller frees *response. ERR_NOT_FOUND if nobody serves it, ERR_REMOTE
+     * if the bridge failed it, and ERR_REFUSED for a call that would end a robot's process.
+     */
+    status (*call_service)(ros_link *link, call *c, const target *t, span request, nanos deadline,
+                           sample **response, error *err);
+
+    /*
+     * Sends a goal, given as JSON that passed the encoder, and waits for its acceptance where the
+     * link shows that. sink.finished runs exactly once if this returns OK, at the latest in close,
+     * and otherwise never. After ERR_TIMEOUT, ERR_CANCELLED or ERR_LINK_LOST the goal may be
+     * running, and cancel_goal still works on it.
+     */
+    status (*send_goal)(ros_link *link, call *c, const target *t, goal_id id, span json,
+                        goal_sink sink, nanos deadline, error *err);
+
+    /* Cancels that one goal, also after a lost connection; with NULL, every client's goals. */
+    status (*cancel_goal)(ros_link *link, call *c, const char *action, const goal_id *id,
+                          nanos deadline, cancel_outcome *out, error *err);
+
+    /* Waits for the result of a goal that we do not follow. NULL if the link cannot ask. */
+    status (*goal_result)(ros_link *link, call *c, const target *t, goal_id id, nanos deadline,
+                          goal_status *end, sample **result, error *err);
+
+    /* Frees the link, on which no operation is running. Quick even if the other side is frozen. */
+    void (*close)(ros_link *link);
+} link_ops;
+
+/* The first member of each link's own struct. */
+struct ros_link {
+    const link_ops *ops;
+};

@@ -1,0 +1,36 @@
+/* One received message, kept as its bytes. All samples share one budget of held bytes. */
+#pragma once
+
+#include "types/value.h"
+
+enum { SAMPLE_BUDGET = 160 << 20 };
+
+typedef struct sample {
+    message message;
+    const char *path;      /* if set, the member of the message that was asked for */
+    nanos received;        /* on the monotonic clock */
+    nanos sent;            /* on the publisher's wall clock; 0 if the link does not say */
+    int64_t sequence;      /* for each publisher, from 1; 0 if the link does not number them */
+    uint8_t publisher[16]; /* zeros if unknown */
+    bool latched;          /* known to be history, published before we subscribed */
+    int tag;               /* these two are for whoever holds the sample */
+    struct sample *next;
+    size_t held; /* the rest is private */
+    void (*release)(void *owner);
+    void *owner;
+} sample;
+
+/* A sample, received now, with a copy of m's bytes. NULL past the budget. Any thread. */
+sample *sample_copy(message m);
+
+/* The same without a copy. release(owner) runs when the sample is freed, or at once on failure. */
+sample *sample_adopt(message m, void (*release)(void *owner), void *owner);
+
+/* Frees a sample. Accepts NULL. */
+void sample_free(sample *s);
+
+/* Opens the sample's message for reading. ERR_UNSUPPORTED for CDR whose type is unknown. */
+status sample_open(const sample *s, value *out, error *err);
+
+/* When the sample arrived, on our wall clock. */
+nanos sample_wall_time(const sample *s);

@@ -1,0 +1,19 @@
+/* What the files of robot/ share. Nothing outside robot/ includes this. */
+#pragma once
+
+#include "base/map.h"
+#include "robot/robot.h"
+
+struct robot {
+    const robot_settings *settings;
+    type_registry *types;
+    link_settings defaults; /* the two addresses that are tried when none was configured */
+    ros_link *links[2];
+    _Atomic(ros_link *) link; /* one of `links`, once chosen */
+    atomic_int pending_calls;
+    pthread_mutex_t lock;
+    struct feed *feeds; /* the open subscriptions, under `lock` */
+};
+
+/* The robot's link, chosen now if need be. It may not be connected. */
+status robot_link(robot *r, call *c, nanos deadline, ros_link **out, error *err);

@@ -1,0 +1,53 @@
+/* One robot over any link: what reading it needs. Writes are in gate.h. Any thread. */
+#pragma once
+
+#include "link/zenoh/zenoh_link.h"
+#include "robot/settings.h"
+
+/* How long a look-up may take in a tool that has no `timeout`. */
+#define LOOKUP_TIME (5 * SECOND)
+
+typedef struct robot robot;
+
+/* A robot, not yet connected. Everything passed must outlive it. */
+status robot_new(const robot_settings *s, type_registry *types, zenoh_pool *zenoh, robot **out,
+                 error *err);
+
+/* Frees a robot that nothing uses any more. Accepts NULL. */
+void robot_free(robot *r);
+
+/* What the user configured. */
+const robot_settings *robot_get_settings(const robot *r);
+
+/* Describes the link without touching the robot. Its name is NULL until a link was chosen. */
+void robot_get_link_info(robot *r, link_info *out);
+
+/* Connects, unless connected. With no link configured, this picks one, for good. */
+status robot_connect(robot *r, call *c, nanos deadline, error *err);
+
+/* The present graph, as link_ops.graph gives it. The caller releases *out. */
+status robot_graph(robot *r, call *c, unsigned parts, const char *name, nanos deadline, graph **out,
+                   error *err);
+
+/* What to look up: a canonical name, and the type that the caller claims, in any spelling. */
+typedef struct target_query {
+    name_kind kind;
+    const char *name;
+    const char *type_name; /* may be NULL */
+    bool to_write;         /* a definition is wanted even where the link can read without one */
+} target_query;
+
+/* Looks up a topic, service or action, as link_ops.resolve does. */
+status robot_resolve(robot *r, call *c, target_query query, nanos deadline, target *out,
+                     error *err);
+
+/* The definition of a type, by its full name. Built-in types and files need no connection. */
+status robot_find_type(robot *r, call *c, const char *type_name, nanos deadline,
+                       const ros_type **out, error *err);
+
+/* Calls visit, under a lock, with the topic of each subscription that is open now. */
+void robot_list_subscriptions(robot *r, void (*visit)(void *context, const char *topic),
+                              void *context);
+
+/* How many service calls are waiting for their answers. */
+int robot_pending_calls(const robot *r);
