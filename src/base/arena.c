@@ -58,6 +58,14 @@ char *arena_printf(arena *a, const char *format, ...)
     return text;
 }
 
+size_t arena_size(const arena *a)
+{
+    size_t size = 0;
+    for (const arena_block *block = a->blocks; block; block = block->next)
+        size += block->size;
+    return size;
+}
+
 void arena_free(arena *a)
 {
     while (a->blocks) {

@@ -17,5 +17,8 @@ char *arena_copy(arena *a, span text);
 /* Formatted text, or NULL. */
 char *arena_printf(arena *a, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* The bytes that the arena holds. */
+size_t arena_size(const arena *a);
+
 /* Frees everything and leaves the arena empty. */
 void arena_free(arena *a);

@@ -29,7 +29,10 @@ typedef struct type_query {
     const char *distro; /* with no hash: "humble" and so on, or NULL for the most common variant */
 } type_query;
 
-/* Finds a type. ERR_NOT_FOUND names the nearest type and --types; ERR_DATA a bad file and line. */
+/*
+ * Finds a type. With neither hash nor distro, a name that has only been learnt, and in one variant,
+ * is found too. ERR_NOT_FOUND names the nearest type and --types; ERR_DATA a bad file and line.
+ */
 status registry_find(type_registry *registry, type_query query, const ros_type **out, error *err);
 
 /*
@@ -51,6 +54,9 @@ status registry_make_action(type_registry *registry, const char *name, const ros
                             const ros_type *result, const ros_type *feedback, const ros_type **out,
                             error *err);
 
-/* Calls visit with the name of each built-in or learnt message, service and action, once. */
+/*
+ * Calls visit with the name of each built-in or learnt message, service and action, once.
+ * The registry is not locked meanwhile, so visit may use it.
+ */
 void registry_list(type_registry *registry, void (*visit)(void *context, const char *name),
                    void *context);

@@ -41,7 +41,7 @@ typedef struct ros_field {
     uint32_t capacity;        /* N, or 0 */
     uint32_t string_capacity; /* the bound of a string, or 0 */
     const ros_type *nested;   /* for ROS_NESTED */
-    const char *default_json; /* NULL if there is no default */
+    const char *default_json; /* NULL if there is none; "NaN" and the like are in quotes */
 } ros_field;
 
 typedef struct ros_constant {
@@ -70,11 +70,23 @@ static inline size_t ros_kind_size(ros_kind kind)
     return sizes[kind];
 }
 
+/* A primitive's name in a .msg file, such as "float64"; NULL if kind is no primitive. */
+const char *ros_kind_name(ros_kind kind);
+
+/* Whether the integer with this sign and magnitude fits an integer kind. */
+bool ros_kind_holds(ros_kind kind, bool negative, uint64_t magnitude);
+
 /* Whether rosbridge, and so rosgate, shows the field as base64: uint8[] and uint8[N]. */
 static inline bool field_is_base64(const ros_field *field)
 {
     return field->kind == ROS_UINT8 && (field->shape == ROS_ARRAY || field->shape == ROS_SEQUENCE);
 }
+
+/* The field's type_id in a type description: its kind, with its shape and bound folded in. */
+unsigned field_type_id(const ros_field *field);
+
+/* Appends the field's type as a .msg file spells it, such as `string<=8[3]`. */
+void field_write_type(buf *out, const ros_field *field);
 
 /* The field of that name, or NULL. type may be NULL. */
 const ros_field *type_field(const ros_type *type, const char *name);
@@ -94,6 +106,9 @@ const char *type_constant_name(const ros_type *type, const char *prefix, int64_t
  * "action". Takes `pkg::msg::dds_::T_` and `pkg.msg.T` too. False if it is no type name.
  */
 bool type_name_expand(span name, const char *folder, char out[ROS_NAME_MAX]);
+
+/* Fills `used`, an array of type pointers, with each type that `type` contains, sorted by name. */
+void type_list_used(buf *used, const ros_type *type);
 
 /* Appends the text of a .msg, .srv or .action file for type, then one for each type it uses. */
 void type_write_definition(buf *out, const ros_type *type);

@@ -1,0 +1,2 @@
+file(GLOB packages CONFIGURE_DEPENDS src/types/builtin/*.txt)
+embed(builtin_types ${packages})

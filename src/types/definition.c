@@ -1,0 +1,126 @@
+/* Shows a type to people: as the text of its file, and as a message to fill. */
+#include "base/json_writer.h"
+#include "types/type.h"
+
+/* A longer fixed array is left out of a template, and so takes its default. */
+enum { TEMPLATE_ARRAY_MAX = 64 };
+
+void field_write_type(buf *out, const ros_field *field)
+{
+    const char *name = field->nested ? field->nested->name : ros_kind_name(field->kind);
+    const char *folder = strstr(name, "/msg/");
+    if (folder)
+        buf_printf(out, "%.*s%s", (int)(folder - name), name, folder + strlen("/msg"));
+    else
+        buf_add_text(out, name);
+    if (field->string_capacity)
+        buf_printf(out, "<=%u", field->string_capacity);
+    if (field->shape == ROS_SEQUENCE)
+        buf_add_text(out, "[]");
+    else if (field->shape != ROS_SINGLE)
+        buf_printf(out, "[%s%u]", field->shape == ROS_BOUNDED ? "<=" : "", field->capacity);
+}
+
+/* JSON is .msg syntax too, but for the quotes around "NaN" and "Infinity". */
+static void write_literal(buf *out, ros_kind kind, const char *json)
+{
+    for (; *json; json++)
+        if (*json != '"' || kind == ROS_STRING || kind == ROS_WSTRING)
+            buf_add_char(out, *json);
+}
+
+static void write_members(buf *out, const ros_type *type)
+{
+    for (size_t i = 0; i < type->constant_count; i++) {
+        const ros_constant *constant = &type->constants[i];
+        buf_printf(out, "%s %s=", ros_kind_name(constant->kind), constant->name);
+        write_literal(out, constant->kind, constant->json);
+        buf_add_char(out, '\n');
+    }
+    for (size_t i = 0; i < type->field_count; i++) {
+        const ros_field *field = &type->fields[i];
+        field_write_type(out, field);
+        buf_printf(out, " %s", field->name);
+        if (field->default_json) {
+            buf_add_char(out, ' ');
+            write_literal(out, field->kind, field->default_json);
+        }
+        buf_add_char(out, '\n');
+    }
+}
+
+/* How many of a type's first fields are the sections of its file: 0 for a message. */
+static size_t section_count(const ros_type *type)
+{
+    size_t count = type_part(type, "send_goal_service") ? 3
+                   : type_part(type, "event_message")   ? 2
+                                                        : 0;
+    if (strstr(type->name, "/msg/") || count > type->field_count)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        if (!type->fields[i].nested)
+            return 0;
+    return count;
+}
+
+void type_write_definition(buf *out, const ros_type *type)
+{
+    /* Only what the sections use is shown, and not the types that ROS generates around them. */
+    size_t sections = section_count(type);
+    ros_type shown = *type;
+    if (sections)
+        shown.field_count = sections;
+    else
+        write_members(out, type);
+    for (size_t i = 0; i < sections; i++) {
+        buf_add_text(out, i ? "---\n" : "");
+        write_members(out, type->fields[i].nested);
+    }
+    buf used = {0};
+    type_list_used(&used, &shown);
+    for (size_t i = 0; i < used.size / sizeof(const ros_type *); i++) {
+        ros_field part = {.nested = ((const ros_type **)used.data)[i]};
+        if (sections && !strstr(part.nested->name, "/msg/"))
+            continue;
+        buf_add_text(out, "===\nMSG: ");
+        field_write_type(out, &part);
+        buf_add_char(out, '\n');
+        write_members(out, part.nested);
+    }
+    out->failed |= used.failed;
+    buf_free(&used);
+}
+
+static void write_zero(buf *out, const char *key, const ros_field *field)
+{
+    if (field->nested)
+        type_write_template(out, key, field->nested);
+    else if (field->kind == ROS_STRING || field->kind == ROS_WSTRING)
+        jw_string(out, key, "");
+    else if (field->kind == ROS_FLOAT32 || field->kind == ROS_FLOAT64)
+        jw_double(out, key, 0);
+    else if (field->kind == ROS_BOOL)
+        jw_bool(out, key, false);
+    else
+        jw_int(out, key, 0);
+}
+
+void type_write_template(buf *out, const char *key, const ros_type *type)
+{
+    jw_object(out, key);
+    for (size_t i = 0; i < type->field_count; i++) {
+        const ros_field *field = &type->fields[i];
+        size_t items = field->shape == ROS_ARRAY ? field->capacity : field->nested != NULL;
+        if (field->default_json) {
+            jw_raw(out, field->name, span_of(field->default_json));
+        } else if (field->shape == ROS_SINGLE) {
+            write_zero(out, field->name, field);
+        } else if (items <= TEMPLATE_ARRAY_MAX) {
+            jw_array(out, field->name);
+            while (items--)
+                write_zero(out, NULL, field);
+            jw_end_array(out);
+        }
+    }
+    jw_end_object(out);
+}
