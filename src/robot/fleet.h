@@ -19,5 +19,5 @@ status fleet_new(const settings *s, fleet **out, error *err);
 /* Frees the fleet, once no call is running. Accepts NULL. */
 void fleet_free(fleet *f);
 
-/* The robot of that name. The error lists the names. */
+/* The robot of that name. The error names the nearest one. */
 status fleet_find(const fleet *f, const char *name, robot **out, error *err);

@@ -17,9 +17,6 @@ void result_add_link(tool_call *t)
 {
     link_info link;
     robot_get_link_info(t->robot, &link);
-    const char *name = robot_get_settings(t->robot)->name;
-    if (name)
-        jw_string(t->out, "robot", name);
     jw_string(t->out, "link", link.name);
     if (link.domain >= 0)
         jw_int(t->out, "domain", link.domain);

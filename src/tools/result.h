@@ -17,7 +17,7 @@ void result_add_message(tool_call *t, const char *key, value content);
 /* Gives the result its picture, taking the contents of `image`. */
 void result_take_image(tool_call *t, buf *image, const char *mime_type);
 
-/* Adds `link`, and `domain` and `robot` where they apply: every write says where it went. */
+/* Adds `link`, and `domain` where it is known: every write says where it went. */
 void result_add_link(tool_call *t);
 
 /* Records how the tool ended, closes the object and fits it to the budget. */

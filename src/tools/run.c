@@ -1,0 +1,91 @@
+/* Runs a tool: on one robot, or on each of a fleet. */
+#include "tools/args.h"
+#include "tools/table.h"
+
+enum { ROBOTS_AT_ONCE = 256 };
+
+typedef struct fleet_run {
+    const tool_call *parent;
+    tool_result *results;
+} fleet_run;
+
+static void run_on_one(void *context, size_t index)
+{
+    const fleet_run *run = context;
+    tool_call t = *run->parent;
+    t.robot = t.fleet->robots[index];
+    t.memory = (arena){0};
+    t.result = &run->results[index];
+    t.out = &t.result->text;
+    jw_object(t.out, NULL);
+    jw_string(t.out, "robot", robot_get_settings(t.robot)->name);
+    error err = {0};
+    result_finish(&t, t.tool->run(&t, &err), &err);
+    arena_free(&t.memory);
+}
+
+/* Failures come first, so that the budget never cuts them before a success. */
+static status run_on_all(tool_call *t, error *err)
+{
+    size_t count = t->fleet->count, failures = 0;
+    fleet_run run = {t, arena_alloc(&t->memory, count, sizeof *run.results)};
+    if (!run.results)
+        return error_memory(err);
+    run_side_by_side(count, ROBOTS_AT_ONCE, run_on_one, &run);
+    jw_array(t->out, "robots");
+    for (size_t i = 0; i < count; i++) {
+        if (run.results[i].code != OK) {
+            jw_raw(t->out, NULL, buf_span(&run.results[i].text));
+            failures++;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (run.results[i].code == OK)
+            jw_raw(t->out, NULL, buf_span(&run.results[i].text));
+        result_free(&run.results[i]);
+    }
+    jw_end_array(t->out);
+    return failures ? error_set(err, ERR_REMOTE, "%s failed on %zu of %zu robots; see each error",
+                                t->tool->name, failures, count)
+                    : OK;
+}
+
+static status dispatch(tool_call *t, json_t *args, error *err)
+{
+    status rc = args_check(t, args, err);
+    t->result->wrong_call = rc == ERR_INPUT;
+    if (rc)
+        return rc;
+    if (arg_given(t, "max_bytes"))
+        t->budget = (size_t)arg_int(t, "max_bytes");
+    if (t->tool->flags & TOOL_NO_ROBOT)
+        return t->tool->run(t, err);
+    const char *name = arg_text(t, "robot");
+    bool all = name ? strcmp(name, "*") == 0 : t->fleet->count > 1;
+    if (all && (t->tool->flags & TOOL_ANY_ROBOT))
+        return run_on_all(t, err);
+    t->robot = t->fleet->robots[0];
+    if (name && (rc = fleet_find(t->fleet, name, &t->robot, err))) {
+        t->result->wrong_call = true;
+        return rc;
+    }
+    if (robot_get_settings(t->robot)->name)
+        jw_string(t->out, "robot", robot_get_settings(t->robot)->name);
+    return t->tool->run(t, err);
+}
+
+void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *result)
+{
+    *result = (tool_result){0};
+    tool_call t = {.tool = which,
+                   .call = c,
+                   .fleet = f,
+                   .out = &result->text,
+                   .budget = f->settings->max_output,
+                   .result = result};
+    jw_object(t.out, NULL);
+    error err = {0};
+    result_finish(&t, dispatch(&t, args, &err), &err);
+    json_decref(t.args);
+    arena_free(&t.memory);
+}

@@ -1,0 +1,64 @@
+#include "tools/table.h"
+
+#include "base/text.h"
+
+/* Each family is one file, whose rows end with one that has no name. */
+extern const tool graph_tools[];
+
+extern const tool describe_tools[];
+
+extern const tool status_tools[];
+
+/* In the order in which an agent needs them. */
+static const tool *const families[] = {
+    describe_tools, /* what is there */
+    graph_tools,    /* its names */
+    status_tools,   /* the connection */
+};
+
+static const tool_arg max_bytes_arg = {"max_bytes", ARG_INTEGER,
+                                       .description = "Size budget for this result; 0 for none"};
+static const tool_arg robot_to_read = {"robot", ARG_WORD,
+                                       .description = "Which robot; default: the first"};
+static const tool_arg robot_to_write = {"robot", ARG_WORD, .description = "Which robot",
+                                        .required = true};
+static const tool_arg robots_to_read = {"robot", ARG_WORD,
+                                        .description = "Which robot; default: *, all of them"};
+static const tool_arg robots_to_write = {
+    "robot", ARG_WORD, .description = "Which robot, or * for all", .required = true};
+
+const tool *tool_at(size_t index)
+{
+    for (size_t i = 0; i < COUNT(families); i++)
+        for (const tool *row = families[i]; row->name; row++)
+            if (index-- == 0)
+                return row;
+    return NULL;
+}
+
+status tool_find(const char *name, const tool **out, error *err)
+{
+    for (size_t i = 0; (*out = tool_at(i)); i++)
+        if (strcmp((*out)->name, name) == 0)
+            return OK;
+    nearest near = {.wanted = name};
+    for (size_t i = 0; tool_at(i); i++)
+        nearest_offer(&near, tool_at(i)->name);
+    char hint[256];
+    return error_set(err, ERR_NOT_FOUND, "there is no tool named '%.80s'.%s", name,
+                     nearest_hint(&near, hint, sizeof hint));
+}
+
+const tool_arg *tool_arg_at(const tool *which, const fleet *f, size_t index)
+{
+    for (const tool_arg *arg = which->args; arg && arg->name; arg++)
+        if (index-- == 0)
+            return arg;
+    if ((which->flags & TOOL_MAX_BYTES) && index-- == 0)
+        return &max_bytes_arg;
+    if (index > 0 || !f || f->count < 2 || (which->flags & TOOL_NO_ROBOT))
+        return NULL;
+    if (which->flags & TOOL_ANY_ROBOT)
+        return which->flags & TOOL_WRITES ? &robots_to_write : &robots_to_read;
+    return which->flags & TOOL_WRITES ? &robot_to_write : &robot_to_read;
+}
