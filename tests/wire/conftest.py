@@ -5,12 +5,50 @@ import itertools
 import json
 
 import pytest
-
 from support.client import Rosgate
+from support.standin import LINKS, Robot, StandIn
+
+FAMILIES = {"rosbridge": LINKS[:2], "zenoh": LINKS[2:]}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "links(*names): the links on which a test runs")
+
+
+def pytest_generate_tests(metafunc):
+    if "link" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("links")
+        names = marker.args if marker else LINKS
+        metafunc.parametrize("link", [one for name in names for one in FAMILIES.get(name, [name])])
 
 
 @pytest.fixture
-def start_rosgate(tmp_path):
+def robots():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def make_robot(link, robots):
+    def make(link=link, **options):
+        return robots.enter_context(StandIn(link, **options))
+
+    return make
+
+
+@pytest.fixture
+def standin(make_robot):
+    return make_robot(probe=True)
+
+
+@pytest.fixture
+def robot(standin):
+    return Robot(standin.link, standin.flags, standin)
+
+
+@pytest.fixture
+def start_rosgate(tmp_path, robots):
+    """Depends on `robots` so that they outlive rosgate, and see what it sends as it exits."""
     numbers = itertools.count()
     with contextlib.ExitStack() as clients:
 
@@ -22,3 +60,8 @@ def start_rosgate(tmp_path):
             return clients.enter_context(Rosgate(*flags, **options))
 
         yield start
+
+
+@pytest.fixture
+def rosgate(robot, start_rosgate):
+    return start_rosgate(*robot.flags)
