@@ -13,8 +13,7 @@
 
 typedef enum message_format { FORMAT_CDR, FORMAT_JSON, FORMAT_CBOR } message_format;
 
-/* A message as bytes. JSON may hold bare NaN and Infinity; CBOR is rosbridge's, typed arrays too.
- */
+/* A message as bytes. JSON may hold bare NaN and Infinity; CBOR is rosbridge's dialect. */
 typedef struct message {
     message_format format;
     const ros_type *type; /* needed for CDR; else optional, to tell float32 and bytes apart */
@@ -34,12 +33,19 @@ typedef enum value_kind {
     VALUE_OBJECT,
 } value_kind;
 
-/* {0} is VALUE_NONE. Only `kind` is public. */
+enum { VALUE_DEPTH_MAX = 64 }; /* of arrays and objects in JSON and CBOR */
+
+/* {0} is VALUE_NONE. Only `kind` is public; value_formats.h explains the rest. */
 typedef struct value {
     value_kind kind;
-    message_format format;
-    unsigned flags;
+    uint8_t format, flags, packed, phase;
     const char *origin, *at, *end;
+    union {
+        int64_t integer;
+        uint64_t natural;
+        double real;
+        size_t count;
+    } as;
     const ros_field *field;
     const ros_type *type;
 } value;
@@ -53,20 +59,25 @@ status value_open_json(span text, value *out, error *err);
 /* The member at a path of plain names, such as "header.stamp". */
 value value_get(value object, const char *path);
 
+/* The member of one name, which may hold dots. */
+value value_member(value object, span name);
+
 /* The item at index of an array or of bytes. */
 value value_at(value array, size_t index);
+
+/* The items of an array or of bytes from `from` up to `to`, as far as they exist. */
+value value_slice(value array, size_t from, size_t to);
 
 /* The number of items, members or bytes. */
 size_t value_count(value v);
 
-/* Walks an array or an object: for (value_walk w = value_items(v); value_next(&w);) use(w.item); */
+/* Walks items or members: for (value_walk w = value_items(v); value_next(&w);) use(w.item); */
 typedef struct value_walk {
     value item;
     span key;     /* for objects, as it stands in the message */
     size_t index; /* of item */
-    value parent;
-    const char *next;
-    size_t left;
+    value parent; /* the rest is private */
+    size_t taken;
 } value_walk;
 
 value_walk value_items(value container);
@@ -78,6 +89,9 @@ double value_number(value v);
 /* An integer or a bool; 0 for anything else. value_uint covers VALUE_UINT. */
 int64_t value_int(value v);
 uint64_t value_uint(value v);
+
+/* Whether v is known to be a float32. */
+bool value_is_float32(value v);
 
 /* Whether v is true. */
 bool value_bool(value v);
@@ -94,11 +108,36 @@ span value_bytes(value v, buf *scratch);
 /* Copies up to max numbers of an array, with NaN for null, and returns how many. */
 size_t value_numbers(value array, double *out, size_t max);
 
+/* The range of some numbers. Start from {0}. min and max hold once `finite` is above 0. */
+typedef struct spread {
+    size_t finite, other; /* NaN, infinity and null are `other` */
+    double min, max, sum;
+    bool float32; /* the numbers were float32 */
+} spread;
+
+/* Adds a number, or the numbers of an array or of bytes. Anything else adds nothing. */
+void spread_add(spread *s, value v);
+
+/* Adds all that went into another. */
+void spread_join(spread *s, const spread *more);
+
 /* A builtin_interfaces Time or Duration; 0 if v is not one. */
 nanos value_time(value v);
 
 /* The bytes of a JSON or CBOR value, which are a message of their own. */
 span value_source(value v);
 
+/* The type of an object, or of an array's items, where it is known; else NULL. */
+const ros_type *value_type(value v);
+
+/* About how many bytes of its message v takes up. */
+size_t value_size(value v);
+
 /* Writes v as compact, strict JSON in rosbridge's form; null for VALUE_NONE. */
 void value_write(buf *out, const char *key, value v);
+
+/* The same, adding to `marks` the offset in out, as a size_t, of each base64 string. */
+void value_write_marked(buf *out, const char *key, value v, buf *marks);
+
+/* Writes the key of the member that a walk stands on. */
+void value_write_key(buf *out, const value_walk *walk);

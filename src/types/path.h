@@ -1,0 +1,45 @@
+/*
+ * Field paths: `pose.pose.position`, `ranges[0]`, `ranges[-1]`, `ranges[0:10]`, `status[*].name`.
+ * Slices are half-open and count from the end when negative, as in Python.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "types/value.h"
+
+enum { PATH_STEPS_MAX = 32, PATHS_MAX = 64 };
+
+typedef struct path_step {
+    enum { STEP_NAME, STEP_INDEX, STEP_SLICE, STEP_EACH } kind;
+    span name;
+    int64_t from, to; /* an index is `from` */
+} path_step;
+
+typedef struct field_path {
+    const char *text;
+    const path_step *steps;
+    size_t count;
+    bool plural; /* it goes on through a slice or `*`, and so names a list of values */
+} field_path;
+
+/* Parses a path into memory. ERR_INPUT says where it is malformed. */
+status path_parse(arena *memory, span text, field_path *out, error *err);
+
+/* What a path leads to. kind is VALUE_NONE if that is not known. Any number is VALUE_FLOAT. */
+typedef struct path_end {
+    value_kind kind;
+    bool many; /* several of that kind: an array, a slice or a plural path */
+} path_end;
+
+/* Checks a path against a type. ERR_INPUT names the bad step and the nearest field. */
+status path_check_type(const field_path *path, const ros_type *type, path_end *end, error *err);
+
+/* The same against one message, for when no definition is known. An empty array passes. */
+status path_check_message(const field_path *path, value root, path_end *end, error *err);
+
+/* The value of a path that is not plural; VALUE_NONE if the message has none there. */
+value path_get(const field_path *path, value root);
+
+/* Calls visit with each value that a path names, in order. A plural path gives one flat list. */
+void path_visit(const field_path *path, value root, void (*visit)(void *context, value v),
+                void *context);

@@ -1,0 +1,116 @@
+/* Writes a value of any format as JSON. */
+#include "types/value_formats.h"
+
+#include "base/json_writer.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <math.h>
+
+/* Writes a number, a bool or null in at most NUMBER_TEXT_MAX bytes, and returns the end. */
+static inline char *write_scalar(char *at, const value *v)
+{
+    if (v->kind == VALUE_FLOAT && isfinite(v->as.real))
+        return v->flags & FLAG_FLOAT32 ? number_write_float(at, (float)v->as.real)
+                                       : number_write_double(at, v->as.real);
+    if (v->kind == VALUE_INT)
+        return number_write_int(at, v->as.integer);
+    if (v->kind == VALUE_UINT)
+        return number_write_uint(at, v->as.natural);
+    if (v->kind == VALUE_BOOL)
+        return stpcpy(at, v->as.integer ? "true" : "false");
+    return stpcpy(at, "null");
+}
+
+void packed_write(buf *out, ros_kind kind, const char *at, size_t count, unsigned flags)
+{
+    size_t size = ros_kind_size(kind);
+    for (size_t i = 0; i < count; i++) {
+        char *to = buf_reserve(out, NUMBER_TEXT_MAX + 1);
+        if (!to)
+            return;
+        if (i)
+            *to++ = ',';
+        value item;
+        item.flags = (uint8_t)flags;
+        packed_read(&item, kind, at + i * size);
+        out->size = (size_t)(write_scalar(to, &item) - out->data);
+    }
+}
+
+void packed_write_base64(buf *out, span bytes, buf *marks)
+{
+    jw_key(out, NULL);
+    if (marks)
+        buf_add(marks, &out->size, sizeof out->size);
+    buf_add_char(out, '"');
+    text_add_base64(out, bytes);
+    buf_add_char(out, '"');
+}
+
+static void free_scratch(buf *out, buf *scratch)
+{
+    out->failed |= scratch->failed;
+    buf_free(scratch);
+}
+
+void value_write_key(buf *out, const value_walk *walk)
+{
+    buf scratch = {0};
+    bool escaped = walk->parent.format == FORMAT_JSON;
+    jw_key_span(out, escaped ? json_text_string(walk->key, &scratch) : walk->key);
+    free_scratch(out, &scratch);
+}
+
+static void write_text(buf *out, value v, buf *marks)
+{
+    buf scratch = {0};
+    if (v.kind == VALUE_STRING)
+        jw_span(out, NULL, value_string(v, &scratch));
+    else
+        packed_write_base64(out, value_bytes(v, &scratch), marks);
+    free_scratch(out, &scratch);
+}
+
+static void write_value(buf *out, const value *v, buf *marks)
+{
+    if (v->kind == VALUE_STRING || v->kind == VALUE_BYTES) {
+        write_text(out, *v, marks);
+        return;
+    }
+    jw_key(out, NULL);
+    if (v->kind == VALUE_OBJECT && v->format == FORMAT_CDR) {
+        cdr_write(out, v, marks);
+    } else if (v->kind == VALUE_OBJECT) {
+        buf_add_char(out, '{');
+        for (value_walk w = value_items(*v); value_next(&w);) {
+            value_write_key(out, &w);
+            write_value(out, &w.item, marks);
+        }
+        buf_add_char(out, '}');
+    } else if (v->kind == VALUE_ARRAY) {
+        buf_add_char(out, '[');
+        if (v->packed)
+            packed_write(out, v->packed, v->at, v->as.count, v->flags);
+        else
+            for (value_walk w = value_items(*v); value_next(&w);)
+                write_value(out, &w.item, marks);
+        buf_add_char(out, ']');
+    } else if (v->flags & FLAG_VERBATIM) {
+        buf_add(out, v->origin, (size_t)(v->at - v->origin));
+    } else if (buf_reserve(out, NUMBER_TEXT_MAX)) {
+        out->size = (size_t)(write_scalar(out->data + out->size, v) - out->data);
+    }
+}
+
+void value_write_marked(buf *out, const char *key, value v, buf *marks)
+{
+    if (key)
+        jw_key(out, key);
+    write_value(out, &v, marks);
+}
+
+void value_write(buf *out, const char *key, value v)
+{
+    value_write_marked(out, key, v, NULL);
+}
