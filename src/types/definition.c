@@ -79,7 +79,7 @@ void type_write_definition(buf *out, const ros_type *type)
     buf used = {0};
     type_list_used(&used, &shown);
     for (size_t i = 0; i < used.size / sizeof(const ros_type *); i++) {
-        ros_field part = {.nested = ((const ros_type **)used.data)[i]};
+        ros_field part = {.kind = ROS_NESTED, .nested = ((const ros_type **)used.data)[i]};
         if (sections && !strstr(part.nested->name, "/msg/"))
             continue;
         buf_add_text(out, "===\nMSG: ");

@@ -2,6 +2,13 @@
 
 #include "base/text.h"
 
+enum { LESSON_TYPES_MAX = 2000 };
+
+static status too_many_types(error *err)
+{
+    return error_set(err, ERR_LIMIT, "it has more than %d types", LESSON_TYPES_MAX);
+}
+
 /* Reads a type's full name, which must be spelt as we would: it goes into hashes and keys. */
 static bool read_type_name(value v, char name[ROS_NAME_MAX])
 {
@@ -115,14 +122,17 @@ static void read_constants(type_set *set, value sources)
 status learn_description(type_set *set, value response, char name[ROS_NAME_MAX], error *err)
 {
     value description = value_get(response, "type_description");
+    value sources = value_get(response, "type_sources");
     value referenced = value_get(description, "referenced_type_descriptions");
+    if (value_count(referenced) >= LESSON_TYPES_MAX || value_count(sources) > LESSON_TYPES_MAX)
+        return too_many_types(err);
     status rc = read_structure(set, value_get(description, "type_description"), name, err);
     for (value_walk w = value_items(referenced); !rc && value_next(&w);) {
         char other[ROS_NAME_MAX];
         rc = read_structure(set, w.item, other, err);
     }
     if (!rc)
-        read_constants(set, value_get(response, "type_sources"));
+        read_constants(set, sources);
     return !rc && set->memory->failed ? error_memory(err) : rc;
 }
 
@@ -143,7 +153,7 @@ status learn_text(type_set *set, const char *name, span text, error *err)
         return error_set(err, ERR_DATA, "rosapi could not read the file");
     char current[ROS_NAME_MAX];
     text_copy(current, sizeof current, span_of(name));
-    for (;;) {
+    while (set->drafts.count < LESSON_TYPES_MAX) {
         span part = {text.data, 0}, line;
         bool more;
         while ((more = take_line(&text, &line)) && !is_rule(line))
@@ -155,4 +165,5 @@ status learn_text(type_set *set, const char *name, span text, error *err)
             !type_name_expand((span){line.data + 4, line.size - 4}, "msg", current))
             return error_set(err, ERR_DATA, "a line of '=' is not followed by 'MSG: pkg/Type'");
     }
+    return too_many_types(err);
 }

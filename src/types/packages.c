@@ -99,39 +99,42 @@ static int may_be_directory(const struct dirent *entry)
     return entry->d_name[0] != '.' && entry->d_type != DT_REG;
 }
 
+/* An install prefix keeps each package at share/<name>, so nothing else need be searched. */
+static void add_installed(search *s, const char *prefix)
+{
+    char share[PATH_MAX], path[PATH_MAX];
+    DIR *directory = join(share, prefix, "share") ? opendir(share) : NULL;
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (may_be_directory(entry) && join(path, share, entry->d_name))
+            add_folder(s, span_of(entry->d_name), path);
+    closedir(directory);
+}
+
 /* In order of name, so that install/, which is what runs, comes before src/. */
 static void search_below(search *s, const char *directory, int depth)
 {
-    if (++s->visited > SEARCH_DIRECTORIES_MAX) {
-        s->found->cut_short = true;
+    if (++s->visited > SEARCH_DIRECTORIES_MAX)
         return;
-    }
-    char path[PATH_MAX];
-    const char *own = basename(directory);
-    bool share = strcmp(own, "share") == 0;
     /* colcon marks build/, log/ and install/ alike, and people mark packages that they dropped. */
-    if (depth && !text_starts(own, "install") && has(directory, "COLCON_IGNORE", S_IFREG))
+    if (depth && !text_starts(basename(directory), "install") &&
+        has(directory, "COLCON_IGNORE", S_IFREG))
         return;
-    if (!share && has_definitions(directory)) {
+    if (has(directory, "share/ament_index", S_IFDIR)) {
+        add_installed(s, directory);
+        return;
+    }
+    if (has_definitions(directory))
         add_package(s, directory);
+    if (depth == SEARCH_DEPTH_MAX || has(directory, "package.xml", S_IFREG))
         return;
-    }
-    if (depth == SEARCH_DEPTH_MAX)
-        return;
-    if (!share && has(directory, "share", S_IFDIR) && !has(directory, "src", S_IFDIR)) {
-        if (join(path, directory, "share")) /* a prefix: its lib/ and include/ are large */
-            search_below(s, path, depth + 1);
-        return;
-    }
     struct dirent **entries = NULL;
     int count = scandir(directory, &entries, may_be_directory, alphasort);
     for (int i = 0; i < count; i++) {
-        if (join(path, directory, entries[i]->d_name)) {
-            if (share)
-                add_folder(s, span_of(entries[i]->d_name), path);
-            else
-                search_below(s, path, depth + 1);
-        }
+        char path[PATH_MAX];
+        if (join(path, directory, entries[i]->d_name))
+            search_below(s, path, depth + 1);
         free(entries[i]);
     }
     free(entries);
@@ -141,12 +144,18 @@ static bool search_root(packages *p, const char *root)
 {
     search s = {.found = p};
     char path[PATH_MAX];
-    if (!realpath(root, path))
-        return true; /* AMENT_PREFIX_PATH often names what is gone */
+    if (!realpath(root, path)) { /* no failure: AMENT_PREFIX_PATH often names what is gone */
+        snprintf(p->trouble, sizeof p->trouble, " Could not search %s: %s.", root, strerror(errno));
+        return true;
+    }
     for (size_t i = 0; i < COUNT(kinds); i++)
         if (strcmp(basename(path), kinds[i]) == 0) /* the package's msg/ itself */
-            path[strlen(path) - strlen(kinds[i]) - 1] = 0;
-    search_below(&s, path, 0);
+            *strrchr(path, '/') = 0;
+    search_below(&s, path[0] ? path : root, 0);
+    if (s.visited > SEARCH_DIRECTORIES_MAX)
+        snprintf(p->trouble, sizeof p->trouble,
+                 " The search of %s ended at the limit of %d directories.", root,
+                 SEARCH_DIRECTORIES_MAX);
     return !s.failed;
 }
 

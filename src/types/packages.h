@@ -6,11 +6,11 @@
 
 /* Start from {0}. */
 typedef struct packages {
-    buf roots;      /* terminated paths, end to end */
-    size_t scanned; /* how many bytes of them have been searched */
-    map folders;    /* a package's name -> a buf of its folders, in the same form */
-    size_t most;    /* the most folders that one package has */
-    bool cut_short; /* some search ended at the limit on directories */
+    buf roots;         /* terminated paths, end to end */
+    size_t scanned;    /* how many bytes of them have been searched */
+    map folders;       /* a package's name -> a buf of its folders, in the same form */
+    size_t most;       /* the most folders that one package has */
+    char trouble[400]; /* "", or a space and a sentence on the last search that fell short */
 } packages;
 
 /* Notes a directory, without looking at it. */

@@ -126,7 +126,7 @@ static status read_name(parser *p, span *line, ros_field *field, error *err)
 /* Reads `type name`, `type name default` or `type NAME=value`. */
 static status read_member(parser *p, span line, error *err)
 {
-    ros_field field = {0};
+    ros_field field = {.kind = ROS_NESTED};
     char nested[ROS_NAME_MAX];
     span type = take_until(&line, " \t");
     if (!read_type(p, type, &field, nested))

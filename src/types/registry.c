@@ -116,10 +116,7 @@ static status not_found(const type_registry *registry, const char *name, error *
     error_format(err,
                  "unknown type %s.%s For a custom type, start rosgate with --types DIR, where DIR "
                  "is its package, workspace or install prefix.%s",
-                 name, nearest_hint(&near, hint, sizeof hint),
-                 registry->packages.cut_short
-                     ? " One such DIR was too large to search: name the package itself."
-                     : "");
+                 name, nearest_hint(&near, hint, sizeof hint), registry->packages.trouble);
     buf_free(&names);
     return error_with(err, ERR_NOT_FOUND);
 }
