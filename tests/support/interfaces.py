@@ -46,11 +46,12 @@ class Field:
     def numeric(self) -> bool:
         return self.base in TYPE_IDS and self.base not in ("bool", "string", "wstring")
 
-    def line(self) -> str:
+    def line(self, package: str) -> str:
+        base = short(self.base).removeprefix(f"{package}/")
         bound = f"<={self.bound}" if self.bound else ""
         suffix = {"fixed": f"[{self.size}]", "bounded": f"[<={self.size}]", "unbounded": "[]"}
         default = "" if self.default is None else f" {json.dumps(self.default)}"
-        return f"{short(self.base)}{bound}{suffix.get(self.array, '')} {self.name}{default}"
+        return f"{base}{bound}{suffix.get(self.array, '')} {self.name}{default}"
 
     def describe(self, defaults: bool) -> Message:
         type_id = TYPE_IDS.get(self.base, 1) + (4 if self.bound else 0) + ARRAY_IDS[self.array]
@@ -143,12 +144,12 @@ class Types:
     def fields(self, name: str) -> list[Field]:
         return self.structs[name].fields
 
-    def reachable(self, name: str) -> list[str]:
+    def reachable(self, name: str, backwards: bool = False) -> list[str]:
         """The type, then every type inside it once, depth first."""
 
         def walk(current: str) -> Iterator[str]:
             yield current
-            for member in self.fields(current):
+            for member in self.fields(current)[:: -1 if backwards else 1]:
                 if member.nested:
                     yield from walk(member.base)
 
@@ -207,7 +208,8 @@ def installed(distro: str = "jazzy") -> Types:
         for name, (constants, members) in get_typestore(store).fielddefs.items():
             fields = [_from_rosbags(name, *m) for m in members if m[0] != PLACEHOLDER]
             lines = [f"{base} {key}={value}" for key, base, value in constants]
-            text = "".join(f"{line}\n" for line in lines + [member.line() for member in fields])
+            lines += [member.line(name.partition("/")[0]) for member in fields]
+            text = "".join(f"{line}\n" for line in lines)
             types.structs[name] = Struct(fields, {key: value for key, _, value in constants}, text)
     for name, layout in LAYOUTS.items():
         types.define(name, layout.replace("---", "\n---\n").replace(",", "\n") + "\n")

@@ -52,6 +52,10 @@ class Node:
         self.parameters = Parameters(self)
         if graph.distro != "humble":
             self.parameter("start_type_description_service", True, read_only=True)
+        self.serve_type_descriptions()
+
+    def serve_type_descriptions(self) -> None:
+        if self.graph.distro != "humble":
             describer = "type_description_interfaces/srv/GetTypeDescription"
             self.service("~/get_type_description", describer, self._describe_type)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .interfaces import Message
+from .loop import on_loop
 from .model import QoS
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Parameters:
         self._values[name] = to_message(value)
         self._descriptors[name] = {"name": name, "type": self._values[name]["type"], **descriptor}
 
+    @on_loop
     def change(self, changes: list[Message]) -> Message:
         """Makes all of the changes or none."""
         for change in changes:

@@ -56,17 +56,18 @@ class RmwZenoh(ZenohFront):
         attachment: int = 33,
         lazy: bool = False,
         admin: bool | None = None,
+        connect: str | None = None,
     ) -> None:
         # This Zenoh is far newer than any with the old layout, so its version would mislead.
         admin = attachment == 33 if admin is None else admin
-        super().__init__(graph, admin)
+        super().__init__(graph, connect, admin)
         self.domain = domain
         self.attachment = attachment
         self.tokens: set[str] = set()  # Those of other sessions.
         self._lazy = lazy
         self._numbers = itertools.count()
         self._node_ids: dict[Node, int] = {}
-        self._outlets: dict[Publisher, zenoh.Publisher] = {}
+        self._outlets: dict[Publisher, Any] = {}
         self._pending: set[tuple[Service, bytes, int]] = set()
         watch = self.session.liveliness().declare_subscriber
         self.keep(self, watch(f"@ros2_lv/{domain}/**", self.callback(self._see), history=True))
@@ -99,7 +100,7 @@ class RmwZenoh(ZenohFront):
     def wants(self, publisher: Publisher) -> bool:
         if self._buffered(publisher):
             return bool(self._readers(publisher))
-        matched = self._outlets[publisher].matching_status.matching
+        matched: bool = self._outlets[publisher].matching_status.matching
         return matched and (not self._lazy or bool(self._readers(publisher)))
 
     def send(self, publisher: Publisher, published: Published) -> None:

@@ -36,8 +36,8 @@ class Route:
 
 
 class Ros2dds(ZenohFront):
-    def __init__(self, graph: Graph, namespace: str = "") -> None:
-        super().__init__(graph)
+    def __init__(self, graph: Graph, namespace: str = "", connect: str | None = None) -> None:
+        super().__init__(graph, connect)
         self.prefix = namespace.strip("/")
         self._routes: dict[tuple[type, str], Route] = {}
         self.declare_token(self, f"@/{self.zid}/@ros2_lv")

@@ -26,7 +26,7 @@ def optional_bytes(data: zenoh.ZBytes | None) -> bytes | None:
 
 
 class ZenohFront(Front):
-    def __init__(self, graph: Graph, admin: bool = True) -> None:
+    def __init__(self, graph: Graph, connect: str | None, admin: bool = True) -> None:
         self.graph = graph
         self.writes: list[Message] = []  # Each put and request that reached an endpoint.
         self._declared: dict[object, list[Any]] = {}
@@ -38,6 +38,7 @@ class ZenohFront(Front):
             config = {
                 "mode": "router",
                 "listen": {"endpoints": [f"tcp/{HOST}:{self.port}"]},
+                "connect": {"endpoints": [connect] if connect else []},
                 "scouting": {
                     "multicast": {"enabled": False},
                     "gossip": {"enabled": False},
@@ -101,7 +102,7 @@ class ZenohFront(Front):
     ) -> None:
         """The query ends when `answer` returns, unless it returns the task that will end it."""
 
-        def handle(query: zenoh.Query) -> None:
+        def handle(query: Any) -> None:
             task = answer(query)
             if isinstance(task, asyncio.Task):
                 task.add_done_callback(lambda _: query.drop())
@@ -145,3 +146,14 @@ def wanted_history(query: zenoh.Query, key: str, held: list[Any]) -> list[Any]:
         return []
     limit = query.parameters.get("_max")
     return held[-int(limit) :] if limit else held
+
+
+def open_client(endpoint: str) -> zenoh.Session:
+    """A session such as another program on the robot's network would have."""
+    config = {
+        "mode": "client",
+        "connect": {"endpoints": [endpoint]},
+        "scouting": {"multicast": {"enabled": False}},
+        "transport": {"shared_memory": {"enabled": False}},
+    }
+    return zenoh.open(zenoh.Config.from_json5(json.dumps(config)))

@@ -66,7 +66,7 @@ class Converter:
         members = self._types.fields(name)
         if isinstance(given, list) and not publishing:
             given = {member.name: value for member, value in zip(members, given, strict=False)}
-        message = self._object(name, given, short(name), "")
+        message: Message = self._object(name, given, short(name), "")
         if (
             not self._old
             and members[:1]

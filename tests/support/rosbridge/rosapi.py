@@ -40,7 +40,7 @@ class Rosapi:
         self._types = bridge.graph.types
         self._node = Node(self._graph, "/rosapi")
         if bridge.old:
-            Node(self._graph, "/rosapi_params")
+            Node(self._graph, "/rosapi_params", bare=True).serve_type_descriptions()
             self._types.define(
                 "rosapi_msgs/srv/GetParam", "string name\nstring default_value\n---\nstring value"
             )
@@ -141,7 +141,7 @@ class Rosapi:
 
     def _topics_and_raw_types(self) -> Message:
         def full_text(name: str) -> str:
-            first, *rest = self._types.reachable(name)
+            first, *rest = self._types.reachable(name, backwards=True)
             text = self._types.structs[first].text or ""
             for other in rest:
                 text += f"\n{'=' * 80}\nMSG: {short(other)}\n{self._types.structs[other].text}"
@@ -179,6 +179,7 @@ class Rosapi:
             if odd_string or (member.numeric and member.array == "bounded"):
                 raise Crash(f"it cannot describe {name}.{member.name}")
         usual = plain(self._graph.sample(name, {}).value)
+        usual |= {m.name: b"\0" for m in struct.fields if m.base == "byte"}
         examples = ["[]" if m.array else "{}" if m.nested else usual[m.name] for m in struct.fields]
         defaults = {
             f"{m.name.upper()}__DEFAULT": m.default for m in struct.fields if m.default is not None
@@ -270,7 +271,7 @@ class Rosapi:
         return {"exists": parameter in parameters.names()}
 
     def _get_param_names(self) -> Message:
-        nodes = [node for node in self._graph.nodes if node is not self._node]
+        nodes = [node for node in self._graph.nodes if not node.name.startswith("/rosapi")]
         served = [node for node in nodes if hasattr(node, "parameters")]
         if self._bridge.old and served != nodes:
             raise Crash("a node has no parameter services")

@@ -79,8 +79,8 @@ class Connection:
                 self._outgoing.put_nowait(frame)
         elif isinstance(frame, str):
             count = math.ceil(len(frame) / size)
-            # 2.1.0 rounds its total up with a division that Python 3 no longer truncates.
-            total = len(frame) / size + (len(frame) % size > 0) if self.bridge.old else count
+            # 2.1.0 rounds up with a division that Python 3 does not truncate.
+            total = (len(frame) + size - 1) / size if self.bridge.old else count
             if request_id is None:
                 request_id = 0 if self.bridge.old else "0"
             for num in range(count):

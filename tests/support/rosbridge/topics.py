@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .server import Connection, Rosbridge
 
 VALID_NAME = re.compile(r"(~/|/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-PRECEDENCE = ["none", "cbor", "cbor-raw"]
+PRECEDENCE = ["cbor-raw", "cbor"]
 LINGER = 10  # Seconds for which a publisher outlives its last client.
 
 
@@ -37,7 +37,7 @@ class Stream:
     @property
     def compression(self) -> str:
         asked = {request.get("compression") for request in self.requests.values()}
-        return max(asked.intersection(PRECEDENCE), key=PRECEDENCE.index, default="none")
+        return next((kind for kind in PRECEDENCE if kind in asked), "none")
 
     def offer(self, sample: Sample, raw: bool) -> None:
         length = self._least("queue_length")
