@@ -185,8 +185,8 @@ static status put_field(encoder *e, const place *at, const ros_type *owner, valu
     bool absent = v.kind == VALUE_NONE;
     bool stamp = absent && field->shape == ROS_SINGLE && is_header(owner) && is_time(field->nested);
     if (!e->cdr) {
-        /* The bridge supplies defaults, but would put its own time into a header. */
-        if (absent && !stamp && !is_top_header(at))
+        /* The bridge supplies defaults, but would put its own time into a stamp, or half of one. */
+        if (absent && !stamp && !is_top_header(at) && !is_time(owner))
             return OK;
         if (field->string_capacity || field->kind == ROS_WSTRING)
             return omit_string(e, at, v);

@@ -99,7 +99,7 @@ static void list_names(const type_registry *registry, buf *names)
         char owner[ROS_NAME_MAX];
         span text;
         owner_of(entry->key, owner);
-        if (strcmp(owner, entry->key) == 0 && !builtin_find(owner, JAZZY, &text))
+        if (entry->value && strcmp(owner, entry->key) == 0 && !builtin_find(owner, JAZZY, &text))
             add_name(names, owner);
     }
 }

@@ -252,6 +252,8 @@ def test_now_and_omitted_stamps(driver):
         assert [pose["header"]["stamp"] for pose in sent["poses"]] == [zero, stamp, zero]
     given = {"header": {"stamp": zero}}  # without `now`, asking for the time fails
     assert json.loads(driver.to_json(path, given, stamp=True)) == given
+    for half in ({}, {"sec": 0}, {"nanosec": 0}):  # rosbridge 2.1 would fill in the rest
+        assert json.loads(driver.to_json(path, {"header": {"stamp": half}})) == given
     with pytest.raises(Refused, match="no clock"):
         driver.to_cdr(path, {}, stamp=True)
 
