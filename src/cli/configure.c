@@ -1,0 +1,147 @@
+#include "cli/configure.h"
+
+#include "base/text.h"
+#include "cli/config_file.h"
+#include "cli/words.h"
+#include "link/zenoh/zenoh_link.h"
+
+#include <stdlib.h>
+
+/* What the flags say, or what the variables say. */
+typedef struct layer {
+    link_settings link;
+    bool readonly;
+} layer;
+
+/* A flag's text or its variable's, trimmed. NULL if it is not set, or empty. */
+static const char *get_text(const options *o, flag_id id, arena *memory)
+{
+    const char *text = o ? o->values[id] : getenv(flags[id].variable);
+    span trimmed = text_trim(span_of(text ? text : ""));
+    return trimmed.size ? arena_copy(memory, trimmed) : NULL;
+}
+
+static status blame(const options *o, flag_id id, error *err)
+{
+    return error_set(err, ERR_INPUT, "%s%s %s", o ? "--" : "",
+                     o ? flags[id].name : flags[id].variable, err->text);
+}
+
+/* Reads the flags, or with NULL the variables. */
+static status read_layer(const options *o, arena *memory, layer *out, error *err)
+{
+    *out = (layer){.link = {.rosbridge = get_text(o, FLAG_ROSBRIDGE, memory),
+                            .zenoh = get_text(o, FLAG_ZENOH, memory),
+                            .domain = -1},
+                   .readonly = o && o->values[FLAG_READONLY]};
+    const char *domain = get_text(o, FLAG_DOMAIN, memory);
+    const char *readonly = get_text(o, FLAG_READONLY, memory);
+    if (domain && word_domain(span_of(domain), &out->link.domain, err))
+        return blame(o, FLAG_DOMAIN, err);
+    if (readonly && word_switch(span_of(readonly), &out->readonly, err))
+        return blame(o, FLAG_READONLY, err);
+    return OK;
+}
+
+static const char *either(const char *first, const char *second)
+{
+    return first ? first : second;
+}
+
+/* The stronger side also picks the link: its `zenoh` hides the weaker side's `rosbridge`. */
+static link_settings merge(link_settings strong, link_settings weak)
+{
+    return (link_settings){
+        .rosbridge = either(strong.rosbridge, strong.zenoh ? NULL : weak.rosbridge),
+        .ca_file = either(strong.ca_file, weak.ca_file),
+        .headers = strong.headers ? strong.headers : weak.headers,
+        .zenoh = either(strong.zenoh, weak.zenoh),
+        .zenoh_config = either(strong.zenoh_config, weak.zenoh_config),
+        .domain = strong.domain >= 0 ? strong.domain : weak.domain,
+        .ros_namespace = either(strong.ros_namespace, weak.ros_namespace),
+        .attachment = either(strong.attachment, weak.attachment),
+    };
+}
+
+/* One address or domain cannot stand for several robots, so in a fleet it only fills gaps. */
+static status settle_robots(const options *o, config_file *file, layer given, arena *memory,
+                            settings *out, error *err)
+{
+    robot_settings *robots = file->robots ? file->robots : arena_alloc(memory, 1, sizeof *robots);
+    if (!robots)
+        return error_memory(err);
+    if (!file->robots)
+        robots[0] = file->top;
+    out->robots = robots;
+    out->robot_count = file->robots ? file->robot_count : 1;
+    out->zenoh = (robot_settings){NULL, merge(given.link, file->top.link), file->top.policy};
+    bool url_used = !o->values[FLAG_ROSBRIDGE];
+    for (size_t i = 0; i < out->robot_count; i++) {
+        link_settings own = robots[i].link;
+        robots[i].link = out->robot_count == 1 ? merge(given.link, merge(own, file->top.link))
+                                               : merge(own, out->zenoh.link);
+        robots[i].policy.readonly |= given.readonly;
+        url_used |= robots[i].link.rosbridge == given.link.rosbridge;
+    }
+    if (!url_used)
+        return error_set(err, ERR_INPUT,
+                         "--rosbridge would do nothing: each robot in %s has a link",
+                         o->values[FLAG_CONFIG]);
+
+    if (out->robot_count == 1)
+        out->zenoh = (robot_settings){NULL, robots[0].link, robots[0].policy};
+    for (size_t i = 0; i < out->robot_count && !out->zenoh.link.zenoh; i++) {
+        if (robots[i].link.zenoh)
+            out->zenoh.link = robots[i].link;
+    }
+    out->zenoh.link =
+        (link_settings){.zenoh = either(out->zenoh.link.zenoh, ZENOH_DEFAULT_ENDPOINT),
+                        .zenoh_config = out->zenoh.link.zenoh_config,
+                        .domain = -1};
+    out->zenoh.policy.readonly |= given.readonly;
+    return OK;
+}
+
+static status settle_types(const options *o, const config_file *file, arena *memory, settings *out,
+                           error *err)
+{
+    for (const char **path = o->types; *path; path++) {
+        if (config_check_directory(*path, err))
+            return blame(o, FLAG_TYPES, err);
+    }
+    buf list = {0};
+    for (const char **path = o->types; *path; path++)
+        buf_add(&list, path, sizeof *path);
+    char *prefixes = arena_copy(memory, span_of(either(getenv(flags[FLAG_TYPES].variable), "")));
+    for (const char *path; (path = strsep(&prefixes, ":"));) {
+        if (*path)
+            buf_add(&list, &path, sizeof path);
+    }
+    for (const char **path = file->types; path && *path; path++)
+        buf_add(&list, path, sizeof *path);
+    void *kept = list.failed ? NULL : arena_alloc(memory, list.size + sizeof(char *), 1);
+    if (kept)
+        out->type_directories = memcpy(kept, buf_span(&list).data, list.size);
+    buf_free(&list);
+    return kept ? OK : error_memory(err);
+}
+
+status configure(const options *o, arena *memory, settings *out, error *err)
+{
+    const char *path = o->values[FLAG_CONFIG], *budget = o->values[FLAG_MAX_OUTPUT];
+    config_file file = config_file_defaults();
+    layer typed, variables;
+    if (read_layer(o, memory, &typed, err) || read_layer(NULL, memory, &variables, err) ||
+        (path && config_file_read(path, memory, &file, err)))
+        return err->code;
+    bool shared = o->values[FLAG_HTTP] != NULL;
+    *out = (settings){
+        .fixed_endpoints = shared, .leased_goals = shared, .max_output = file.max_output};
+    if (budget && word_budget(span_of(budget), &out->max_output, err))
+        return blame(o, FLAG_MAX_OUTPUT, err);
+    layer given = {merge(typed.link, variables.link), typed.readonly || variables.readonly};
+    if (settle_robots(o, &file, given, memory, out, err) ||
+        settle_types(o, &file, memory, out, err))
+        return err->code;
+    return memory->failed ? error_memory(err) : OK;
+}

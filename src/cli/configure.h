@@ -1,0 +1,9 @@
+/* Settles the settings: flags beat variables, which beat the file. */
+#pragma once
+
+#include "base/arena.h"
+#include "cli/options.h"
+#include "robot/settings.h"
+
+/* Fills in *out, which lives as long as memory and argv. Touches no robot. */
+status configure(const options *o, arena *memory, settings *out, error *err);

@@ -1,0 +1,92 @@
+#include "cli/options.h"
+
+#include "base/text.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+const flag flags[FLAG_COUNT] = {
+    [FLAG_ROSBRIDGE] = {"rosbridge", "URL", "ROSBRIDGE_URL",
+                        .help = "Reach the robot over rosbridge (default ws://localhost:9090)"},
+    [FLAG_ZENOH] = {"zenoh", "ENDPOINT", "ZENOH_CONNECT",
+                    .help = "Reach the robot over Zenoh (default tcp/localhost:7447)"},
+    [FLAG_DOMAIN] = {"domain", "N", "ROS_DOMAIN_ID",
+                     .help = "The ROS domain on Zenoh (default: the only one seen)"},
+    [FLAG_READONLY] = {"readonly", NULL, "ROSBRIDGE_MCP_READONLY", .help = "Refuse every write"},
+    [FLAG_TYPES] = {"types", "DIR", "AMENT_PREFIX_PATH",
+                    .help = "More .msg, .srv and .action files; can be repeated", .repeats = true},
+    [FLAG_MAX_OUTPUT] = {"max-output", "BYTES",
+                         .help = "Budget for a result's text (default 32000; 0 for none)"},
+    [FLAG_CONFIG] = {"config", "FILE", .help = "Robots and their policies, in YAML"},
+    [FLAG_HTTP] = {"http", "[HOST:]PORT",
+                   .help = "Serve HTTP at /mcp; a HOST off loopback needs ROSGATE_TOKEN"},
+    [FLAG_IMAGE] = {"image", "FILE", .help = "With call: save the result's picture"},
+    [FLAG_HELP] = {"help", .help = "Show this help; after call TOOL, the tool's"},
+    [FLAG_VERSION] = {"version", .help = "Show the version"},
+};
+
+/* What getopt returns for a word, and for the first row of `flags`. */
+enum { WORD = 1, FIRST_FLAG = 256 };
+
+static status refuse_flag(const char *typed, error *err)
+{
+    if (optopt >= FIRST_FLAG) {
+        const flag *known = &flags[optopt - FIRST_FLAG];
+        return known->value ? error_set(err, ERR_INPUT, "--%s needs %s", known->name, known->value)
+                            : error_set(err, ERR_INPUT, "--%s takes no value", known->name);
+    }
+    if (optopt)
+        return error_set(err, ERR_INPUT, "there is no flag -%c. Flags begin with --", optopt);
+    char name[64], hint[128];
+    text_copy(name, sizeof name, (span){typed + 2, strcspn(typed + 2, "=")});
+    nearest near = {.wanted = name};
+    for (size_t i = 0; i < FLAG_COUNT; i++)
+        nearest_offer(&near, flags[i].name);
+    return error_set(err, ERR_INPUT, "there is no flag --%s.%s See rosgate --help", name,
+                     nearest_hint(&near, hint, sizeof hint));
+}
+
+static status take_flag(options *o, flag_id id, const char *text, error *err)
+{
+    const flag *row = &flags[id];
+    /* An unset shell variable must not turn `--config $FILE --readonly` into something else. */
+    if (text && (text_trim(span_of(text)).size == 0 || text_starts(text, "--")))
+        return error_set(err, ERR_INPUT, "--%s needs %s", row->name, row->value);
+    if (text && o->values[id] && !row->repeats)
+        return error_set(err, ERR_INPUT, "--%s is given twice", row->name);
+    o->values[id] = text ? text : "";
+    return OK;
+}
+
+status options_parse(int argc, char **argv, options *out, error *err)
+{
+    *out = (options){.types = calloc((size_t)argc + 1, sizeof(char *)),
+                     .words = calloc((size_t)argc + 1, sizeof(char *))};
+    if (!out->types || !out->words)
+        return error_memory(err);
+    struct option table[FLAG_COUNT + 1] = {0};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        table[i] = (struct option){flags[i].name, flags[i].value ? required_argument : no_argument,
+                                   NULL, FIRST_FLAG + i};
+    const char **type = out->types, **word = out->words;
+    opterr = 0;
+    for (int found; (found = getopt_long(argc, argv, "-h", table, NULL)) != -1;) {
+        if (found == '?')
+            return refuse_flag(argv[optind - 1], err);
+        if (found == WORD)
+            *word++ = optarg;
+        else if (take_flag(out, found == 'h' ? FLAG_HELP : found - FIRST_FLAG, optarg, err))
+            return err->code;
+        if (found == FIRST_FLAG + FLAG_TYPES)
+            *type++ = optarg;
+    }
+    while (optind < argc)
+        *word++ = argv[optind++];
+    return OK;
+}
+
+void options_free(options *o)
+{
+    free(o->types);
+    free(o->words);
+}

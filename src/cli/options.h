@@ -1,0 +1,46 @@
+/* The command line, as typed. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+enum { EXIT_FAILED = 1, EXIT_WRONG_USE = 2 };
+
+typedef enum flag_id {
+    FLAG_ROSBRIDGE,
+    FLAG_ZENOH,
+    FLAG_DOMAIN,
+    FLAG_READONLY,
+    FLAG_TYPES,
+    FLAG_MAX_OUTPUT,
+    FLAG_CONFIG,
+    FLAG_HTTP,
+    FLAG_IMAGE,
+    FLAG_HELP,
+    FLAG_VERSION,
+    FLAG_COUNT,
+} flag_id;
+
+/* One row, from which parsing, help, the man page and completion all come. */
+typedef struct flag {
+    const char *name;
+    const char *value;    /* what it takes, or NULL; FILE and DIR are paths */
+    const char *variable; /* that stands in for it, or NULL */
+    const char *help;
+    bool repeats;
+} flag;
+
+extern const flag flags[FLAG_COUNT];
+
+/* The texts are argv's. */
+typedef struct options {
+    const char *values[FLAG_COUNT]; /* NULL if not given, and "" for a flag that takes no value */
+    const char **types;             /* each --types; ends with NULL */
+    const char **words;             /* the command and what follows it; ends with NULL */
+} options;
+
+/* Reads the flags, which may stand anywhere. The caller frees *out, after a failure too. */
+status options_parse(int argc, char **argv, options *out, error *err);
+
+/* Frees the contents of o. */
+void options_free(options *o);

@@ -1,0 +1,8 @@
+/* Turns the signals that would end rosgate in mid-motion into something to wait for. */
+#pragma once
+
+/*
+ * A descriptor that is readable once a signal asks us to stop, or -1. Call it before any thread
+ * starts, since each inherits what is blocked.
+ */
+int signals_open(void);
