@@ -1,0 +1,241 @@
+#include "sim/node.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "types/type_set.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static node_setting *find_setting(sim_node *n, value name)
+{
+    char text[ROS_NAME_MAX];
+    value_text(name, text, sizeof text);
+    for (size_t i = 0; i < n->setting_count; i++)
+        if (strcmp(n->settings[i].name, text) == 0)
+            return &n->settings[i];
+    return NULL;
+}
+
+static void list_settings(void *context, value content, request *r)
+{
+    (void)content;
+    const sim_node *n = context;
+    buf *out = server_draft(n->ros.server);
+    jw_object(out, "result");
+    jw_array(out, "names");
+    for (size_t i = 0; i < n->setting_count; i++)
+        jw_string(out, NULL, n->settings[i].name);
+    jw_end_array(out);
+    jw_end_object(out);
+    server_reply(r);
+}
+
+static void write_setting(buf *out, const node_setting *setting)
+{
+    jw_int(out, "type", setting->type);
+    if (setting->type == SETTING_BOOL)
+        jw_bool(out, "bool_value", setting->number != 0);
+    else if (setting->type == SETTING_DOUBLE)
+        jw_double(out, "double_value", setting->number);
+    else
+        jw_string(out, "string_value", setting->text);
+}
+
+static void write_descriptor(buf *out, const node_setting *setting)
+{
+    jw_string(out, "name", setting->name);
+    jw_int(out, "type", setting->type);
+    jw_string(out, "description", setting->description);
+    jw_bool(out, "read_only", setting->read_only);
+    if (setting->type == SETTING_DOUBLE)
+        buf_printf(out, ",\"floating_point_range\":[{\"to_value\":%g}]", setting->max);
+}
+
+/* As in rclcpp, one name that was not declared empties the whole answer. */
+static void answer_each(sim_node *n, value content, request *r, const char *key,
+                        void (*write)(buf *out, const node_setting *setting))
+{
+    buf *out = server_draft(n->ros.server);
+    jw_array(out, key);
+    size_t empty = out->size;
+    for (value_walk names = value_items(value_get(content, "names")); value_next(&names);) {
+        const node_setting *setting = find_setting(n, names.item);
+        if (!setting) {
+            out->size = empty;
+            break;
+        }
+        jw_object(out, NULL);
+        write(out, setting);
+        jw_end_object(out);
+    }
+    jw_end_array(out);
+    server_reply(r);
+}
+
+static void get_settings(void *context, value content, request *r)
+{
+    answer_each(context, content, r, "values", write_setting);
+}
+
+static void describe_settings(void *context, value content, request *r)
+{
+    answer_each(context, content, r, "descriptors", write_descriptor);
+}
+
+/* Returns the reason for a refusal, or "". */
+static const char *change_setting(node_setting *setting, value given)
+{
+    double number = value_number(value_get(given, "double_value"));
+    if (!setting)
+        return "the parameter was not declared";
+    if (setting->read_only)
+        return "the parameter is read-only";
+    if (value_int(value_get(given, "type")) != setting->type)
+        return "the value has the wrong type";
+    if (setting->type == SETTING_DOUBLE && !(number >= 0 && number <= setting->max))
+        return "the value is outside the parameter's range";
+    setting->number =
+        setting->type == SETTING_BOOL ? value_bool(value_get(given, "bool_value")) : number;
+    value_text(value_get(given, "string_value"), setting->text, sizeof setting->text);
+    return "";
+}
+
+static void set_settings(void *context, value content, request *r)
+{
+    sim_node *n = context;
+    buf *out = server_draft(n->ros.server);
+    jw_array(out, "results");
+    for (value_walk w = value_items(value_get(content, "parameters")); value_next(&w);) {
+        const char *reason =
+            change_setting(find_setting(n, value_get(w.item, "name")), value_get(w.item, "value"));
+        jw_object(out, NULL);
+        jw_bool(out, "successful", !*reason);
+        jw_string(out, "reason", reason);
+        jw_end_object(out);
+    }
+    jw_end_array(out);
+    server_reply(r);
+}
+
+static void write_field(buf *out, const ros_field *field)
+{
+    jw_object(out, NULL);
+    jw_string(out, "name", field->name);
+    jw_object(out, "type");
+    jw_uint(out, "type_id",
+            field->kind + field->shape * TYPE_ID_SHAPE +
+                (field->string_capacity ? TYPE_ID_BOUNDED_STRING : 0));
+    jw_uint(out, "capacity", field->capacity);
+    jw_uint(out, "string_capacity", field->string_capacity);
+    jw_string(out, "nested_type_name", field->nested ? field->nested->name : "");
+    jw_end_object(out);
+    jw_string(out, "default_value", field->default_json ? field->default_json : "");
+    jw_end_object(out);
+}
+
+static void write_description(buf *out, const char *key, const ros_type *type)
+{
+    jw_object(out, key);
+    jw_string(out, "type_name", type->name);
+    jw_array(out, "fields");
+    for (size_t i = 0; i < type->field_count; i++)
+        write_field(out, &type->fields[i]);
+    if (type->field_count == 0)
+        write_field(out, &(ros_field){.name = DUMMY_FIELD, .kind = ROS_UINT8});
+    jw_end_array(out);
+    jw_end_object(out);
+}
+
+static void write_references(buf *out, const ros_type *type, map *written)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        const ros_type *nested = type->fields[i].nested;
+        size_t before = written->count;
+        if (nested && map_put(written, span_of(nested->name)) && written->count > before) {
+            write_description(out, NULL, nested);
+            write_references(out, nested, written);
+        }
+    }
+}
+
+static void describe_type(void *context, value content, request *r)
+{
+    const sim_node *n = context;
+    char hash[ROS_HASH_SIZE];
+    const ros_type *type = server_find_type(
+        n->ros.server, value_text(value_get(content, "type_hash"), hash, sizeof hash));
+    buf *out = server_draft(n->ros.server);
+    jw_bool(out, "successful", type != NULL);
+    if (type) {
+        map written = {0};
+        jw_object(out, "type_description");
+        write_description(out, "type_description", type);
+        jw_array(out, "referenced_type_descriptions");
+        write_references(out, type, &written);
+        jw_end_array(out);
+        jw_end_object(out);
+        map_free(&written, NULL);
+    } else {
+        jw_string(out, "failure_reason", "this node does not use that type");
+    }
+    server_reply(r);
+}
+
+static void get_state(void *context, value content, request *r)
+{
+    (void)content;
+    const sim_node *n = context;
+    jw_raw(server_draft(n->ros.server), "current_state",
+           span_of("{\"id\":3,\"label\":\"active\"}"));
+    server_reply(r);
+}
+
+static void add_service(sim_node *n, const char *suffix, const char *type, request_handler *handler)
+{
+    char name[ROS_NAME_MAX];
+    snprintf(name, sizeof name, "%s/%s", n->ros.name, suffix);
+    server_service(&n->ros, name, type, handler, n);
+}
+
+void node_start(sim_node *n, server *s, int domain, const char *name)
+{
+    n->ros = (server_node){.server = s, .domain = domain, .name = name};
+    server_add_node(&n->ros);
+    n->rosout = server_publisher(&n->ros, "/rosout", "rcl_interfaces/msg/Log", QOS_LATCHED(100));
+    node_add_setting(n, (node_setting){"use_sim_time", "Follow /clock", .type = SETTING_BOOL});
+    add_service(n, "list_parameters", "rcl_interfaces/srv/ListParameters", list_settings);
+    add_service(n, "get_parameters", "rcl_interfaces/srv/GetParameters", get_settings);
+    add_service(n, "describe_parameters", "rcl_interfaces/srv/DescribeParameters",
+                describe_settings);
+    add_service(n, "set_parameters", "rcl_interfaces/srv/SetParameters", set_settings);
+    add_service(n, "get_type_description", "type_description_interfaces/srv/GetTypeDescription",
+                describe_type);
+    node_log(n, LEVEL_INFO, "Started");
+}
+
+const node_setting *node_add_setting(sim_node *n, node_setting setting)
+{
+    n->settings[n->setting_count] = setting;
+    return &n->settings[n->setting_count++];
+}
+
+void node_add_lifecycle(sim_node *n)
+{
+    add_service(n, "get_state", "lifecycle_msgs/srv/GetState", get_state);
+}
+
+void node_log(sim_node *n, log_level level, const char *format, ...)
+{
+    char text[256];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    buf *out = server_draft(n->ros.server);
+    jw_string(out, "stamp", "now");
+    jw_int(out, "level", level);
+    jw_string(out, "name", n->ros.name + 1);
+    jw_string(out, "msg", text);
+    server_publish(n->rosout);
+}
