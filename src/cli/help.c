@@ -11,6 +11,8 @@ const command_help commands[] = {
     {"", "[flags]", "Serve MCP on stdio, or with --http on HTTP"},
     {"call", "[flags] call TOOL [JSON | key=value ...]",
      "Run one tool and print its JSON. Exits with 1 if it failed, and 2 for a wrong call"},
+    {"sim", "sim [--listen ENDPOINT] [--fault NAME] [--robots N] [--domain N] [--zenoh ROUTER]",
+     "Run the demo robot with its own Zenoh router, which --zenoh links to another"},
     {0},
 };
 

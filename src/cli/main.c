@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/configure.h"
+#include "cli/demo.h"
 #include "cli/help.h"
 #include "cli/serve.h"
 #include "cli/shell_call.h"
@@ -20,19 +21,23 @@ static bool is_command(const options *o, const char *name)
     return o->words[0] && strcmp(o->words[0], name) == 0;
 }
 
-static int run_with_fleet(const options *o, int (*run)(const options *o, fleet *f, int stop_fd))
+static int run_with_fleet(const options *o, int stop_fd)
 {
-    int stop_fd = signals_open();
     arena memory = {0};
     settings s;
+    sim *demo = NULL;
     fleet *f = NULL;
     error err;
-    status code = stop_fd < 0 ? error_set(&err, ERR_SYSTEM, "signalfd: %s", strerror(errno))
-                              : configure(o, &memory, &s, &err);
+    status code = configure(o, &memory, &s, &err);
+    if (code == OK && o->values[FLAG_DEMO])
+        code = demo_start(o, &memory, &s, &demo, &err);
     if (code == OK)
         code = fleet_new(&s, &f, &err);
-    int exit_code = code == OK ? run(o, f, stop_fd) : fail(&err);
+    int exit_code = code != OK              ? fail(&err)
+                    : is_command(o, "call") ? shell_call(o, f, stop_fd)
+                                            : serve(o, f, stop_fd);
     fleet_free(f);
+    sim_stop(demo);
     arena_free(&memory);
     return exit_code;
 }
@@ -80,19 +85,47 @@ static int print_text(const options *o)
     return code == OK ? 0 : fail(&err);
 }
 
+/* A flag that would do nothing is an error. */
+static status check_flags(const options *o, error *err)
+{
+    bool calls = is_command(o, "call"), simulates = is_command(o, "sim");
+    for (flag_id id = 0; id < FLAG_COUNT; id++) {
+        const char *needs = NULL;
+        bool for_sim = id == FLAG_LISTEN || id == FLAG_ROBOTS;
+        if (!o->values[id])
+            continue;
+        if (simulates ? !for_sim && id != FLAG_FAULT && id != FLAG_DOMAIN && id != FLAG_ZENOH
+                      : calls && id == FLAG_HTTP)
+            return error_set(err, ERR_INPUT, "--%s does not go with %s", flags[id].name,
+                             o->words[0]);
+        if (id == FLAG_IMAGE && !calls)
+            needs = "call";
+        else if (for_sim && !simulates)
+            needs = "sim";
+        else if (id == FLAG_FAULT && !simulates && !o->values[FLAG_DEMO])
+            needs = "--demo or sim";
+        if (needs)
+            return error_set(err, ERR_INPUT, "--%s goes only with %s", flags[id].name, needs);
+    }
+    return OK;
+}
+
 static int dispatch(const options *o)
 {
     error err;
-    bool calls = is_command(o, "call");
-    if (o->values[FLAG_HELP] || o->values[FLAG_VERSION] || (o->words[0] && !calls))
+    bool runs = !o->words[0] || is_command(o, "call") || is_command(o, "sim");
+    if (o->values[FLAG_HELP] || o->values[FLAG_VERSION] || !runs)
         return print_text(o);
-    flag_id misplaced = calls ? FLAG_HTTP : FLAG_IMAGE;
-    if (o->values[misplaced]) {
-        error_set(&err, ERR_INPUT, "--%s %s call", flags[misplaced].name,
-                  calls ? "does not go with" : "goes only with");
+    if (check_flags(o, &err))
+        return fail(&err);
+    int stop_fd = signals_open();
+    if (stop_fd < 0) {
+        error_set(&err, ERR_SYSTEM, "signalfd: %s", strerror(errno));
         return fail(&err);
     }
-    return run_with_fleet(o, calls ? shell_call : serve);
+    if (is_command(o, "sim"))
+        return demo_run(o, stop_fd, &err) == OK ? 0 : fail(&err);
+    return run_with_fleet(o, stop_fd);
 }
 
 int main(int argc, char **argv)

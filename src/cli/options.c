@@ -21,6 +21,11 @@ const flag flags[FLAG_COUNT] = {
     [FLAG_HTTP] = {"http", "[HOST:]PORT",
                    .help = "Serve HTTP at /mcp; a HOST off loopback needs ROSGATE_TOKEN"},
     [FLAG_IMAGE] = {"image", "FILE", .help = "With call: save the result's picture"},
+    [FLAG_DEMO] = {"demo", .help = "Serve a simulated robot from inside the process"},
+    [FLAG_FAULT] = {"fault", "NAME", .help = "With --demo or sim: give that robot a fault to find"},
+    [FLAG_LISTEN] = {"listen", "ENDPOINT",
+                     .help = "With sim: default tcp/127.0.0.1:7447; port 0 is any free one"},
+    [FLAG_ROBOTS] = {"robots", "N", .help = "With sim: that many robots, in consecutive domains"},
     [FLAG_HELP] = {"help", .help = "Show this help; after call TOOL, the tool's"},
     [FLAG_VERSION] = {"version", .help = "Show the version"},
 };

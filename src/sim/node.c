@@ -1,6 +1,5 @@
 #include "sim/node.h"
 
-#include "base/map.h"
 #include "base/text.h"
 #include "types/type_set.h"
 
@@ -123,9 +122,7 @@ static void write_field(buf *out, const ros_field *field)
     jw_object(out, NULL);
     jw_string(out, "name", field->name);
     jw_object(out, "type");
-    jw_uint(out, "type_id",
-            field->kind + field->shape * TYPE_ID_SHAPE +
-                (field->string_capacity ? TYPE_ID_BOUNDED_STRING : 0));
+    jw_uint(out, "type_id", field_type_id(field));
     jw_uint(out, "capacity", field->capacity);
     jw_uint(out, "string_capacity", field->string_capacity);
     jw_string(out, "nested_type_name", field->nested ? field->nested->name : "");
@@ -147,18 +144,6 @@ static void write_description(buf *out, const char *key, const ros_type *type)
     jw_end_object(out);
 }
 
-static void write_references(buf *out, const ros_type *type, map *written)
-{
-    for (size_t i = 0; i < type->field_count; i++) {
-        const ros_type *nested = type->fields[i].nested;
-        size_t before = written->count;
-        if (nested && map_put(written, span_of(nested->name)) && written->count > before) {
-            write_description(out, NULL, nested);
-            write_references(out, nested, written);
-        }
-    }
-}
-
 static void describe_type(void *context, value content, request *r)
 {
     const sim_node *n = context;
@@ -168,14 +153,16 @@ static void describe_type(void *context, value content, request *r)
     buf *out = server_draft(n->ros.server);
     jw_bool(out, "successful", type != NULL);
     if (type) {
-        map written = {0};
+        buf used = {0};
+        type_list_used(&used, type);
         jw_object(out, "type_description");
         write_description(out, "type_description", type);
         jw_array(out, "referenced_type_descriptions");
-        write_references(out, type, &written);
+        for (size_t i = 0; i < used.size / sizeof(ros_type *); i++)
+            write_description(out, NULL, ((const ros_type **)used.data)[i]);
         jw_end_array(out);
         jw_end_object(out);
-        map_free(&written, NULL);
+        buf_free(&used);
     } else {
         jw_string(out, "failure_reason", "this node does not use that type");
     }

@@ -27,21 +27,18 @@ static const char urdf[] =
     "0\"/></joint>\n"
     "</robot>\n";
 
-static const char battery_pack[] =
-    "std_msgs/Header header\n"
-    "float32 percentage\n"
-    "float32[3] cell_volts\n"
-    "string<=16 chemistry\n"
-    "================================================================"
-    "================\n"
-    "MSG: std_msgs/Header\n"
-    "builtin_interfaces/Time stamp\n"
-    "string frame_id\n"
-    "================================================================"
-    "================\n"
-    "MSG: builtin_interfaces/Time\n"
-    "int32 sec\n"
-    "uint32 nanosec\n";
+static const char battery_pack[] = "std_msgs/Header header\n"
+                                   "float32 percentage\n"
+                                   "float32[3] cell_volts\n"
+                                   "string<=16 chemistry\n"
+                                   "===\n"
+                                   "MSG: std_msgs/Header\n"
+                                   "builtin_interfaces/Time stamp\n"
+                                   "string frame_id\n"
+                                   "===\n"
+                                   "MSG: builtin_interfaces/Time\n"
+                                   "int32 sec\n"
+                                   "uint32 nanosec\n";
 
 static void publish_mount(rover *r, sim_node *from, const char *frame, double ahead, double height)
 {

@@ -58,13 +58,15 @@ static int free_port(void)
 static status open_server(sim *s, const sim_options *options, error *err)
 {
     char other[ENDPOINT_MAX];
-    status rc = options->connect ? zenoh_endpoint_canonical(options->connect, other, err) : OK;
-    if (rc ||
-        (options->listen && (rc = zenoh_endpoint_canonical(options->listen, s->endpoint, err))))
-        return rc;
-    for (int tries = options->listen ? 1 : PORT_TRIES; tries > 0 && !s->server; tries--) {
-        if (!options->listen)
-            snprintf(s->endpoint, sizeof s->endpoint, "tcp/127.0.0.1:%d", free_port());
+    if (zenoh_endpoint_canonical(options->listen, s->endpoint, err) ||
+        (options->connect && zenoh_endpoint_canonical(options->connect, other, err)))
+        return err->code;
+    char *any_port = text_ends(s->endpoint, ":0") ? strrchr(s->endpoint, ':') : NULL;
+    status rc = OK;
+    for (int tries = any_port ? PORT_TRIES : 1; tries > 0 && !s->server; tries--) {
+        if (any_port)
+            snprintf(any_port, sizeof s->endpoint - (size_t)(any_port - s->endpoint), ":%d",
+                     free_port());
         rc = server_open(s->endpoint, options->connect ? other : NULL, &s->server, err);
     }
     return rc;

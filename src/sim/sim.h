@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 typedef struct sim_options {
-    const char *listen;  /* an endpoint; NULL for a free loopback port */
+    const char *listen;  /* an endpoint; with port 0, any free port */
     const char *connect; /* another router to link to, or NULL */
     const char *fault;   /* one of sim_faults, or NULL */
     int domain;          /* of the first robot */
