@@ -1,0 +1,201 @@
+/*
+ * What the files of link/rosbridge/ share. Locks nest in this order only: topics, then goals or
+ * adverts or knowledge, then the pool.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "link/rosbridge/lane.h"
+
+typedef enum fact_kind {
+    FACT_SERVICE_TYPE,
+    FACT_ACTION_TYPE,
+    FACT_DEFINITION, /* a message's text, as rosapi gave it */
+    FACT_INTERFACES, /* under "": the installed types, each between newlines; "" if not told */
+    FACT_DISTRO,     /* under "" */
+    FACT_KINDS,
+} fact_kind;
+
+typedef struct bridge {
+    ros_link link;
+    type_registry *types;
+    const char *ros_namespace;
+    lane_pool pool;
+
+    struct {
+        pthread_mutex_t lock;
+        lane *shared; /* for the topics with small messages */
+        struct topic_feed *feeds;
+    } topics;
+
+    struct {
+        pthread_mutex_t lock;
+        lane *lane; /* carries no call before the link closes, so nothing can block it */
+        map by_topic;
+    } adverts;
+
+    struct {
+        pthread_mutex_t lock;
+        waitlist changed;
+        struct bridge_goal *newest;
+    } goals;
+
+    /* What was learnt from this bridge. It is all forgotten when a connection is lost. */
+    struct {
+        pthread_mutex_t lock;
+        unsigned losses;
+        map facts[FACT_KINDS];
+        atomic_bool namespaced; /* rosapi was last found under ros_namespace */
+    } knowledge;
+} bridge;
+
+/* rosapi.c: questions that are safe to ask. */
+
+#define NO_ROSAPI                                                                                  \
+    "rosapi is not running. Start it on the robot with `ros2 run rosapi rosapi_node`. Reading, "   \
+    "publishing and calling by name work without it"
+
+/* The answer to a call, opened. Start from {0}. */
+typedef struct answer {
+    sample *sample;
+    value root;
+} answer;
+
+void answer_free(answer *a);
+
+/* Calls a service, with one text argument unless key is NULL. Replaces *out. */
+status ask_service(bridge *b, call *c, const char *service, const char *key, const char *text,
+                   nanos deadline, answer *out, error *err);
+
+/* The same with any request. */
+status ask_request(bridge *b, call *c, request what, nanos deadline, answer *out, error *err);
+
+/* The same for one of rosapi's services. ERR_UNSUPPORTED, with advice, if it is not there. */
+status ask_rosapi(bridge *b, call *c, const char *leaf, const char *key, const char *text,
+                  nanos deadline, answer *out, error *err);
+
+/* The full name of one of rosapi's services. Returns `name`. */
+const char *rosapi_name(bridge *b, const char *leaf, char name[ROS_NAME_MAX]);
+
+/* The deadline for a question that the call can do without, should rosapi be stuck. */
+nanos optional_deadline(nanos deadline);
+
+/* OK in place of a failure that only means that rosapi could not tell. */
+status unless_unanswered(status rc);
+
+/* Whether an array of strings has that one. */
+bool list_has(value list, const char *text);
+
+/* Whether a node is, by its name, a rosbridge server. */
+bool node_is_bridge(const char *node);
+
+/* knowledge.c: texts by name. */
+
+/* Notes a fact as of now. One that there is no memory for is just not known. */
+void fact_set(bridge *b, fact_kind kind, const char *name, span text);
+
+/* Appends a fact to `out`, if it is known and no older than max_age. */
+bool fact_get(bridge *b, fact_kind kind, const char *name, nanos max_age, buf *out);
+
+/* The same for a type's name. */
+bool fact_get_name(bridge *b, fact_kind kind, const char *name, nanos max_age,
+                   char out[ROS_NAME_MAX]);
+
+void fact_forget(bridge *b, fact_kind kind, const char *name);
+void facts_free(bridge *b);
+
+/* carry.c: what rosbridge's encodings cannot hold. */
+
+/* ERR_UNSUPPORTED if no message of this type, which may be NULL, can come through. */
+status carry_check_incoming(const ros_type *type, error *err);
+
+/* Whether some messages of the type cannot, and then the path of a field that is to blame. */
+bool carry_may_fail(const ros_type *type, char *path, size_t size);
+
+/* Whether every release from 2.0 on encodes the type as CBOR, and saves much by that. */
+bool carry_prefers_cbor(const char *type_name);
+
+/* Whether the topic's messages may be large enough to hold up others. */
+bool carry_is_bulky(const target *t);
+
+/* resolve.c: types, as in link_ops. */
+
+/* How the names of our own short-lived topics begin. */
+#define SCRATCH_TOPIC "/rosgate_type_probe_"
+
+status bridge_resolve(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+                      error *err);
+status bridge_find_type(ros_link *link, call *c, const char *type_name, nanos deadline,
+                        const ros_type **out, error *err);
+
+/* An action's type; only "pkg/" or "" if no more can be told. ERR_NOT_FOUND for no such action. */
+status find_action_type(bridge *b, call *c, const char *action, nanos deadline,
+                        char out[ROS_NAME_MAX], error *err);
+
+/* survey.c: the graph, as in link_ops. */
+
+status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
+                    graph **out, error *err);
+
+/* subscribe.c, as in link_ops. */
+
+status bridge_subscribe(ros_link *link, call *c, const target *t, sample_sink sink, nanos deadline,
+                        subscription **out, error *err);
+void bridge_unsubscribe(ros_link *link, subscription *s);
+
+/* Whether we read the topic now. */
+bool bridge_reads(bridge *b, const char *topic);
+
+/* publish.c, as in link_ops. */
+
+status bridge_publish(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
+                      error *err);
+status bridge_ping(ros_link *link, call *c, nanos deadline, error *err);
+status bridge_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
+                       error *err);
+
+/* Whether the bridge has a publisher on the topic for us, and then its type. */
+bool advert_type(bridge *b, const char *topic, char type[ROS_NAME_MAX]);
+
+/* Withdraws our publisher if the topic exists only because of it, and says whether it did. */
+bool advert_withdraw_stray(bridge *b, const char *topic);
+
+/* Waits briefly until the bridge has handled what was published: closing would discard it. */
+void adverts_close(bridge *b);
+
+/* services.c, typedefs.c and parameters.c: calls, as in link_ops, and those that must not reach
+ * rosapi. */
+
+status bridge_call_service(ros_link *link, call *c, const target *t, span json, nanos deadline,
+                           sample **response, error *err);
+
+/* A call to rosapi that we answer ourselves, by writing the response's members to `out`. */
+typedef struct stand_in {
+    bridge *bridge;
+    call *call;
+    nanos deadline;
+    const char *rosapi; /* its namespace, with the last slash */
+    const char *leaf;
+    value request;
+    buf out;
+} stand_in;
+
+/* A field of the request, which may be an object or a list. */
+value stand_in_value(const stand_in *s, const char *key, size_t position);
+
+/* Each answers for the rosapi service that it is named after. */
+status stand_in_details(stand_in *s, error *err);
+status stand_in_get_param(stand_in *s, error *err);
+status stand_in_has_param(stand_in *s, error *err);
+status stand_in_set_param(stand_in *s, error *err);
+status stand_in_param_names(stand_in *s, error *err);
+
+/* goal.c and cancel.c, as in link_ops. */
+
+status bridge_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
+                        goal_sink sink, nanos deadline, error *err);
+status bridge_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
+                          nanos deadline, cancel_outcome *out, error *err);
+
+/* Frees the goals, after the pool was closed. */
+void goals_free(bridge *b);

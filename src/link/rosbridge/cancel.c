@@ -1,0 +1,158 @@
+/* Cancels exactly one goal, by whichever route this bridge leaves open. */
+#include "base/json_writer.h"
+#include "link/rosbridge/goal.h"
+
+#include <stdio.h>
+
+#define CANCEL_TIME (500 * MILLISECOND) /* for the bridge's own operation to show an effect */
+
+/* Asks the action server itself, by the id that it knows; NULL is every goal. */
+static status cancel_at_server(bridge *b, call *c, const char *action, const goal_id *real,
+                               nanos deadline, cancel_outcome *out, error *err)
+{
+    static const goal_id every = {{0}};
+    if (real && memcmp(real, &every, sizeof every) == 0) {
+        *out = CANCEL_UNKNOWN_GOAL; /* to the server, this id would mean all */
+        return OK;
+    }
+    char service[ROS_NAME_MAX + 32];
+    snprintf(service, sizeof service, "%s/_action/cancel_goal", action);
+    buf args = {0};
+    if (real) {
+        buf_add_text(&args, "{\"goal_info\":{\"goal_id\":{");
+        jw_base64(&args, "uuid", (span){(const char *)real->bytes, sizeof real->bytes});
+        buf_add_text(&args, "}}}");
+    }
+    answer a = {0};
+    request what = {.service = service, .args = buf_span(&args)};
+    status rc = args.failed ? error_memory(err) : ask_request(b, c, what, deadline, &a, err);
+    int64_t code = value_int(value_get(a.root, "return_code"));
+    if (value_count(value_get(a.root, "goals_canceling")))
+        *out = CANCEL_ACCEPTED;
+    else if (code == 2)
+        *out = CANCEL_UNKNOWN_GOAL;
+    else /* rclpy refuses with code 0, which for all goals may also mean that there were none */
+        *out = code == 3 || (code == 0 && !real) ? CANCEL_ALREADY_ENDED : CANCEL_REFUSED;
+    if (rc == ERR_NOT_FOUND)
+        error_format(err, "no action server at %s; see list_actions", action);
+    answer_free(&a);
+    buf_free(&args);
+    return rc;
+}
+
+static status send_cancel(lane *l, const bridge_goal *g, error *err)
+{
+    char id[ID_TEXT];
+    buf out = {0};
+    operation_begin(&out, "cancel_action_goal", goal_operation_id(&g->id, id));
+    jw_string(&out, "action", g->action);
+    return lane_send(l, &out, err);
+}
+
+/*
+ * Sends the bridge's own cancel, which cannot hit another goal, on `own` or, if that is NULL, on
+ * any lane: releases before November 2025 take it from every connection. Called without the lock.
+ */
+static status cancel_at_bridge(const bridge_goal *g, lane *own, call *c, nanos deadline, error *err)
+{
+    lane *l = own;
+    status rc = l ? OK : lane_take(&g->bridge->pool, c, NULL, deadline, &l, err);
+    if (rc == OK)
+        rc = send_cancel(l, g, err);
+    if (rc == OK)
+        rc = lane_ping(l, c, deadline, err);
+    lane_release(l);
+    return rc;
+}
+
+static bool has_ended(const bridge_goal *g)
+{
+    return g->over && g->why.code != ERR_LINK_LOST;
+}
+
+static bool is_identified(const bridge_goal *g)
+{
+    return g->matches == 1 && (g->over || clock_now() >= g->settled);
+}
+
+/* These two release the lock meanwhile. */
+static status cancel_by_real_id(bridge_goal *g, call *c, nanos deadline, cancel_outcome *out,
+                                error *err)
+{
+    goal_id real = g->real;
+    pthread_mutex_unlock(&g->bridge->goals.lock);
+    status rc = cancel_at_server(g->bridge, c, g->action, &real, deadline, out, err);
+    pthread_mutex_lock(&g->bridge->goals.lock);
+    /* A goal that is already being cancelled gets the answer of one that has ended. */
+    if (rc == OK && g->real_status == GOAL_CANCELING)
+        *out = CANCEL_ACCEPTED;
+    return rc;
+}
+
+/* Sets *taken if the bridge is known to have taken the cancel. */
+static status cancel_by_operation(bridge_goal *g, call *c, nanos deadline, bool *taken, error *err)
+{
+    lane *own = g->lane && lane_answered(g->lane) ? lane_retain(g->lane) : NULL;
+    pthread_mutex_unlock(&g->bridge->goals.lock);
+    status rc = cancel_at_bridge(g, own, c, deadline, err);
+    pthread_mutex_lock(&g->bridge->goals.lock);
+    nanos until = clock_earlier(clock_now() + CANCEL_TIME, optional_deadline(deadline));
+    while (rc == OK && !own && !g->over && clock_now() < until)
+        rc = goal_pause_until(g->bridge, c, until, deadline, err);
+    *taken = own || has_ended(g);
+    return rc;
+}
+
+static status cancel_ours(bridge_goal *g, call *c, nanos deadline, cancel_outcome *out, error *err)
+{
+    *out = CANCEL_ALREADY_ENDED;
+    if (has_ended(g))
+        return OK;
+    *out = CANCEL_SENT;
+    error ignored;
+    /* Most bridges act on this at once, with no need to know which goal is ours. */
+    if (g->lane && clock_now() < g->settled)
+        send_cancel(g->lane, g, &ignored);
+    status rc = goal_await_settled(g, c, optional_deadline(deadline), err);
+    if (rc == ERR_CANCELLED || has_ended(g))
+        return rc == ERR_CANCELLED ? rc : OK;
+    bool sure = is_identified(g) && !g->doubted, taken = false;
+    if (sure) {
+        /* A bridge's list of allowed services may keep this from being answered. */
+        rc = cancel_by_real_id(g, c, g->lane ? optional_deadline(deadline) : deadline, out, err);
+        if (unless_unanswered(rc) != OK || rc == OK)
+            return rc;
+        *out = CANCEL_SENT;
+    }
+    rc = cancel_by_operation(g, c, deadline, &taken, err);
+    if (rc != OK || taken)
+        return rc;
+    if (is_identified(g))
+        return cancel_by_real_id(g, c, deadline, out, err);
+    return error_set(err, ERR_UNSUPPORTED,
+                     "the cancel was sent, but nothing shows that it took effect: this rosbridge "
+                     "may not act on it, and %s. stop_robot cancels every goal",
+                     g->matches ? "another client's goal began together with ours"
+                                : "the goal was never seen to start");
+}
+
+status bridge_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
+                          nanos deadline, cancel_outcome *out, error *err)
+{
+    bridge *b = (bridge *)link;
+    pthread_mutex_lock(&b->goals.lock);
+    bridge_goal *g = id ? b->goals.newest : NULL;
+    while (g && (memcmp(&g->id, id, sizeof *id) != 0 || strcmp(g->action, action) != 0))
+        g = g->older;
+    status rc = OK;
+    if (g) {
+        g->users++;
+        while (rc == OK && !g->sent && !g->over)
+            rc = call_wait(c, &b->goals.changed, &b->goals.lock, deadline, err);
+        if (rc == OK)
+            rc = cancel_ours(g, c, deadline, out, err);
+        g->users--;
+    }
+    pthread_mutex_unlock(&b->goals.lock);
+    return g ? rc : cancel_at_server(b, c, action, id, deadline, out, err);
+}

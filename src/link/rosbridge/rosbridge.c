@@ -1,0 +1,79 @@
+#include "link/rosbridge/rosbridge.h"
+
+#include "base/text.h"
+#include "link/rosbridge/bridge.h"
+
+#include <stdlib.h>
+
+static void bridge_info(ros_link *link, link_info *out)
+{
+    bridge *b = (bridge *)link;
+    nanos since = pool_connected_since(&b->pool);
+    *out = (link_info){.name = "rosbridge",
+                       .domain = -1,
+                       .connected = since != 0,
+                       .connected_since = since,
+                       .sends = FORMAT_JSON};
+    text_copy(out->address, sizeof out->address, span_of(b->pool.address.shown));
+}
+
+static status bridge_connect(ros_link *link, call *c, nanos deadline, error *err)
+{
+    bridge *b = (bridge *)link;
+    if (pool_connected_since(&b->pool))
+        return OK;
+    lane *l = NULL;
+    status rc = lane_take(&b->pool, c, NULL, deadline, &l, err);
+    lane_release(l);
+    return rc;
+}
+
+static void bridge_close(ros_link *link)
+{
+    bridge *b = (bridge *)link;
+    adverts_close(b);
+    pool_close(&b->pool);
+    goals_free(b);
+    facts_free(b);
+    pool_free(&b->pool);
+    free(b);
+}
+
+static const link_ops bridge_ops = {
+    .info = bridge_info,
+    .connect = bridge_connect,
+    .ping = bridge_ping,
+    .graph = bridge_graph,
+    .resolve = bridge_resolve,
+    .find_type = bridge_find_type,
+    .subscribe = bridge_subscribe,
+    .unsubscribe = bridge_unsubscribe,
+    .publish = bridge_publish,
+    .audience = bridge_audience,
+    .call_service = bridge_call_service,
+    .send_goal = bridge_send_goal,
+    .cancel_goal = bridge_cancel_goal,
+    .close = bridge_close,
+};
+
+status rosbridge_link_new(const link_settings *settings, type_registry *types, ros_link **out,
+                          error *err)
+{
+    bridge *b = malloc(sizeof *b);
+    if (!b)
+        return error_memory(err);
+    *b = (bridge){.link.ops = &bridge_ops,
+                  .types = types,
+                  .ros_namespace = settings->ros_namespace,
+                  .pool = {.owner = b, .lock = PTHREAD_MUTEX_INITIALIZER},
+                  .topics.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .adverts.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .goals.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .knowledge.lock = PTHREAD_MUTEX_INITIALIZER};
+    status rc = websocket_address_read(settings, &b->pool.address, err);
+    if (rc == OK)
+        *out = &b->link;
+    else
+        bridge_close(&b->link);
+    return rc;
+}

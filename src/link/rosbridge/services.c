@@ -1,0 +1,169 @@
+/*
+ * Service calls. Any exception in one of rosapi's handlers ends it for every client, and which
+ * requests raise one differs from release to release, so none of the risky ones is passed on.
+ */
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "link/rosbridge/bridge.h"
+
+#include <stdio.h>
+
+value stand_in_value(const stand_in *s, const char *key, size_t position)
+{
+    bool listed = s->request.kind == VALUE_ARRAY;
+    return listed ? value_at(s->request, position) : value_get(s->request, key);
+}
+
+static status stand_in_node_details(stand_in *s, error *err)
+{
+    char given[ROS_NAME_MAX], node[ROS_NAME_MAX], service[ROS_NAME_MAX];
+    answer a = {0};
+    value_text(stand_in_value(s, "node", 0), given, sizeof given);
+    snprintf(service, sizeof service, "%snodes", s->rosapi);
+    status rc = name_canonical(span_of(given), node, err);
+    if (rc == OK)
+        rc = ask_service(s->bridge, s->call, service, NULL, NULL, s->deadline, &a, err);
+    if (rc == OK && !list_has(value_get(a.root, "nodes"), node))
+        rc = error_set(err, ERR_REFUSED,
+                       "there is no node %s, and asking rosapi about it would end rosapi; "
+                       "list_nodes shows the names",
+                       node);
+    snprintf(service, sizeof service, "%snode_details", s->rosapi);
+    if (rc == OK)
+        rc = ask_service(s->bridge, s->call, service, "node", node, s->deadline, &a, err);
+    for (value_walk w = value_items(a.root); rc == OK && value_next(&w);) {
+        jw_key_span(&s->out, w.key);
+        value_write(&s->out, NULL, w.item);
+    }
+    answer_free(&a);
+    return rc;
+}
+
+static status stand_in_action_type(stand_in *s, error *err)
+{
+    char given[ROS_NAME_MAX], action[ROS_NAME_MAX], type[ROS_NAME_MAX] = "";
+    value_text(stand_in_value(s, "action", 0), given, sizeof given);
+    status rc = name_canonical(span_of(given), action, err);
+    if (rc == OK)
+        rc = find_action_type(s->bridge, s->call, action, s->deadline, type, err);
+    if (rc == OK && (!*type || text_ends(type, "/")))
+        return error_set(err, ERR_REFUSED,
+                         "this call would end rosapi, and rosbridge shows the type of %s in no "
+                         "other way; run `ros2 action list -t` on the robot",
+                         action);
+    jw_string(&s->out, "type", type);
+    return rc == ERR_NOT_FOUND ? OK : rc;
+}
+
+static status refuse_delete(stand_in *s, error *err)
+{
+    return error_set(err, ERR_REFUSED,
+                     "%sdelete_param ends rosapi on many releases, so it is never called; "
+                     "set_parameters changes a value",
+                     s->rosapi);
+}
+
+static const struct risky_service {
+    const char *leaf;
+    status (*answer)(stand_in *s, error *err);
+} risky_services[] = {
+    {"node_details", stand_in_node_details},
+    {"action_type", stand_in_action_type},
+    {"message_details", stand_in_details},
+    {"service_request_details", stand_in_details},
+    {"service_response_details", stand_in_details},
+    {"action_goal_details", stand_in_details},
+    {"action_result_details", stand_in_details},
+    {"action_feedback_details", stand_in_details},
+    {"get_param", stand_in_get_param},
+    {"has_param", stand_in_has_param},
+    {"set_param", stand_in_set_param},
+    {"get_param_names", stand_in_param_names},
+    {"delete_param", refuse_delete},
+};
+
+static const struct risky_service *find_risky(const char *leaf)
+{
+    for (size_t i = 0; i < COUNT(risky_services); i++)
+        if (strcmp(leaf, risky_services[i].leaf) == 0)
+            return &risky_services[i];
+    return NULL;
+}
+
+/* Whether the services under a prefix are a rosapi's, which can run under any name. */
+static status belongs_to_rosapi(bridge *b, call *c, const target *t, const char *prefix,
+                                nanos deadline, bool *out, error *err)
+{
+    char text[ROS_NAME_MAX + 16];
+    *out = true;
+    if (text_ends(prefix, "/rosapi/"))
+        return OK;
+    /* t->type_name may be only the caller's claim. */
+    if (fact_get_name(b, FACT_SERVICE_TYPE, t->name, NEVER, text)) {
+        *out = text_starts(text, "rosapi");
+        return OK;
+    }
+    answer a = {0};
+    snprintf(text, sizeof text, "%sservice_type", prefix);
+    status rc = ask_service(b, c, text, "service", t->name, deadline, &a, err);
+    answer_free(&a);
+    *out = rc == OK;
+    return rc == ERR_NOT_FOUND ? OK : rc;
+}
+
+static status answer_instead(stand_in *s, const struct risky_service *risky, span json,
+                             sample **response, error *err)
+{
+    status rc = json.size ? value_open_json(json, &s->request, err) : OK;
+    jw_object(&s->out, NULL);
+    if (rc == OK)
+        rc = risky->answer(s, err);
+    jw_end_object(&s->out);
+    message m = {.format = FORMAT_JSON, .bytes = buf_span(&s->out)};
+    if (rc == OK && (s->out.failed || !(*response = sample_copy(m))))
+        rc = error_memory(err);
+    buf_free(&s->out);
+    return rc;
+}
+
+/* Adds what the bridge's own words leave out. */
+static void explain(const target *t, error *err)
+{
+    char field[ROS_NAME_MAX];
+    bool odd = carry_may_fail(type_part(t->type, "response_message"), field, sizeof field);
+    if (err->code == ERR_NOT_FOUND && text_starts(t->name, "/rosapi/"))
+        error_format(err, "%s: either this release lacks it, or " NO_ROSAPI, err->text);
+    if (err->code == ERR_REMOTE)
+        error_format(err, "rosbridge failed the call to %s: %s", t->name, err->text);
+    if (odd && (err->code == ERR_REMOTE || err->code == ERR_TIMEOUT))
+        error_format(err,
+                     "%s. The service may have run: rosbridge cannot deliver a response that "
+                     "holds %s. --zenoh can",
+                     err->text, field);
+}
+
+status bridge_call_service(ros_link *link, call *c, const target *t, span json, nanos deadline,
+                           sample **response, error *err)
+{
+    bridge *b = (bridge *)link;
+    const char *leaf = strrchr(t->name, '/') + 1;
+    const struct risky_service *risky = find_risky(leaf);
+    char prefix[ROS_NAME_MAX];
+    text_copy(prefix, sizeof prefix, (span){t->name, (size_t)(leaf - t->name)});
+    bool deadly = false;
+    status rc = risky ? belongs_to_rosapi(b, c, t, prefix, deadline, &deadly, err) : OK;
+    if (rc == OK && deadly) {
+        stand_in s = {.bridge = b, .call = c, .deadline = deadline, .rosapi = prefix, .leaf = leaf};
+        return answer_instead(&s, risky, json, response, err);
+    }
+    if (rc == OK)
+        rc = pool_call(&b->pool, c, (request){.service = t->name, .args = json}, deadline, response,
+                       err);
+    if (rc != OK) {
+        fact_forget(b, FACT_SERVICE_TYPE, t->name);
+        explain(t, err);
+        return rc;
+    }
+    (*response)->message.type = type_part(t->type, "response_message");
+    return OK;
+}

@@ -1,0 +1,315 @@
+/*
+ * Subscriptions. Readers of one topic share a feed, because the bridge gives a topic's whole
+ * latched history only to its first subscriber. Small topics share a lane; a bulky one has its own.
+ */
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "link/rosbridge/bridge.h"
+
+#include <stdlib.h>
+
+/* The bridge does not mark history. It comes in one burst, straight after subscribing. */
+#define BURST_START (500 * MILLISECOND)
+#define BURST_LENGTH (50 * MILLISECOND)
+#define LIVELY_GAP (250 * MILLISECOND)
+#define CBOR_PATIENCE SECOND
+
+enum { HISTORY_BYTES = 2 << 20, LIVELY_COUNT = 3 };
+
+typedef enum keeping {
+    KEEP_BURST,   /* until a message comes that is no part of it */
+    KEEP_ALL,     /* known to be latched, by many publishers */
+    KEEP_LAST,    /* known to be latched, by one */
+    KEEP_NOTHING, /* a reader that joins would miss whatever is latched */
+} keeping;
+
+typedef struct topic_feed {
+    struct topic_feed *next;
+    lane *lane; /* NULL once it is lost */
+    char topic[ROS_NAME_MAX], type_name[ROS_NAME_MAX];
+    const ros_type *type;
+    subscription *readers;
+    nanos started, latest;
+    unsigned streak; /* messages in a row, outside the burst, that came in quick succession */
+    bool awaits_cbor;
+    keeping keeps;
+    sample *history, *newest;
+    size_t history_bytes;
+} topic_feed;
+
+struct subscription {
+    subscription *next;
+    topic_feed *feed;
+    sample_sink sink;
+};
+
+static void forget_oldest(topic_feed *feed)
+{
+    sample *oldest = feed->history;
+    feed->history = oldest->next;
+    feed->history_bytes -= oldest->held;
+    sample_free(oldest);
+}
+
+static void forget_history(topic_feed *feed)
+{
+    while (feed->history)
+        forget_oldest(feed);
+}
+
+static void remember(topic_feed *feed, message m)
+{
+    nanos now = clock_now();
+    bool in_burst = feed->history ? now - feed->history->received < BURST_LENGTH
+                                  : now - feed->started < BURST_START;
+    if (m.bytes.size > HISTORY_BYTES / 2 || (feed->keeps == KEEP_BURST && !in_burst))
+        feed->keeps = KEEP_NOTHING;
+    feed->streak = now - feed->latest < LIVELY_GAP ? feed->streak + 1 : 0;
+    feed->latest = now;
+    if (feed->keeps == KEEP_NOTHING || feed->keeps == KEEP_LAST)
+        forget_history(feed);
+    sample *copy = feed->keeps == KEEP_NOTHING ? NULL : sample_copy(m);
+    if (!copy)
+        return;
+    *(feed->history ? &feed->newest->next : &feed->history) = copy;
+    feed->newest = copy;
+    feed->history_bytes += copy->held;
+    while (feed->history != copy && feed->history_bytes > HISTORY_BYTES)
+        forget_oldest(feed);
+}
+
+/* Whether a reader that joins gets all that a subscription of its own would give, and no more. */
+static bool can_join(const topic_feed *feed, const target *t)
+{
+    nanos now = clock_now();
+    if (!feed->lane || strcmp(feed->topic, t->name) != 0 ||
+        strcmp(feed->type_name, t->type_name) != 0)
+        return false;
+    if (feed->keeps == KEEP_NOTHING)
+        return feed->streak >= LIVELY_COUNT && now - feed->latest < LIVELY_GAP;
+    /* One old message may have been latched or not. Only the bridge knows. */
+    bool lone = feed->history && !feed->history->next;
+    return feed->keeps != KEEP_BURST || !lone || now - feed->latest < BURST_LENGTH;
+}
+
+static void replay(const topic_feed *feed, sample_sink sink)
+{
+    for (const sample *old = feed->history; old; old = old->next) {
+        sample *copy = sample_copy(old->message);
+        if (copy)
+            copy->received = old->received;
+        sink.sample(sink.context, copy);
+    }
+}
+
+/* The feed of that topic on that lane; NULL for either stands for any. */
+static topic_feed *find_feed(bridge *b, const lane *l, const char *topic)
+{
+    topic_feed *feed = b->topics.feeds;
+    while (feed && ((l && feed->lane != l) || (topic && strcmp(feed->topic, topic) != 0)))
+        feed = feed->next;
+    return feed;
+}
+
+/* Whether a message is the bridge's log line about one of our own probes. */
+static bool is_our_noise(const char *topic, span bytes)
+{
+    static const char mark[] = "[id: " PROBE_ID;
+    return strcmp(topic, "/rosout") == 0 && memmem(bytes.data, bytes.size, mark, sizeof mark - 1);
+}
+
+static void on_frame(void *owner, lane *from, frame *f)
+{
+    bridge *b = owner;
+    char topic[ROS_NAME_MAX];
+    if (strcmp(f->op, "publish") != 0)
+        return;
+    value_text(value_get(f->root, "topic"), topic, sizeof topic);
+    value content = value_get(f->root, "msg");
+    message m = {.format = f->root.format, .bytes = value_source(content)};
+    if (content.kind != VALUE_OBJECT || is_our_noise(topic, m.bytes))
+        return;
+    pthread_mutex_lock(&b->topics.lock);
+    topic_feed *feed = find_feed(b, from, topic);
+    if (feed) {
+        m.type = feed->type;
+        feed->awaits_cbor = false;
+        remember(feed, m);
+        for (subscription *s = feed->readers; s; s = s->next)
+            s->sink.sample(s->sink.context,
+                           s->next ? sample_copy(m) : frame_take(f, content, m.type));
+    }
+    pthread_mutex_unlock(&b->topics.lock);
+}
+
+static status send_subscribe(topic_feed *feed, error *err)
+{
+    buf out = {0};
+    operation_begin(&out, "subscribe", TOPIC_ID);
+    jw_string(&out, "topic", feed->topic);
+    if (*feed->type_name)
+        jw_string(&out, "type", feed->type_name);
+    /* Never cbor-raw: it would silence every other client of the topic. */
+    if (feed->awaits_cbor)
+        jw_string(&out, "compression", "cbor");
+    feed->started = clock_now();
+    return lane_send(feed->lane, &out, err);
+}
+
+/* CBOR is silent on the oldest bridges, and for a message over the size limit, which JSON splits.
+ */
+static void on_alarm(void *owner, lane *from)
+{
+    bridge *b = owner;
+    error ignored; /* a lane that cannot send is about to report its loss */
+    pthread_mutex_lock(&b->topics.lock);
+    topic_feed *feed = find_feed(b, from, NULL);
+    if (feed && feed->awaits_cbor) {
+        feed->awaits_cbor = false;
+        lane_send_topic(from, "unsubscribe", feed->topic, NULL, &ignored);
+        send_subscribe(feed, &ignored);
+    }
+    pthread_mutex_unlock(&b->topics.lock);
+}
+
+static void on_lost(void *owner, lane *from, const error *why)
+{
+    bridge *b = owner;
+    pthread_mutex_lock(&b->topics.lock);
+    for (topic_feed *feed; (feed = find_feed(b, from, NULL));) {
+        feed->lane = NULL;
+        lane_release(from);
+        for (subscription *s = feed->readers; s; s = s->next)
+            s->sink.lost(s->sink.context, why);
+    }
+    if (b->topics.shared == from) {
+        b->topics.shared = NULL;
+        lane_release(from);
+    }
+    pthread_mutex_unlock(&b->topics.lock);
+}
+
+static const lane_listener listener = {.frame = on_frame, .alarm = on_alarm, .lost = on_lost};
+
+static keeping keeping_for(const char *topic)
+{
+    if (text_ends(topic, "/tf_static") || text_ends(topic, "/rosout"))
+        return KEEP_ALL;
+    return text_ends(topic, "/_action/status") ? KEEP_LAST : KEEP_BURST;
+}
+
+/* Subscribes on a lane. The caller holds the lock. */
+static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, topic_feed **out,
+                         error *err)
+{
+    topic_feed *feed = malloc(sizeof *feed);
+    if (!feed)
+        return error_memory(err);
+    *feed = (topic_feed){.next = b->topics.feeds,
+                         .lane = l,
+                         .type = t->type,
+                         .awaits_cbor = carry_prefers_cbor(t->type_name),
+                         .keeps = keeping_for(t->name)};
+    memcpy(feed->topic, t->name, sizeof feed->topic);
+    memcpy(feed->type_name, t->type_name, sizeof feed->type_name);
+    status rc = send_subscribe(feed, err);
+    if (rc != OK) {
+        free(feed);
+        return rc;
+    }
+    nanos patience = clock_earlier(CBOR_PATIENCE, (deadline - feed->started) / 2);
+    if (feed->awaits_cbor)
+        lane_set_alarm(l, feed->started + patience);
+    lane_retain(l);
+    *out = b->topics.feeds = feed;
+    return OK;
+}
+
+/*
+ * Joins a feed or starts one. Leaves *out NULL if that takes a new lane and `spare` is NULL.
+ * The caller holds the lock.
+ */
+static status attach(bridge *b, const target *t, lane *spare, nanos deadline, topic_feed **out,
+                     error *err)
+{
+    for (*out = b->topics.feeds; *out; *out = (*out)->next)
+        if (can_join(*out, t))
+            return OK;
+    lane *l = spare;
+    if (!carry_is_bulky(t)) {
+        if (!b->topics.shared && spare && lane_is_open(spare))
+            b->topics.shared = lane_retain(spare);
+        if (b->topics.shared && !find_feed(b, b->topics.shared, t->name))
+            l = b->topics.shared;
+    }
+    return l ? start_feed(b, l, t, deadline, out, err) : OK;
+}
+
+status bridge_subscribe(ros_link *link, call *c, const target *t, sample_sink sink, nanos deadline,
+                        subscription **out, error *err)
+{
+    bridge *b = (bridge *)link;
+    status rc = carry_check_incoming(t->type, err);
+    if (rc != OK)
+        return rc;
+    subscription *s = calloc(1, sizeof *s);
+    if (!s)
+        return error_memory(err);
+    lane *spare = NULL;
+    pthread_mutex_lock(&b->topics.lock);
+    while (rc == OK && (rc = attach(b, t, spare, deadline, &s->feed, err)) == OK && !s->feed) {
+        pthread_mutex_unlock(&b->topics.lock);
+        rc = lane_take(&b->pool, c, &listener, deadline, &spare, err);
+        pthread_mutex_lock(&b->topics.lock);
+    }
+    if (rc == OK) {
+        s->sink = sink;
+        s->next = s->feed->readers;
+        *out = s->feed->readers = s;
+        replay(s->feed, sink);
+    } else {
+        free(s);
+    }
+    pthread_mutex_unlock(&b->topics.lock);
+    lane_release(spare);
+    return rc;
+}
+
+/* A lane of its own is closed too, which discards the large messages still on their way. */
+static void end_feed(bridge *b, topic_feed *feed)
+{
+    error ignored;
+    topic_feed **at = &b->topics.feeds;
+    while (*at != feed)
+        at = &(*at)->next;
+    *at = feed->next;
+    if (feed->lane)
+        lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
+    lane_release(feed->lane);
+    forget_history(feed);
+    free(feed);
+}
+
+void bridge_unsubscribe(ros_link *link, subscription *s)
+{
+    bridge *b = (bridge *)link;
+    if (!s)
+        return;
+    pthread_mutex_lock(&b->topics.lock);
+    subscription **at = &s->feed->readers;
+    while (*at != s)
+        at = &(*at)->next;
+    *at = s->next;
+    if (!s->feed->readers)
+        end_feed(b, s->feed);
+    pthread_mutex_unlock(&b->topics.lock);
+    free(s);
+}
+
+bool bridge_reads(bridge *b, const char *topic)
+{
+    pthread_mutex_lock(&b->topics.lock);
+    bool reads = find_feed(b, NULL, topic) != NULL;
+    pthread_mutex_unlock(&b->topics.lock);
+    return reads;
+}

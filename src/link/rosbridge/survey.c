@@ -1,0 +1,258 @@
+/* The graph, pieced together from rosapi's answers. */
+#include "base/text.h"
+#include "link/rosbridge/bridge.h"
+
+typedef struct survey {
+    bridge *bridge;
+    call *call;
+    nanos deadline;
+    unsigned parts;
+    const char *only; /* the one name whose types and ends are wanted, or NULL */
+    graph *graph;
+    arena memory;
+    map names[NAME_KINDS]; /* to the type, or to NULL */
+    answer nodes;
+} survey;
+
+static status ask(survey *s, const char *leaf, const char *key, const char *text, answer *out,
+                  error *err)
+{
+    return ask_rosapi(s->bridge, s->call, leaf, key, text, s->deadline, out, err);
+}
+
+static map_entry *next_name(const survey *s, name_kind kind, const map_entry *previous)
+{
+    map_entry *entry = map_next(&s->names[kind], previous);
+    while (entry && s->only && strcmp(entry->key, s->only) != 0)
+        entry = map_next(&s->names[kind], entry);
+    return entry;
+}
+
+static char *keep_text(survey *s, value text)
+{
+    char copy[ROS_NAME_MAX];
+    return arena_copy(&s->memory, span_of(value_text(text, copy, sizeof copy)));
+}
+
+static status list_names(survey *s, name_kind kind, error *err)
+{
+    static const char *const lists[] = {"topics", "services", "action_servers"};
+    answer a = {0};
+    char name[ROS_NAME_MAX];
+    status rc = ask(s, lists[kind], NULL, NULL, &a, err);
+    value_walk types = value_items(value_get(a.root, "types"));
+    for (value_walk w = value_items(value_get(a.root, lists[kind])); rc == OK && value_next(&w);) {
+        char *type = value_next(&types) ? keep_text(s, types.item) : NULL;
+        if (!*value_text(w.item, name, sizeof name) || text_starts(name, SCRATCH_TOPIC))
+            continue;
+        map_entry *entry = map_put(&s->names[kind], span_of(name));
+        if (entry)
+            entry->value = type;
+        else
+            rc = error_memory(err);
+    }
+    answer_free(&a);
+    return rc;
+}
+
+/* Most services are those that every node has, and one question types all of a kind. */
+static status type_common_services(survey *s, error *err)
+{
+    static char *const common[] = {
+        "rcl_interfaces/srv/DescribeParameters",
+        "rcl_interfaces/srv/GetParameterTypes",
+        "rcl_interfaces/srv/GetParameters",
+        "rcl_interfaces/srv/ListParameters",
+        "rcl_interfaces/srv/SetParameters",
+        "rcl_interfaces/srv/SetParametersAtomically",
+        "type_description_interfaces/srv/GetTypeDescription",
+    };
+    map *services = &s->names[NAME_SERVICE];
+    answer a = {0};
+    char name[ROS_NAME_MAX];
+    status rc = OK;
+    for (size_t i = 0; rc == OK && i < COUNT(common); i++) {
+        rc = ask(s, "services_for_type", "type", common[i], &a, err);
+        for (value_walk w = value_items(value_get(a.root, "services")); value_next(&w);) {
+            map_entry *entry = map_put(services, span_of(value_text(w.item, name, sizeof name)));
+            if (entry)
+                entry->value = common[i];
+        }
+    }
+    answer_free(&a);
+    return rc == ERR_UNSUPPORTED ? OK : rc;
+}
+
+static status type_services(survey *s, error *err)
+{
+    answer a = {0};
+    status rc = s->only ? OK : type_common_services(s, err);
+    for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));) {
+        if (e->value)
+            continue;
+        rc = ask(s, "service_type", "service", e->key, &a, err);
+        e->value = keep_text(s, value_get(a.root, "type"));
+    }
+    answer_free(&a);
+    return rc;
+}
+
+static status type_actions(survey *s, error *err)
+{
+    status rc = OK;
+    for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_ACTION, e));) {
+        char type[ROS_NAME_MAX];
+        rc = find_action_type(s->bridge, s->call, e->key, s->deadline, type, err);
+        if (rc == OK && !text_ends(type, "/"))
+            e->value = arena_copy(&s->memory, span_of(type));
+        if (rc == ERR_NOT_FOUND)
+            rc = OK;
+    }
+    return rc;
+}
+
+/* Adds an end, unless it is one that the bridge holds for us. */
+static void add_end(survey *s, name_kind kind, const char *name, const char *node, bool provides)
+{
+    char type[ROS_NAME_MAX];
+    if (!(s->parts & (1U << kind)) || name_is_hidden(name) || text_starts(name, SCRATCH_TOPIC))
+        return;
+    if (kind == NAME_TOPIC && node_is_bridge(node) &&
+        (provides ? advert_type(s->bridge, name, type) : bridge_reads(s->bridge, name)))
+        return;
+    graph_add_end(s->graph, (graph_end){.kind = kind,
+                                        .name = name,
+                                        .type = map_get(&s->names[kind], span_of(name)),
+                                        .node = node,
+                                        .provides = provides});
+}
+
+static void add_listed(survey *s, name_kind kind, value names, const char *node, bool provides)
+{
+    char name[ROS_NAME_MAX];
+    for (value_walk w = value_items(names); value_next(&w);)
+        add_end(s, kind, value_text(w.item, name, sizeof name), node, provides);
+}
+
+/* node_details of a node that is gone ends rosapi, so each is looked for again just before. */
+static status add_ends_of_node(survey *s, const char *node, error *err)
+{
+    answer a = {0};
+    status rc = ask(s, "nodes", NULL, NULL, &a, err);
+    if (rc == OK && list_has(value_get(a.root, "nodes"), node)) {
+        rc = ask(s, "node_details", "node", node, &a, err);
+        add_listed(s, NAME_TOPIC, value_get(a.root, "publishing"), node, true);
+        add_listed(s, NAME_TOPIC, value_get(a.root, "subscribing"), node, false);
+        add_listed(s, NAME_SERVICE, value_get(a.root, "services"), node, true);
+    }
+    answer_free(&a);
+    return rc;
+}
+
+static status add_ends_of_all(survey *s, error *err)
+{
+    map done = {0}; /* two nodes of one name have one answer */
+    char node[ROS_NAME_MAX];
+    status rc = OK;
+    for (value_walk w = value_items(value_get(s->nodes.root, "nodes"));
+         rc == OK && value_next(&w);) {
+        size_t before = done.count;
+        if (!map_put(&done, span_of(value_text(w.item, node, sizeof node))))
+            rc = error_memory(err);
+        else if (done.count > before)
+            rc = add_ends_of_node(s, node, err);
+    }
+    map_free(&done, NULL);
+    return rc;
+}
+
+static status add_ends_of_topic(survey *s, const char *role, bool provides, error *err)
+{
+    answer a = {0};
+    char node[ROS_NAME_MAX];
+    status rc = ask(s, role, "topic", s->only, &a, err);
+    for (value_walk w = value_items(value_get(a.root, role)); value_next(&w);)
+        add_end(s, NAME_TOPIC, s->only, value_text(w.item, node, sizeof node), provides);
+    answer_free(&a);
+    return rc;
+}
+
+static status add_ends_of_name(survey *s, error *err)
+{
+    bool topic = next_name(s, NAME_TOPIC, NULL), service = next_name(s, NAME_SERVICE, NULL);
+    if (list_has(value_get(s->nodes.root, "nodes"), s->only))
+        return topic || service ? add_ends_of_all(s, err) : add_ends_of_node(s, s->only, err);
+    status rc = OK;
+    if (topic) {
+        rc = add_ends_of_topic(s, "publishers", true, err);
+        if (rc == OK)
+            rc = add_ends_of_topic(s, "subscribers", false, err);
+    }
+    if (rc == OK && service) {
+        answer a = {0};
+        char node[ROS_NAME_MAX];
+        rc = ask(s, "service_node", "service", s->only, &a, err);
+        if (*value_text(value_get(a.root, "node"), node, sizeof node))
+            add_end(s, NAME_SERVICE, s->only, node, true);
+        answer_free(&a);
+    }
+    return rc;
+}
+
+static void add_names(survey *s)
+{
+    char node[ROS_NAME_MAX];
+    for (value_walk w = value_items(value_get(s->nodes.root, "nodes")); value_next(&w);)
+        graph_add_node(s->graph, value_text(w.item, node, sizeof node));
+    for (name_kind kind = 0; kind < NAME_KINDS; kind++) {
+        /* rosapi does not say who serves an action, only that there is one. */
+        bool served = kind == NAME_ACTION;
+        for (map_entry *e = NULL; (e = map_next(&s->names[kind], e));)
+            graph_add_end(s->graph, (graph_end){.kind = kind,
+                                                .name = e->key,
+                                                .type = e->value,
+                                                .provides = served,
+                                                .name_only = !served});
+    }
+}
+
+static status fill(survey *s, error *err)
+{
+    status rc = OK;
+    bool ends = (s->parts & GRAPH_ENDS) && (s->parts & (GRAPH_TOPICS | GRAPH_SERVICES));
+    for (name_kind kind = 0; rc == OK && kind < NAME_KINDS; kind++)
+        if (s->parts & (1U << kind))
+            rc = list_names(s, kind, err);
+    if (rc == OK && (s->parts & GRAPH_TYPES) && (s->parts & GRAPH_SERVICES))
+        rc = type_services(s, err);
+    if (rc == OK && (s->parts & GRAPH_TYPES))
+        rc = type_actions(s, err);
+    if (rc == OK && (ends || (s->parts & GRAPH_NODES)))
+        rc = ask(s, "nodes", NULL, NULL, &s->nodes, err);
+    if (rc == OK && ends)
+        rc = s->only ? add_ends_of_name(s, err) : add_ends_of_all(s, err);
+    if (rc != OK)
+        return rc;
+    add_names(s);
+    return s->memory.failed ? error_memory(err) : graph_finish(s->graph, s->parts, err);
+}
+
+status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
+                    graph **out, error *err)
+{
+    survey s = {.bridge = (bridge *)link,
+                .call = c,
+                .deadline = deadline,
+                .parts = parts,
+                .only = name,
+                .graph = graph_new()};
+    status rc = s.graph ? fill(&s, err) : error_memory(err);
+    for (name_kind kind = 0; kind < NAME_KINDS; kind++)
+        map_free(&s.names[kind], NULL);
+    arena_free(&s.memory);
+    answer_free(&s.nodes);
+    if (rc != OK)
+        graph_release(s.graph);
+    *out = rc == OK ? s.graph : NULL;
+    return rc;
+}
