@@ -14,7 +14,7 @@ static void add_comma(buf *out)
     if (out->size == 0)
         return;
     char last = out->data[out->size - 1];
-    if (last != '{' && last != '[' && last != ':')
+    if (last != '{' && last != '[' && last != ':' && last != ',')
         buf_add_char(out, ',');
 }
 

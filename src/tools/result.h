@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/tool.h"
+#include "types/path.h"
 
 typedef struct tool_result {
     status code;
@@ -9,10 +10,37 @@ typedef struct tool_result {
     buf text;               /* one JSON object */
     buf image;              /* a file's bytes, or empty */
     const char *image_type; /* its MIME type */
+    buf cuts;               /* private: what the budget knows about parts of the text */
+    size_t overflows;       /* private: how many messages came when the budget was spent */
 } tool_result;
 
-/* Adds a robot's message to the result, within the budget. */
+/*
+ * Adds a robot's message to the result. One that passes the budget is cut as it is written, so it
+ * is never held whole. Text before it in t->out must stay where it is.
+ */
 void result_add_message(tool_call *t, const char *key, value content);
+
+/* The parts of a message that a caller asked for. With none, the whole message is meant. */
+typedef struct field_list {
+    field_path *paths;
+    size_t count;
+} field_list;
+
+/* Parses the tool's `fields` argument, an ARG_WORDS. */
+status fields_from_args(tool_call *t, field_list *out, error *err);
+
+/* Checks every path against a type, or against a message if type is NULL. */
+status fields_check(const field_list *fields, const ros_type *type, value content, error *err);
+
+/* Adds an object with one member for each path, null where the message has nothing there. */
+void result_add_fields(tool_call *t, const char *key, value content, const field_list *fields);
+
+/* Adds what stands for a ROS payload that cannot be decoded. type_name may be NULL or "". */
+void result_add_undecoded(tool_call *t, const char *key, const char *type_name, span payload,
+                          const char *reason);
+
+/* Opens an array whose newest entries come last, so that the budget drops its first ones. */
+void result_open_history(tool_call *t, const char *key);
 
 /* Gives the result its picture, taking the contents of `image`. */
 void result_take_image(tool_call *t, buf *image, const char *mime_type);
@@ -20,7 +48,10 @@ void result_take_image(tool_call *t, buf *image, const char *mime_type);
 /* Adds `link`, and `domain` where it is known: every write says where it went. */
 void result_add_link(tool_call *t);
 
-/* Records how the tool ended, closes the object and fits it to the budget. */
+/*
+ * Records how the tool ended, closes the object and fits it to t->budget: the largest arrays and
+ * strings are cut first, then the entries of the result's own lists, and `omitted` lists the cuts.
+ */
 void result_finish(tool_call *t, status code, const error *err);
 
 /* Frees the contents of a result. */

@@ -5,6 +5,10 @@
 /* Each family is one file, whose rows end with one that has no name. */
 extern const tool graph_tools[];
 
+extern const tool topic_tools[];
+
+extern const tool log_tools[];
+
 extern const tool describe_tools[];
 
 extern const tool status_tools[];
@@ -13,6 +17,8 @@ extern const tool status_tools[];
 static const tool *const families[] = {
     describe_tools, /* what is there */
     graph_tools,    /* its names */
+    topic_tools,    /* what a topic says */
+    log_tools,      /* what the nodes say */
     status_tools,   /* the connection */
 };
 

@@ -248,6 +248,13 @@ const char *value_text(value v, char *to, size_t size)
     return to;
 }
 
+value value_as_bytes(value v)
+{
+    if (v.kind == VALUE_STRING && v.format == FORMAT_JSON && !v.field)
+        base64_adopt(&v);
+    return v;
+}
+
 span value_bytes(value v, buf *scratch)
 {
     scratch->size = 0;
@@ -310,15 +317,20 @@ static void spread_add_bytes(spread *s, span bytes, bool is_signed)
                              .sum = (double)sum - (double)bytes.size * bias});
 }
 
-void spread_add(spread *s, value v)
+size_t spread_add(spread *s, value v)
 {
-    if (!is_list(&v))
+    if (!is_list(&v) || v.type) {
         spread_add_one(s, &v);
-    else if (v.packed == ROS_INT8 || v.packed == ROS_UINT8)
+        return value_count(v);
+    }
+    if (v.packed == ROS_INT8 || v.packed == ROS_UINT8) {
         spread_add_bytes(s, (span){v.at, v.as.count}, v.packed == ROS_INT8);
-    else if (!v.type)
-        for (value_walk w = value_items(v); value_next(&w);)
-            spread_add_one(s, &w.item);
+        return v.as.count;
+    }
+    value_walk w = value_items(v);
+    while (value_next(&w))
+        spread_add_one(s, &w.item);
+    return w.taken;
 }
 
 nanos value_time(value v)

@@ -105,6 +105,9 @@ const char *value_text(value v, char *to, size_t size);
 /* Any array of one-byte items (uint8, int8, byte; base64 too), in place or in scratch. */
 span value_bytes(value v, buf *scratch);
 
+/* v as VALUE_BYTES if it is a base64 string in JSON whose type is not known; else v itself. */
+value value_as_bytes(value v);
+
 /* Copies up to max numbers of an array, with NaN for null, and returns how many. */
 size_t value_numbers(value array, double *out, size_t max);
 
@@ -115,11 +118,14 @@ typedef struct spread {
     bool float32; /* the numbers were float32 */
 } spread;
 
-/* Adds a number, or the numbers of an array or of bytes. Anything else adds nothing. */
-void spread_add(spread *s, value v);
+/* Adds a number, or those in an array or in bytes, and nothing else. Returns value_count(v). */
+size_t spread_add(spread *s, value v);
 
 /* Adds all that went into another. */
 void spread_join(spread *s, const spread *more);
+
+/* Writes the members `min`, `max`, `mean` and `not_finite`, as far as they apply. */
+void spread_write(buf *out, const spread *s);
 
 /* A builtin_interfaces Time or Duration; 0 if v is not one. */
 nanos value_time(value v);

@@ -114,3 +114,32 @@ void value_write(buf *out, const char *key, value v)
 {
     value_write_marked(out, key, v, NULL);
 }
+
+static void write_extreme(buf *out, const char *key, double number, bool float32)
+{
+    if (float32)
+        jw_float(out, key, (float)number);
+    else if (number == trunc(number) && fabs(number) < 1e15)
+        jw_int(out, key, (int64_t)number);
+    else
+        jw_double(out, key, number);
+}
+
+void spread_write(buf *out, const spread *s)
+{
+    if (s->finite) {
+        write_extreme(out, "min", s->min, s->float32);
+        write_extreme(out, "max", s->max, s->float32);
+        /* Six digits of how far the numbers differ, so that a latitude keeps its metres. */
+        double mean = s->sum / (double)s->finite;
+        double decimals = 5 - floor(log10(fmin(s->max - s->min, fabs(mean))));
+        if (s->min == s->max)
+            write_extreme(out, "mean", s->min, s->float32);
+        else if (decimals > 15)
+            jw_double(out, "mean", mean);
+        else
+            jw_rounded(out, "mean", mean, (int)fmax(decimals, 0));
+    }
+    if (s->other)
+        jw_uint(out, "not_finite", s->other);
+}

@@ -1,0 +1,71 @@
+#include "tools/listener.h"
+
+#include "diagnose/silence.h"
+
+nanos listener_explain_time(nanos deadline)
+{
+    return deadline - clock_earlier((deadline - clock_now()) * 2 / 3, SECOND);
+}
+
+status listener_resolve(listener *l, tool_call *t, target_query query, nanos deadline, error *err)
+{
+    l->tool = t;
+    l->deadline = deadline;
+    query.kind = NAME_TOPIC;
+    return robot_resolve(t->robot, t->call, query, deadline, &l->topic, err);
+}
+
+status listener_start(listener *l, feed_options options, error *err)
+{
+    l->inbox = inbox_new(l->tool->robot);
+    if (!l->inbox)
+        return error_memory(err);
+    status rc = inbox_subscribe(l->inbox, l->tool->call, &l->topic, options, l->deadline, err);
+    l->explain_at = listener_explain_time(l->deadline);
+    return rc;
+}
+
+status listener_next(listener *l, sample **out, error *err)
+{
+    tool_call *t = l->tool;
+    bool explain = !l->received && !l->hint;
+    status rc = inbox_next(l->inbox, t->call, explain ? l->explain_at : l->deadline, out, err);
+    if (rc == ERR_TIMEOUT && explain) {
+        l->hint = silence_hint(t->robot, t->call, l->topic.name, l->topic.type_name, l->deadline,
+                               &t->memory);
+        rc = inbox_next(l->inbox, t->call, l->deadline, out, err);
+    }
+    if (rc == OK) {
+        l->received++;
+        l->hint = NULL;
+    }
+    return rc;
+}
+
+status listener_open(const target *topic, const sample *s, value *out, error *err)
+{
+    status rc = sample_open(s, out, err);
+    if (rc == ERR_UNSUPPORTED && topic->why_no_type.text[0])
+        return error_set(err, rc, "%s", topic->why_no_type.text);
+    return rc;
+}
+
+birth listener_birth(const sample *s, value root)
+{
+    const nanos year_2001 = 1000000000 * SECOND; /* simulations count from zero */
+    value_walk first = value_items(root);
+    bool has_header = value_next(&first) && span_is(first.key, "header");
+    nanos stamp = has_header ? value_time(value_get(first.item, "stamp")) : 0;
+    if (stamp >= year_2001)
+        return (birth){stamp, "header.stamp"};
+    return s->sent > 0 ? (birth){s->sent, "publisher"} : (birth){0};
+}
+
+void listener_close(listener *l)
+{
+    size_t dropped = l->inbox ? inbox_dropped(l->inbox) : 0;
+    if (dropped)
+        jw_uint(l->tool->out, "dropped", dropped);
+    inbox_free(l->inbox);
+    l->inbox = NULL;
+}

@@ -1,0 +1,42 @@
+/* Listens to one topic until a time-out, and has the reason ready if nothing came. */
+#pragma once
+
+#include "robot/inbox.h"
+#include "tools/result.h"
+
+/* Start from {0}. */
+typedef struct listener {
+    target topic;
+    size_t received;
+    const char *hint; /* after a time-out with nothing received, why */
+    tool_call *tool;  /* the rest is private */
+    inbox *inbox;
+    nanos deadline, explain_at;
+} listener;
+
+/* When to ask why a topic is silent: late enough to be fresh, and in time for the deadline. */
+nanos listener_explain_time(nanos deadline);
+
+/* Looks the topic up. All that follows ends by `deadline`. */
+status listener_resolve(listener *l, tool_call *t, target_query query, nanos deadline, error *err);
+
+/* Subscribes to it. */
+status listener_start(listener *l, feed_options options, error *err);
+
+/* The next sample, as inbox_next gives it. */
+status listener_next(listener *l, sample **out, error *err);
+
+/* Opens a sample of this topic. The error says why it cannot be decoded. */
+status listener_open(const target *topic, const sample *s, value *out, error *err);
+
+/* When a message's data was made, on the robot's wall clock. */
+typedef struct birth {
+    nanos time;       /* 0 if that cannot be told */
+    const char *from; /* "header.stamp" or "publisher"; NULL likewise */
+} birth;
+
+/* Goes by the stamp, unless that is unset or simulated time, and else by when it was sent. */
+birth listener_birth(const sample *s, value root);
+
+/* Unsubscribes, and adds `dropped` to the result if any messages were. */
+void listener_close(listener *l);

@@ -1,0 +1,100 @@
+/* The robot's log. */
+#include "tools/listener.h"
+#include "view/logbook.h"
+
+static int least_level(const char *name)
+{
+    int level = LOG_FATAL;
+    while (level > LOG_DEBUG && *log_level_text(level) != *name)
+        level -= LOG_INFO - LOG_DEBUG;
+    return level > LOG_DEBUG ? level : 0;
+}
+
+static void add_lines(tool_call *t, logbook *book)
+{
+    size_t count;
+    const log_line *const *lines = logbook_lines(book, &count);
+    nanos now = clock_wall();
+    result_open_history(t, "logs");
+    for (size_t i = 0; i < count; i++) {
+        const log_line *line = lines[i];
+        jw_object(t->out, NULL);
+        jw_rounded(t->out, "age_s", clock_seconds(now - line->last), 3);
+        jw_string(t->out, "level", log_level_text(line->level));
+        jw_string(t->out, "node", line->logger);
+        jw_string(t->out, "message", line->text);
+        if (line->count > 1) {
+            jw_uint(t->out, "count", line->count);
+            jw_rounded(t->out, "first_age_s", clock_seconds(now - line->first), 3);
+        }
+        jw_end_object(t->out);
+    }
+    jw_end_array(t->out);
+    if (book->forgotten)
+        jw_uint(t->out, "forgotten", book->forgotten);
+}
+
+static status read_log(tool_call *t, listener *l, error *err)
+{
+    logbook book = {.least_level = least_level(arg_text(t, "level")),
+                    .node = arg_text(t, "node"),
+                    .match = arg_text(t, "match")};
+    status rc = OK;
+    sample *s = NULL;
+    size_t undecodable = 0;
+    while (rc == OK && (rc = listener_next(l, &s, err)) == OK) {
+        value log;
+        if (listener_open(&l->topic, s, &log, err) == OK)
+            rc = logbook_add(&book, log, err);
+        else
+            undecodable++;
+        sample_free(s);
+    }
+    listener_close(l);
+    add_lines(t, &book);
+    jw_uint(t->out, "received", l->received);
+    if (undecodable)
+        jw_uint(t->out, "undecodable", undecodable);
+    jw_double(t->out, "duration_s", arg_number(t, "duration"));
+    if (rc == ERR_TIMEOUT && l->hint)
+        jw_string(t->out, "hint",
+                  l->topic.missing ? l->hint
+                                   : "Nothing was logged. A node keeps its lines for about 10 s, "
+                                     "so repeat the fault while this listens.");
+    else if (rc == ERR_TIMEOUT && !book.lines.count && l->received > undecodable)
+        jw_string(t->out, "hint", "Lines came, but none passed `level`, `node` and `match`.");
+    logbook_free(&book);
+    return rc == ERR_TIMEOUT ? OK : rc;
+}
+
+static status get_logs(tool_call *t, error *err)
+{
+    listener l = {0};
+    target_query query = {.name = "/rosout", .type_name = "rcl_interfaces/msg/Log"};
+    status rc = listener_resolve(&l, t, query, clock_after(arg_number(t, "duration")), err);
+    if (rc == OK)
+        rc = listener_start(&l, (feed_options){0}, err);
+    if (rc == OK)
+        rc = read_log(t, &l, err);
+    listener_close(&l);
+    return rc;
+}
+
+static const char *const levels[] = {"debug", "info", "warn", "warning", "error", "fatal", NULL};
+
+static const tool_arg log_args[] = {
+    {"level", ARG_WORD, .description = "The least severe to show", .choices = levels},
+    {"node", ARG_WORD, .description = "Part of a node's name, or a * pattern"},
+    {"match", ARG_WORD, .description = "Part of the text, or a * pattern"},
+    {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 2, .max = 60,
+     .clamp = true},
+    {0},
+};
+
+const tool log_tools[] = {
+    {"get_logs", "Read the log",
+     "Reads /rosout: the recent history and what is logged meanwhile. Repeats are counted, and the "
+     "newest line is last.",
+     TOOL_MAX_BYTES, log_args, get_logs},
+    {0},
+};

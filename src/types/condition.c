@@ -1,0 +1,282 @@
+/* Checks and tests a parsed condition. */
+#include "types/condition_tree.h"
+
+#include "base/json_writer.h"
+
+#include <math.h>
+
+/* In this order, `and` is the lesser of two and `or` the greater. */
+typedef enum truth { NO, UNKNOWN, YES } truth;
+
+static const char *kind_text(value_kind kind)
+{
+    return kind == VALUE_FLOAT    ? "a number"
+           : kind == VALUE_STRING ? "text"
+           : kind == VALUE_BOOL   ? "a bool"
+                                  : "a message";
+}
+
+static status check_function(const operand *side, path_end *end, error *err)
+{
+    bool numbers = end->kind == VALUE_FLOAT || end->kind == VALUE_NONE;
+    if (side->function == FN_LEN && !end->many && end->kind && end->kind != VALUE_STRING)
+        return error_set(err, ERR_INPUT, "%s needs an array or text, and %s is %s", side->text,
+                         side->path.text, kind_text(end->kind));
+    if (side->function != FN_LEN && !numbers)
+        return error_set(err, ERR_INPUT, "%s needs numbers, and %s holds %s", side->text,
+                         side->path.text, kind_text(end->kind));
+    *end = (path_end){VALUE_FLOAT, end->many && side->function == FN_ABS};
+    return OK;
+}
+
+static status check_operand(const operand *side, const ros_type *type, value root, path_end *end,
+                            error *err)
+{
+    value_kind literal = side->literal.kind;
+    if (literal) {
+        *end = (path_end){literal == VALUE_INT || literal == VALUE_UINT ? VALUE_FLOAT : literal, 0};
+        return OK;
+    }
+    status rc = type ? path_check_type(&side->path, type, end, err)
+                     : path_check_message(&side->path, root, end, err);
+    return rc || !side->function ? rc : check_function(side, end, err);
+}
+
+static status check_comparison(const condition *c, const ros_type *type, value root, error *err)
+{
+    const operand *sides = c->sides;
+    path_end ends[2];
+    for (size_t i = 0; i < 2; i++) {
+        status rc = check_operand(&sides[i], type, root, &ends[i], err);
+        if (rc)
+            return i ? error_set(err, rc, "%s. To compare with text, put it in quotes", err->text)
+                     : rc;
+        if (ends[i].kind == VALUE_OBJECT)
+            return error_set(err, ERR_INPUT, "%s is a message; compare one of its fields",
+                             sides[i].text);
+    }
+    if (sides[0].literal.kind && sides[1].literal.kind)
+        return error_set(err, ERR_INPUT, "%s and %s are both constants; name a field, unquoted",
+                         sides[0].text, sides[1].text);
+    if (ends[0].many && ends[1].many)
+        return error_set(err, ERR_INPUT, "%s and %s are both lists; one must be a single value",
+                         sides[0].text, sides[1].text);
+    value_kind kind = ends[0].kind ? ends[0].kind : ends[1].kind;
+    if (ends[1].kind && ends[1].kind != kind)
+        return error_set(err, ERR_INPUT, "%s is %s and cannot be compared with %s, which is %s",
+                         sides[0].text, kind_text(kind), sides[1].text, kind_text(ends[1].kind));
+    if (c->relation == CONTAINS && kind && kind != VALUE_STRING)
+        return error_set(err, ERR_INPUT, "`contains` needs text, and %s is %s; == tests each item",
+                         sides[0].text, kind_text(kind));
+    return OK;
+}
+
+static status check(const condition *c, const ros_type *type, value root, error *err)
+{
+    if (c->kind == NODE_COMPARE)
+        return check_comparison(c, type, root, err);
+    status rc = check(c->left, type, root, err);
+    return rc || !c->right ? rc : check(c->right, type, root, err);
+}
+
+status condition_check(const condition *c, const ros_type *type, error *err)
+{
+    return type ? check(c, type, (value){0}, err) : OK;
+}
+
+/* A value as it is compared. A long double holds every 64-bit integer exactly. */
+typedef struct term {
+    value text;
+    long double number;
+    bool float32;
+} term;
+
+static term term_of(value v, function f)
+{
+    long double number = v.kind == VALUE_UINT  ? (long double)value_uint(v)
+                         : v.kind == VALUE_INT ? (long double)value_int(v)
+                                               : (long double)value_number(v);
+    /* rosbridge sends NaN and both infinities as null, and the answer must not depend on that. */
+    if (!isfinite(number))
+        number = NAN;
+    return (term){v, f == FN_ABS ? fabsl(number) : number, value_is_float32(v)};
+}
+
+typedef struct gathering {
+    function function;
+    bool plural;
+    spread numbers;
+    size_t length;
+    bool found;
+} gathering;
+
+static void gather(void *context, value v)
+{
+    gathering *g = context;
+    buf scratch = {0};
+    g->found |= v.kind != VALUE_NONE;
+    if (g->function != FN_LEN)
+        spread_add(&g->numbers, v);
+    else if (v.kind == VALUE_STRING && !g->plural)
+        g->length += value_string(v, &scratch).size;
+    else if (v.kind == VALUE_ARRAY || v.kind == VALUE_BYTES)
+        g->length += value_count(v);
+    else
+        g->length += v.kind != VALUE_NONE;
+    buf_free(&scratch);
+}
+
+static bool is_reduced(const operand *side)
+{
+    return side->function && side->function != FN_ABS;
+}
+
+/* The value of min, max, mean or len. */
+static term reduce(const operand *side, value root)
+{
+    gathering g = {.function = side->function, .plural = side->path.plural};
+    path_visit(&side->path, root, gather, &g);
+    const spread *s = &g.numbers;
+    if (side->function == FN_LEN)
+        return (term){.number = g.found || g.plural ? (long double)g.length : NAN};
+    if (!s->finite)
+        return (term){.number = NAN};
+    if (side->function == FN_MEAN)
+        return (term){.number = s->sum / (double)s->finite, .float32 = s->float32};
+    return (term){.number = side->function == FN_MIN ? s->min : s->max, .float32 = s->float32};
+}
+
+static unsigned compare_texts(value a, value b)
+{
+    buf scratch[2] = {0};
+    span x = value_string(a, &scratch[0]), y = value_string(b, &scratch[1]);
+    int order = memcmp(x.data, y.data, x.size < y.size ? x.size : y.size);
+    if (!order)
+        order = (x.size > y.size) - (x.size < y.size);
+    unsigned outcome = order < 0 ? LESS : order ? GREATER : EQUAL;
+    if (memmem(x.data, x.size, y.data, y.size))
+        outcome |= CONTAINS;
+    buf_free(&scratch[0]);
+    buf_free(&scratch[1]);
+    return outcome;
+}
+
+static truth compare(unsigned relation, const term *a, const term *b)
+{
+    if (a->text.kind == VALUE_STRING && b->text.kind == VALUE_STRING)
+        return compare_texts(a->text, b->text) & relation ? YES : NO;
+    long double x = a->number, y = b->number;
+    if (isnan(x) || isnan(y))
+        return UNKNOWN;
+    if (a->float32 || b->float32) { /* so that a field shown as 0.1 equals 0.1 */
+        x = (float)x;
+        y = (float)y;
+    }
+    return (x < y ? LESS : x > y ? GREATER : EQUAL) & relation ? YES : NO;
+}
+
+/* The value of a side, unless that is a list. */
+static bool single_term(const operand *side, value root, term *out)
+{
+    if (is_reduced(side)) {
+        *out = reduce(side, root);
+        return true;
+    }
+    if (side->path.plural)
+        return false;
+    value v = side->literal.kind ? side->literal : path_get(&side->path, root);
+    *out = term_of(v, side->function);
+    return v.kind != VALUE_ARRAY && v.kind != VALUE_BYTES;
+}
+
+/* A comparison with a list holds if it holds for any item. */
+typedef struct search {
+    const condition *comparison;
+    size_t list; /* which side */
+    term terms[2];
+    bool holds, known, seen;
+} search;
+
+static void offer(void *context, value v)
+{
+    search *s = context;
+    if (v.kind == VALUE_ARRAY || v.kind == VALUE_BYTES) {
+        for (value_walk w = value_items(v); !s->holds && value_next(&w);)
+            offer(s, w.item);
+        return;
+    }
+    s->terms[s->list] = term_of(v, s->comparison->sides[s->list].function);
+    truth outcome = compare(s->comparison->relation, &s->terms[0], &s->terms[1]);
+    s->holds |= outcome == YES;
+    s->known |= outcome != UNKNOWN;
+    s->seen = true;
+}
+
+static truth test_comparison(const condition *c, value root)
+{
+    search s = {.comparison = c};
+    bool left = single_term(&c->sides[0], root, &s.terms[0]);
+    bool right = single_term(&c->sides[1], root, &s.terms[1]);
+    if (left == right)
+        return left ? compare(c->relation, &s.terms[0], &s.terms[1]) : UNKNOWN;
+    s.list = left;
+    path_visit(&c->sides[s.list].path, root, offer, &s);
+    return s.holds ? YES : s.known || !s.seen ? NO : UNKNOWN;
+}
+
+static truth test(const condition *c, value root)
+{
+    if (c->kind == NODE_COMPARE)
+        return test_comparison(c, root);
+    truth left = test(c->left, root);
+    if (c->kind == NODE_NOT)
+        return (truth)(YES - left);
+    if (left == (c->kind == NODE_OR ? YES : NO))
+        return left;
+    truth right = test(c->right, root);
+    return (c->kind == NODE_OR) == (right > left) ? right : left;
+}
+
+status condition_test(const condition *c, value root, bool *holds, error *err)
+{
+    status rc = check(c, NULL, root, err);
+    *holds = rc == OK && test(c, root) == YES;
+    return rc;
+}
+
+static void write_operand(buf *out, size_t start, const operand *side, value root)
+{
+    term t;
+    if (side->literal.kind || !single_term(side, root, &t))
+        return;
+    size_t before = out->size;
+    jw_key(out, side->text);
+    size_t key = before + (before > start); /* past the comma */
+    if (out->failed || memmem(out->data + start, before - start, out->data + key, out->size - key))
+        out->size = before; /* it stands in the condition twice */
+    else if (!side->function)
+        value_write(out, NULL, t.text);
+    else if (side->function == FN_LEN && isfinite(t.number))
+        jw_uint(out, NULL, (uint64_t)t.number);
+    else if (t.float32)
+        jw_float(out, NULL, (float)t.number);
+    else
+        jw_double(out, NULL, (double)t.number);
+}
+
+static void write_operands(buf *out, size_t start, const condition *c, value root)
+{
+    for (size_t i = 0; c->kind == NODE_COMPARE && i < 2; i++)
+        write_operand(out, start, &c->sides[i], root);
+    if (c->left)
+        write_operands(out, start, c->left, root);
+    if (c->right)
+        write_operands(out, start, c->right, root);
+}
+
+void condition_write_values(buf *out, const char *key, const condition *c, value root)
+{
+    jw_object(out, key);
+    write_operands(out, out->size, c, root);
+    jw_end_object(out);
+}

@@ -1,0 +1,246 @@
+#include "types/path.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static bool read_index(span text, int64_t *out)
+{
+    text = text_trim(text);
+    return number_read_int(text.data, text.size, out);
+}
+
+/* Reads what stands between two brackets. */
+static bool parse_brackets(span inside, path_step *step)
+{
+    inside = text_trim(inside);
+    *step = (path_step){.kind = STEP_EACH, .to = INT64_MAX};
+    if (span_is(inside, "*") || !inside.size)
+        return true;
+    const char *colon = memchr(inside.data, ':', inside.size);
+    step->kind = colon ? STEP_SLICE : STEP_INDEX;
+    if (!colon)
+        return read_index(inside, &step->from);
+    span from = {inside.data, (size_t)(colon - inside.data)};
+    span to = {colon + 1, inside.size - from.size - 1};
+    return (!from.size || read_index(from, &step->from)) && (!to.size || read_index(to, &step->to));
+}
+
+/* Reads one step and returns what follows it, or NULL. */
+static const char *parse_step(const char *at, bool first, path_step *step)
+{
+    if (*at == '[') {
+        const char *close = strchr(at, ']');
+        return close && parse_brackets((span){at + 1, (size_t)(close - at - 1)}, step) ? close + 1
+                                                                                       : NULL;
+    }
+    if (*at == '.')
+        at++;
+    else if (!first)
+        return NULL;
+    size_t size = strcspn(at, ".[]*:()\"' \t\r\n");
+    *step = (path_step){.kind = STEP_NAME, .name = {at, size}};
+    if (isdigit((unsigned char)*at) && read_index(step->name, &step->from))
+        step->kind = STEP_INDEX; /* `ranges.0`, as ros2 topic echo spells it */
+    return size ? at + size : NULL;
+}
+
+status path_parse(arena *memory, span text, field_path *out, error *err)
+{
+    path_step steps[PATH_STEPS_MAX];
+    const char *at = arena_copy(memory, text_trim(text));
+    *out = (field_path){.text = at};
+    if (!at)
+        return error_memory(err);
+    do {
+        if (out->count == PATH_STEPS_MAX)
+            return error_set(err, ERR_LIMIT, "the path '%.100s' has more than %d steps", out->text,
+                             PATH_STEPS_MAX);
+        const char *next = parse_step(at, !out->count, &steps[out->count]);
+        if (!next)
+            return error_set(err, ERR_INPUT,
+                             "the path '%.200s' is malformed at '%.20s'; write it like "
+                             "pose.position.x, ranges[0], ranges[0:10] or status[*].name",
+                             out->text, at);
+        out->plural |= steps[out->count].kind == STEP_EACH ||
+                       (out->count && steps[out->count - 1].kind == STEP_SLICE);
+        out->count++;
+        at = next;
+    } while (*at);
+    path_step *kept = arena_alloc(memory, out->count, sizeof *kept);
+    if (!kept)
+        return error_memory(err);
+    out->steps = memcpy(kept, steps, out->count * sizeof *kept);
+    return OK;
+}
+
+/* The names of an object's fields, each terminated, for the error about one that is not there. */
+static status no_such_field(const field_path *path, span name, const char *owner, buf *names,
+                            error *err)
+{
+    char wanted[ROS_NAME_MAX], hint[400];
+    text_copy(wanted, sizeof wanted, name);
+    nearest near = {.wanted = wanted};
+    for (size_t at = 0; !names->failed && at < names->size; at += strlen(names->data + at) + 1)
+        nearest_offer(&near, names->data + at);
+    nearest_hint(&near, hint, sizeof hint);
+    for (size_t at = 0; at + 1 < names->size; at++)
+        if (!names->data[at])
+            names->data[at] = ' ';
+    status rc = error_set(err, ERR_INPUT,
+                          "the path '%.200s' is wrong: %s has no field '%s'.%s Its fields: %s",
+                          path->text, owner, wanted, hint, names->size ? buf_text(names) : "none");
+    buf_free(names);
+    return rc;
+}
+
+/* The error for a step that does not suit what it is applied to. */
+static status wrong_step(const field_path *path, const path_step *step, bool is_list, error *err)
+{
+    if (step->kind != STEP_NAME)
+        return error_set(err, ERR_INPUT, "the path '%.200s' is wrong: only an array takes [ ]",
+                         path->text);
+    return error_set(err, ERR_INPUT, "the path '%.200s' is wrong: what comes before '%.*s' %s",
+                     path->text, (int)step->name.size, step->name.data,
+                     is_list ? "is an array; add [0] for one item or [*] for all"
+                             : "has no fields");
+}
+
+static status find_field(const field_path *path, const ros_type *type, span name,
+                         const ros_field **out, error *err)
+{
+    for (*out = type->fields; *out < type->fields + type->field_count; ++*out)
+        if (span_is(name, (*out)->name))
+            return OK;
+    buf names = {0};
+    for (size_t i = 0; i < type->field_count; i++)
+        buf_add(&names, type->fields[i].name, type->fields[i].name_size + 1);
+    return no_such_field(path, name, type->name, &names, err);
+}
+
+static value_kind kind_of_field(const ros_field *field)
+{
+    if (field->kind == ROS_NESTED)
+        return VALUE_OBJECT;
+    if (field->kind == ROS_STRING || field->kind == ROS_WSTRING)
+        return VALUE_STRING;
+    return field->kind == ROS_BOOL ? VALUE_BOOL : VALUE_FLOAT;
+}
+
+status path_check_type(const field_path *path, const ros_type *type, path_end *end, error *err)
+{
+    *end = (path_end){.kind = VALUE_OBJECT};
+    const ros_field *list = NULL;
+    for (const path_step *step = path->steps; step < path->steps + path->count; step++) {
+        if (step->kind == STEP_NAME ? list || !type : !list)
+            return wrong_step(path, step, list, err);
+        if (list) {
+            int64_t size = list->capacity;
+            if (step->kind == STEP_INDEX && list->shape == ROS_ARRAY &&
+                (step->from >= size || step->from < -size))
+                return error_set(err, ERR_INPUT, "the path '%.200s' is wrong: %s has %u items",
+                                 path->text, list->name, list->capacity);
+            end->many = step->kind != STEP_INDEX;
+            list = NULL;
+            continue;
+        }
+        const ros_field *field;
+        status rc = find_field(path, type, step->name, &field, err);
+        if (rc)
+            return rc;
+        type = field->nested;
+        list = field->shape == ROS_SINGLE ? NULL : field;
+        *end = (path_end){kind_of_field(field), list};
+    }
+    end->many |= path->plural;
+    return OK;
+}
+
+static bool is_list(value v)
+{
+    return v.kind == VALUE_ARRAY || v.kind == VALUE_BYTES;
+}
+
+static status no_such_member(const field_path *path, span name, value object, error *err)
+{
+    enum { NAMES_SIZE_MAX = 16000 };
+    buf names = {0};
+    for (value_walk w = value_items(object); names.size < NAMES_SIZE_MAX && value_next(&w);) {
+        buf_add(&names, w.key.data, w.key.size);
+        buf_add_char(&names, '\0');
+    }
+    return no_such_field(path, name, "that part of the message", &names, err);
+}
+
+status path_check_message(const field_path *path, value root, path_end *end, error *err)
+{
+    value v = root;
+    *end = (path_end){0};
+    for (const path_step *step = path->steps; step < path->steps + path->count; step++) {
+        end->many = step->kind == STEP_SLICE;
+        if (v.kind == VALUE_NONE)
+            continue;
+        if (step->kind != STEP_NAME)
+            v = value_as_bytes(v);
+        if (step->kind == STEP_NAME ? v.kind != VALUE_OBJECT : !is_list(v))
+            return wrong_step(path, step, is_list(v), err);
+        value inner = step->kind == STEP_NAME ? value_member(v, step->name) : value_at(v, 0);
+        if (step->kind == STEP_NAME && inner.kind == VALUE_NONE)
+            return no_such_member(path, step->name, v, err);
+        v = inner;
+    }
+    end->many |= path->plural || is_list(v);
+    value_kind kind = is_list(v) ? value_at(v, 0).kind : v.kind;
+    end->kind = kind == VALUE_INT || kind == VALUE_UINT || kind == VALUE_NULL ? VALUE_FLOAT : kind;
+    return OK;
+}
+
+/* An index from the start; below 0 if it lies before the first item. */
+static int64_t from_start(int64_t index, value list)
+{
+    return index < 0 ? index + (int64_t)value_count(list) : index;
+}
+
+static value take_step(const path_step *step, value v)
+{
+    if (step->kind == STEP_NAME)
+        return value_member(v, step->name);
+    v = value_as_bytes(v);
+    if (step->kind == STEP_EACH)
+        return is_list(v) ? v : (value){0};
+    int64_t from = from_start(step->from, v);
+    if (step->kind == STEP_INDEX)
+        return from < 0 ? (value){0} : value_at(v, (size_t)from);
+    int64_t to = from_start(step->to, v);
+    return value_slice(v, from < 0 ? 0 : (size_t)from, to < 0 ? 0 : (size_t)to);
+}
+
+value path_get(const field_path *path, value root)
+{
+    for (size_t i = 0; i < path->count; i++)
+        root = take_step(&path->steps[i], root);
+    return root;
+}
+
+static void visit_from(const field_path *path, size_t first, value v,
+                       void (*visit)(void *context, value v), void *context)
+{
+    for (size_t i = first; i < path->count; i++) {
+        const path_step *step = &path->steps[i];
+        v = take_step(step, v);
+        if (step->kind == STEP_EACH || (step->kind == STEP_SLICE && i + 1 < path->count)) {
+            for (value_walk w = value_items(v); value_next(&w);)
+                visit_from(path, i + 1, w.item, visit, context);
+            return;
+        }
+    }
+    visit(context, v);
+}
+
+void path_visit(const field_path *path, value root, void (*visit)(void *context, value v),
+                void *context)
+{
+    visit_from(path, 0, root, visit, context);
+}

@@ -1,0 +1,38 @@
+/* Messages from /rosout, with repeats folded. */
+#pragma once
+
+#include "base/map.h"
+#include "types/value.h"
+
+enum { LOG_DEBUG = 10, LOG_INFO = 20, LOG_WARN = 30, LOG_ERROR = 40, LOG_FATAL = 50 };
+enum { LOGBOOK_LINES_MAX = 5000, LOG_TEXT_MAX = 4000 };
+
+typedef struct log_line {
+    int level;
+    const char *logger; /* the node's name with dots for slashes, and perhaps a child's after it */
+    const char *text;
+    nanos first, last; /* on the robot's wall clock */
+    size_t count;
+    span key; /* private */
+} log_line;
+
+/* Start from {0}, and set the filters that are wanted. */
+typedef struct logbook {
+    int least_level;
+    const char *node, *match; /* as for text_search; a node may be written with slashes */
+    size_t forgotten;         /* older lines that made room for newer ones */
+    map lines;                /* the rest is private */
+    buf order;
+} logbook;
+
+/* Adds one rcl_interfaces/Log, if it passes the filters. */
+status logbook_add(logbook *book, value log, error *err);
+
+/* The lines, by their last time, oldest first. Valid until the book changes. */
+const log_line *const *logbook_lines(logbook *book, size_t *count);
+
+/* "debug", "info", "warn", "error" or "fatal". */
+const char *log_level_text(int level);
+
+/* Frees the contents. */
+void logbook_free(logbook *book);

@@ -1,0 +1,248 @@
+#include "view/summary.h"
+
+#include "base/json_writer.h"
+#include "view/cloud.h"
+
+#include <math.h>
+
+enum { SECTORS = 8 };
+
+static double number_at(value v, const char *path)
+{
+    return value_number(value_get(v, path));
+}
+
+static double degrees(double radians)
+{
+    return radians * 180 / M_PI;
+}
+
+static void copy_text(buf *out, const char *key, value text)
+{
+    char copy[ROS_NAME_MAX];
+    if (text.kind == VALUE_STRING)
+        jw_string(out, key, value_text(text, copy, sizeof copy));
+}
+
+typedef struct beams {
+    size_t valid, out_of_range, infinite, too_close, nan, unknown;
+    bool covered[SECTORS];
+    double nearest[SECTORS]; /* 0 for none */
+    double range, angle;     /* the nearest of all */
+} beams;
+
+static void count_beam(beams *b, value beam, double angle, double least, double most)
+{
+    double range = value_number(beam);
+    angle = remainder(angle, 2 * M_PI);
+    size_t sector = isnan(angle) ? 0 : (size_t)(lround(angle / (2 * M_PI) * SECTORS) + SECTORS);
+    sector %= SECTORS;
+    b->covered[sector] |= !isnan(angle);
+    if (!isfinite(range)) {
+        b->unknown += beam.kind != VALUE_FLOAT;
+        b->nan += isnan(range) != 0;
+        b->infinite += isinf(range) != 0;
+        b->too_close += range < 0; /* REP 117 */
+    } else if (range <= 0 || range < least || (most > 0 && range > most)) {
+        b->out_of_range++;
+    } else {
+        if (!b->nearest[sector] || range < b->nearest[sector])
+            b->nearest[sector] = range;
+        if (!b->valid++ || range < b->range) {
+            b->range = range;
+            b->angle = angle;
+        }
+    }
+}
+
+static void write_sectors(buf *out, const beams *b)
+{
+    static const char *const names[SECTORS] = {"front", "front_left", "left",  "back_left",
+                                               "back",  "back_right", "right", "front_right"};
+    jw_object(out, "sectors");
+    for (size_t i = 0; i < SECTORS; i++)
+        if (b->covered[i])
+            jw_rounded(out, names[i], b->nearest[i] ? b->nearest[i] : NAN, 3);
+    jw_end_object(out);
+}
+
+static bool summarise_scan(buf *out, value root)
+{
+    double first = number_at(root, "angle_min"), step = number_at(root, "angle_increment");
+    double least = number_at(root, "range_min"), most = number_at(root, "range_max");
+    beams b = {0};
+    value_walk w = value_items(value_get(root, "ranges"));
+    size_t count = 0;
+    for (; value_next(&w); count++) {
+        if (w.item.kind >= VALUE_STRING)
+            return false;
+        count_beam(&b, w.item, first + (double)w.index * step, least, most);
+    }
+    jw_uint(out, "beams", count);
+    jw_uint(out, "valid", b.valid);
+    jw_uint(out, "out_of_range", b.out_of_range);
+    jw_uint(out, "not_finite", b.nan + b.infinite);
+    if (b.unknown) { /* rosbridge's JSON has null for all of them */
+        jw_null(out, "infinite");
+        jw_null(out, "nan");
+    } else {
+        jw_uint(out, "infinite", b.infinite);
+        jw_uint(out, "nan", b.nan);
+    }
+    if (b.too_close)
+        jw_uint(out, "too_close", b.too_close);
+    if (b.valid) {
+        jw_object(out, "nearest");
+        jw_rounded(out, "range", b.range, 3);
+        jw_rounded(out, "angle_deg", degrees(b.angle), 1);
+        jw_end_object(out);
+    }
+    write_sectors(out, &b);
+    return true;
+}
+
+static void write_bounds(buf *out, const cloud *c)
+{
+    double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    size_t valid = 0;
+    for (size_t i = 0; i < c->count; i++) {
+        double point[3];
+        if (!cloud_point(c, i, point))
+            continue;
+        valid++;
+        for (size_t axis = 0; axis < 3; axis++) {
+            low[axis] = point[axis] < low[axis] ? point[axis] : low[axis];
+            high[axis] = point[axis] > high[axis] ? point[axis] : high[axis];
+        }
+    }
+    jw_uint(out, "points", c->count);
+    jw_uint(out, "valid", valid);
+    for (size_t axis = 0; valid && axis < 3; axis++) {
+        jw_array(out, (char[]){"xyz"[axis], '\0'});
+        jw_rounded(out, NULL, low[axis], 3);
+        jw_rounded(out, NULL, high[axis], 3);
+        jw_end_array(out);
+    }
+}
+
+static bool summarise_cloud(buf *out, value root)
+{
+    enum { FIELDS_SHOWN = 32 };
+    jw_array(out, "fields");
+    for (value_walk w = value_items(value_slice(value_get(root, "fields"), 0, FIELDS_SHOWN));
+         value_next(&w);)
+        copy_text(out, NULL, value_get(w.item, "name"));
+    jw_end_array(out);
+    cloud c;
+    error err;
+    if (cloud_open(root, &c, &err) == OK)
+        write_bounds(out, &c);
+    else
+        jw_string(out, "problem", err.text);
+    cloud_close(&c);
+    return true;
+}
+
+static bool summarise_grid(buf *out, value root)
+{
+    enum { FREE_MAX = 25, OCCUPIED_MIN = 65 }; /* map_server's usual thresholds */
+    value info = value_get(root, "info"), data = value_get(root, "data");
+    double resolution = number_at(info, "resolution");
+    if (isnan(number_at(info, "width")) || isnan(resolution) || data.kind != VALUE_ARRAY)
+        return false;
+    jw_rounded(out, "width_m", number_at(info, "width") * resolution, 3);
+    jw_rounded(out, "height_m", number_at(info, "height") * resolution, 3);
+    buf scratch = {0};
+    span cells = value_bytes(data, &scratch);
+    size_t vacant = 0, occupied = 0, unknown = 0;
+    for (size_t i = 0; i < cells.size; i++) {
+        uint8_t cell = (uint8_t)cells.data[i];
+        vacant += cell <= FREE_MAX;
+        occupied += cell >= OCCUPIED_MIN && cell <= INT8_MAX;
+        unknown += cell > INT8_MAX;
+    }
+    out->failed |= scratch.failed;
+    buf_free(&scratch);
+    jw_uint(out, "cells", cells.size);
+    jw_uint(out, "free", vacant);
+    jw_uint(out, "occupied", occupied);
+    jw_uint(out, "between", cells.size - vacant - occupied - unknown);
+    jw_uint(out, "unknown", unknown);
+    return true;
+}
+
+static bool summarise_image(buf *out, value root)
+{
+    value data = value_get(root, "data"), format = value_get(root, "format");
+    if (data.kind != VALUE_BYTES && data.kind != VALUE_STRING)
+        return false;
+    if (format.kind == VALUE_STRING) {
+        copy_text(out, "format", format);
+    } else if (value_get(root, "step").kind == VALUE_INT) {
+        jw_int(out, "width", value_int(value_get(root, "width")));
+        jw_int(out, "height", value_int(value_get(root, "height")));
+        copy_text(out, "encoding", value_get(root, "encoding"));
+    } else {
+        return false;
+    }
+    if (data.kind == VALUE_BYTES)
+        jw_uint(out, "size_bytes", value_count(data));
+    jw_string(out, "view", "get_camera_image shows it");
+    return true;
+}
+
+static bool summarise_pose(buf *out, value root)
+{
+    value pose = root, q;
+    while ((q = value_get(pose, "orientation")).kind != VALUE_OBJECT && pose.kind == VALUE_OBJECT)
+        pose = value_get(pose, "pose");
+    double x = number_at(q, "x"), y = number_at(q, "y"), z = number_at(q, "z");
+    double w = number_at(q, "w"), norm = x * x + y * y + z * z + w * w;
+    bool no_estimate = value_number(value_at(value_get(root, "orientation_covariance"), 0)) == -1;
+    if (!(norm > 1e-12) || no_estimate)
+        return false;
+    if (value_get(pose, "position").kind == VALUE_OBJECT) {
+        jw_rounded(out, "x", number_at(pose, "position.x"), 3);
+        jw_rounded(out, "y", number_at(pose, "position.y"), 3);
+        jw_rounded(out, "z", number_at(pose, "position.z"), 3);
+    }
+    double yaw = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
+    double roll = atan2(2 * (w * x + y * z), w * w - x * x - y * y + z * z);
+    jw_rounded(out, "yaw", yaw, 4);
+    jw_rounded(out, "yaw_deg", degrees(yaw), 1);
+    if (x != 0 || y != 0) {
+        jw_rounded(out, "roll_deg", degrees(roll), 1);
+        jw_rounded(out, "pitch_deg", degrees(asin(fmax(-1, fmin(1, 2 * (w * y - x * z) / norm)))),
+                   1);
+    }
+    return true;
+}
+
+/* Each kind is known by one field, so no type is needed. It may still decline. */
+static const struct {
+    const char *field;
+    bool (*summarise)(buf *out, value root);
+} kinds[] = {
+    {"angle_increment", summarise_scan}, {"point_step", summarise_cloud}, {"info", summarise_grid},
+    {"encoding", summarise_image},       {"format", summarise_image},     {"pose", summarise_pose},
+    {"orientation", summarise_pose},
+};
+
+void summary_write(buf *out, const char *key, value root)
+{
+    size_t before = out->size;
+    for (value_walk w = value_items(root); value_next(&w);) {
+        for (size_t i = 0; i < COUNT(kinds); i++) {
+            if (!span_is(w.key, kinds[i].field))
+                continue;
+            jw_object(out, key);
+            if (kinds[i].summarise(out, root)) {
+                copy_text(out, "frame", value_get(root, "header.frame_id"));
+                jw_end_object(out);
+            } else {
+                out->size = before;
+            }
+            return;
+        }
+    }
+}
