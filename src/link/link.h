@@ -166,6 +166,12 @@ typedef struct link_ops {
     status (*send_goal)(ros_link *link, call *c, const target *t, goal_id id, span json,
                         goal_sink sink, nanos deadline, error *err);
 
+    /*
+     * Where a bridge gave an accepted goal an id of its own: finds that one, which other processes
+     * and the status topic know, and which cancel_goal takes too. NULL if the link keeps our ids.
+     */
+    bool (*robot_goal_id)(ros_link *link, goal_id id, goal_id *out);
+
     /* Cancels that one goal, also after a lost connection; with NULL, every client's goals. */
     status (*cancel_goal)(ros_link *link, call *c, const char *action, const goal_id *id,
                           nanos deadline, cancel_outcome *out, error *err);

@@ -194,6 +194,7 @@ status stand_in_param_names(stand_in *s, error *err);
 
 status bridge_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
                         goal_sink sink, nanos deadline, error *err);
+bool bridge_robot_goal_id(ros_link *link, goal_id id, goal_id *out);
 status bridge_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
                           nanos deadline, cancel_outcome *out, error *err);
 

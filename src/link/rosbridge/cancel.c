@@ -136,14 +136,38 @@ static status cancel_ours(bridge_goal *g, call *c, nanos deadline, cancel_outcom
                                 : "the goal was never seen to start");
 }
 
+/* One of our goals, by either of its ids. */
+static bridge_goal *find_goal(bridge *b, const goal_id *id)
+{
+    bridge_goal *g = b->goals.newest;
+    while (g && memcmp(&g->id, id, sizeof *id) != 0 &&
+           !(g->renamed && memcmp(&g->real, id, sizeof *id) == 0))
+        g = g->older;
+    return g;
+}
+
+bool bridge_robot_goal_id(ros_link *link, goal_id id, goal_id *out)
+{
+    bridge *b = (bridge *)link;
+    pthread_mutex_lock(&b->goals.lock);
+    bridge_goal *g = find_goal(b, &id);
+    bool known = g && is_identified(g) && !g->doubted;
+    if (known) {
+        g->renamed = true;
+        *out = g->real;
+    }
+    pthread_mutex_unlock(&b->goals.lock);
+    return known;
+}
+
 status bridge_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
                           nanos deadline, cancel_outcome *out, error *err)
 {
     bridge *b = (bridge *)link;
     pthread_mutex_lock(&b->goals.lock);
-    bridge_goal *g = id ? b->goals.newest : NULL;
-    while (g && (memcmp(&g->id, id, sizeof *id) != 0 || strcmp(g->action, action) != 0))
-        g = g->older;
+    bridge_goal *g = id ? find_goal(b, id) : NULL;
+    if (g && strcmp(g->action, action) != 0)
+        g = NULL;
     status rc = OK;
     if (g) {
         g->users++;

@@ -29,6 +29,7 @@ typedef struct bridge_goal {
     unsigned matches; /* goals that appeared before `settled`; `real` is the first */
     goal_id real;
     goal_status real_status;
+    bool renamed;  /* the caller knows it by `real` */
     bool fed_back; /* so it was accepted */
     bool doubted;  /* another goal appeared before that was proven */
 

@@ -7,17 +7,46 @@
 
 /* Nothing shows when subscribers have found a new publisher. On DDS they miss what comes sooner. */
 #define DISCOVERY_TIME (200 * MILLISECOND)
+#define IDLE_TIME (60 * SECOND) /* after which a publisher is withdrawn */
 #define FROZEN_AFTER (250 * MILLISECOND)
 
 enum { BULKY_BYTES = 64 << 10 };
 
 typedef struct advert {
     char type_name[ROS_NAME_MAX];
-    nanos ready;
+    nanos ready, used;
     bool stray; /* the topic did not exist before */
 } advert;
 
-static const lane_listener unheard = {0};
+/* The caller holds the lock. */
+static void withdraw(bridge *b, const char *topic)
+{
+    error ignored; /* a lost lane has no publishers */
+    lane_send_topic(b->adverts.lane, "unadvertise", topic, NULL, &ignored);
+    free(map_remove(&b->adverts.by_topic, span_of(topic)));
+}
+
+/* A publisher left behind keeps its topic in the graph, and skews the QoS of the bridge's readers.
+ */
+static void withdraw_idle(void *owner, lane *from)
+{
+    bridge *b = owner;
+    nanos now = clock_now(), next = NEVER;
+    pthread_mutex_lock(&b->adverts.lock);
+    map_entry *entry = from == b->adverts.lane ? map_next(&b->adverts.by_topic, NULL) : NULL;
+    for (map_entry *after; entry; entry = after) {
+        after = map_next(&b->adverts.by_topic, entry);
+        nanos due = ((const advert *)entry->value)->used + IDLE_TIME;
+        if (due <= now)
+            withdraw(b, entry->key);
+        else
+            next = clock_earlier(next, due);
+    }
+    lane_set_alarm(from, next);
+    pthread_mutex_unlock(&b->adverts.lock);
+}
+
+static const lane_listener listener = {.alarm = withdraw_idle};
 
 /* Locks the adverts, and forgets them if they went with their lane. */
 static void lock_adverts(bridge *b)
@@ -45,7 +74,7 @@ static status publishing_lane(bridge *b, call *c, nanos deadline, lane **out, er
     if ((*out = current_lane(b)))
         return OK;
     lane *fresh = NULL;
-    status rc = lane_take(&b->pool, c, &unheard, deadline, &fresh, err);
+    status rc = lane_take(&b->pool, c, &listener, deadline, &fresh, err);
     if (rc != OK)
         return rc;
     lock_adverts(b);
@@ -57,10 +86,31 @@ static status publishing_lane(bridge *b, call *c, nanos deadline, lane **out, er
     return OK;
 }
 
+/*
+ * The bridge's publishers keep their last 100 messages for late readers, and on rmw_zenoh those
+ * never expire. Old velocities must not be handed out: newer bridges take `qos`, and on older ones
+ * only the last, a zero, is kept.
+ */
+static status send_advertise(lane *l, const target *t, error *err)
+{
+    buf out = {0};
+    operation_begin(&out, "advertise", TOPIC_ID);
+    jw_string(&out, "topic", t->name);
+    jw_string(&out, "type", t->type_name);
+    if (text_starts(t->type_name, "geometry_msgs/msg/Twist") ||
+        text_starts(t->type_name, "ackermann_msgs/") || text_ends(t->type_name, "/JointJog")) {
+        jw_int(&out, "queue_size", 1);
+        jw_raw(&out, "qos",
+               span_of("{\"history\":\"keep_last\",\"depth\":10,\"reliability\":\"reliable\","
+                       "\"durability\":\"volatile\"}"));
+    }
+    return lane_send(l, &out, err);
+}
+
 /* The caller holds the lock. */
 static status add_advert(bridge *b, lane *l, const target *t, advert **out, error *err)
 {
-    status rc = lane_send_topic(l, "advertise", t->name, t->type_name, err);
+    status rc = send_advertise(l, t, err);
     if (rc != OK)
         return rc;
     advert *a = malloc(sizeof *a);
@@ -72,6 +122,8 @@ static status add_advert(bridge *b, lane *l, const target *t, advert **out, erro
     *a = (advert){.ready = clock_now() + DISCOVERY_TIME, .stray = t->missing};
     memcpy(a->type_name, t->type_name, sizeof a->type_name);
     entry->value = *out = a;
+    if (b->adverts.by_topic.count == 1)
+        lane_set_alarm(l, a->ready + IDLE_TIME);
     return OK;
 }
 
@@ -90,6 +142,8 @@ static status advertise(bridge *b, lane *l, call *c, const target *t, nanos dead
         rc = error_set(err, ERR_INPUT, "rosgate already publishes %s on %s, so it cannot send %s",
                        a->type_name, t->name, t->type_name);
     nanos ready = rc == OK ? a->ready : 0;
+    if (rc == OK)
+        a->used = clock_now();
     pthread_mutex_unlock(&b->adverts.lock);
     if (ready <= clock_now())
         return rc;
@@ -121,9 +175,9 @@ static status await_handled(bridge *b, lane *l, call *c, nanos deadline, error *
 static status send_bulky(bridge *b, call *c, const target *t, span json, nanos deadline, error *err)
 {
     lane *l = NULL;
-    status rc = lane_take(&b->pool, c, &unheard, deadline, &l, err);
+    status rc = lane_take(&b->pool, c, &listener, deadline, &l, err);
     if (rc == OK)
-        rc = lane_send_topic(l, "advertise", t->name, t->type_name, err);
+        rc = send_advertise(l, t, err);
     if (rc == OK)
         rc = send_message(l, t, json, err);
     if (rc == OK)
@@ -229,14 +283,11 @@ bool advert_type(bridge *b, const char *topic, char type[ROS_NAME_MAX])
 
 bool advert_withdraw_stray(bridge *b, const char *topic)
 {
-    error ignored;
     lock_adverts(b);
     const advert *a = map_get(&b->adverts.by_topic, span_of(topic));
     bool stray = a && a->stray;
-    if (stray) {
-        lane_send_topic(b->adverts.lane, "unadvertise", topic, NULL, &ignored);
-        free(map_remove(&b->adverts.by_topic, span_of(topic)));
-    }
+    if (stray)
+        withdraw(b, topic);
     pthread_mutex_unlock(&b->adverts.lock);
     return stray;
 }

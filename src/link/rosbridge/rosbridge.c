@@ -52,6 +52,7 @@ static const link_ops bridge_ops = {
     .audience = bridge_audience,
     .call_service = bridge_call_service,
     .send_goal = bridge_send_goal,
+    .robot_goal_id = bridge_robot_goal_id,
     .cancel_goal = bridge_cancel_goal,
     .close = bridge_close,
 };

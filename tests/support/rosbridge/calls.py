@@ -72,6 +72,9 @@ class Calls:
         if not servers:
             raise Refused(f"Service {bridge.node.resolve(name)} does not exist")
         server = servers[0]
+        package, kind, leaf = server.type.split("/")
+        if kind == "action":  # Python packages do not export these classes, so it tries `srv`.
+            bridge.load(f"{package}/srv/{leaf}", "srv")
         request = bridge.converter.from_json(f"{server.type}_Request", frame.get("args", []))
         timeout = 0 if bridge.old else frame.get("timeout", 5)
         try:
