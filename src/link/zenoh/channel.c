@@ -1,0 +1,243 @@
+#include "link/zenoh/channel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Live messages wait this long for the history, which can still come later, as a large map does. */
+#define HISTORY_PATIENCE SECOND
+#define HISTORY_LIFE (60 * SECOND)
+/* A bridge that starts to read a latched topic passes its history on as live messages. */
+#define REPLAY_TIME (250 * MILLISECOND)
+
+enum { OBSERVED_SAMPLES = 8, SENDERS_MAX = 4096 };
+
+struct channel {
+    connection *connection;
+    outlet *outlet;
+    const ros_type *type;
+    zenoh_flavour flavour;
+    listener *live, *buffers;
+    buf queries;
+    atomic_int observed;
+    /* The outlet's lock guards the rest. */
+    bool may_repeat; /* a message can come twice, by two ways */
+    bool holding;
+    sample *held, **held_end;
+    nanos replay_ends;
+    map seen; /* on rmw_zenoh each sender's last number, and on a bridge the history's digests */
+};
+
+/* On a bridge, the history is repeated with new stamps each time that it starts to read. */
+static bool is_repeated_content(channel *ch, const sample *s)
+{
+    uint64_t digest[] = {s->message.bytes.size, 0xcbf29ce484222325}; /* FNV-1a */
+    for (size_t i = 0; i < s->message.bytes.size; i++)
+        digest[1] = (digest[1] ^ (uint8_t)s->message.bytes.data[i]) * 0x100000001b3;
+    size_t before = ch->seen.count;
+    return before < SENDERS_MAX && map_put(&ch->seen, (span){(char *)digest, sizeof digest}) &&
+           ch->seen.count == before;
+}
+
+static bool is_repeated(channel *ch, const sample *s)
+{
+    if (ch->flavour == FLAVOUR_BRIDGE)
+        return s->latched && is_repeated_content(ch, s);
+    if (!ch->may_repeat || s->sequence <= 0 || ch->seen.count == SENDERS_MAX)
+        return false;
+    map_entry *entry = map_put(&ch->seen, (span){(const char *)s->publisher, GID_SIZE});
+    if (!entry || (!entry->value && !(entry->value = calloc(1, sizeof(int64_t)))))
+        return false;
+    int64_t *last = entry->value;
+    if (s->sequence <= *last)
+        return true;
+    *last = s->sequence;
+    return false;
+}
+
+/* The caller holds the outlet's lock. */
+static void pass_on(channel *ch, sample *s)
+{
+    if (ch->outlet->closed || (s && is_repeated(ch, s)))
+        sample_free(s);
+    else
+        ch->outlet->sink.sample(ch->outlet->sink.context, s);
+}
+
+static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bool buffer)
+{
+    if (z_sample_kind(from) != Z_SAMPLE_KIND_PUT)
+        return;
+    sample *s = payload_sample(z_sample_payload(from), ch->type);
+    attachment a;
+    if (s && ch->flavour == FLAVOUR_RMW && sample_attachment(from, &a)) {
+        s->sent = a.time;
+        s->sequence = a.sequence;
+        memcpy(s->publisher, a.gid, GID_SIZE);
+        if (ch->observed < OBSERVED_SAMPLES && ++ch->observed)
+            layout_observe(ch->connection, from);
+    }
+    pthread_mutex_lock(&ch->outlet->lock);
+    ch->may_repeat |= history || buffer;
+    if (s)
+        s->latched = history || s->received < ch->replay_ends;
+    if (s && ch->holding && !history) {
+        *ch->held_end = s;
+        ch->held_end = &s->next;
+    } else {
+        pass_on(ch, s);
+    }
+    pthread_mutex_unlock(&ch->outlet->lock);
+}
+
+static void on_live(void *ch, const z_loaned_sample_t *s)
+{
+    receive(ch, s, false, false);
+}
+
+static void on_buffer(void *ch, const z_loaned_sample_t *s)
+{
+    receive(ch, s, false, true);
+}
+
+static bool on_history(void *ch, const z_loaned_reply_t *reply)
+{
+    if (z_reply_is_ok(reply))
+        receive(ch, z_reply_ok(reply), true, false);
+    return false;
+}
+
+static void hold_live(channel *ch, bool holding)
+{
+    pthread_mutex_lock(&ch->outlet->lock);
+    ch->holding = holding;
+    ch->may_repeat |= holding;
+    while (!holding && ch->held) {
+        sample *s = ch->held;
+        ch->held = s->next;
+        s->next = NULL;
+        pass_on(ch, s);
+    }
+    if (!ch->held)
+        ch->held_end = &ch->held;
+    pthread_mutex_unlock(&ch->outlet->lock);
+}
+
+/* Asks at each of keys, which ends with NULL, and waits a while for the answers. */
+static status fetch_history(visit *v, channel *ch, const char *const *keys, const char *parameters,
+                            error *err)
+{
+    size_t first = ch->queries.size / sizeof(query *), count = 0;
+    status rc = v->memory.failed ? error_memory(err) : OK;
+    for (; rc == OK && keys[count]; count++) {
+        question q = {.what = {.key = keys[count], .lane = LANE_QUERIES},
+                      .parameters = parameters,
+                      .expires = clock_now() + HISTORY_LIFE,
+                      .reply = on_history,
+                      .context = ch};
+        query **slot = buf_push(&ch->queries, sizeof(query *));
+        rc = slot ? query_start(v->connection, q, slot, err) : error_memory(err);
+    }
+    nanos deadline = visit_step(v, HISTORY_PATIENCE);
+    for (size_t i = 0; rc == OK && i < count; i++)
+        rc = query_wait(((query **)ch->queries.data)[first + i], v->call, deadline, err);
+    return unless_timeout(rc);
+}
+
+/* The first key is today's; the others are where older releases keep the history. */
+static status fetch_rmw_history(visit *v, channel *ch, const char *key, const char *zid, error *err)
+{
+    const char *const keys[] = {arena_printf(&v->memory, "%s/@adv/pub/%s/**", key, zid),
+                                arena_printf(&v->memory, "%s/%s", zid, key), NULL};
+    return fetch_history(v, ch, keys, "_anyke", err);
+}
+
+static status fetch_bridge_history(visit *v, channel *ch, const char *key, uint32_t most,
+                                   error *err)
+{
+    const char *const keys[] = {arena_printf(&v->memory, "%s" KEY_HISTORY, key),
+                                arena_printf(&v->memory, "%s/@ros2_pub_cache/*", key),
+                                arena_printf(&v->memory, "@/*/@ros2_pub_cache/%s", key), NULL};
+    const char *parameters = most ? arena_printf(&v->memory, "_max=%u;_anyke", most) : "_anyke";
+    return fetch_history(v, ch, keys, parameters, err);
+}
+
+static status listen_on_rmw(visit *v, channel *ch, const token *model, const char *key,
+                            bool latched, error *err)
+{
+    /* Many publishers stay silent until they see our token, so it comes last. */
+    const char *buffers = arena_printf(&v->memory, "%s" KEY_CPU_BUFFERS, key);
+    const char *text = visit_token_text(
+        v, visit_own_token(v, TOKEN_SUBSCRIBER, model->name, model->type, model->hash));
+    if (!buffers || !text)
+        return error_memory(err);
+    status rc = listener_start(v->connection, v->call, buffers, NULL, on_buffer, ch, v->deadline,
+                               &ch->buffers, err);
+    if (rc == OK)
+        rc = listener_start(v->connection, v->call, key, text, on_live, ch, v->deadline, &ch->live,
+                            err);
+    return rc || !latched ? rc : fetch_rmw_history(v, ch, key, "*", err);
+}
+
+/* A token of ours would make the bridge build a route, and its end would stop others' data. */
+static status listen_on_bridge(visit *v, channel *ch, const token *model, const char *key,
+                               bool latched, error *err)
+{
+    bridge_route route = {0};
+    status rc = latched ? bridge_ask_route(v, model, &route, err) : OK;
+    ch->replay_ends = latched ? clock_now() + REPLAY_TIME : 0;
+    if (rc == OK)
+        rc = listener_start(v->connection, v->call, key, NULL, on_live, ch, v->deadline, &ch->live,
+                            err);
+    if (rc || !latched || route.idle)
+        return rc;
+    /* The cache is ten times deeper than the topic, to have room for several publishers. */
+    return fetch_bridge_history(v, ch, key, route.publishers == 1 ? model->qos.depth : 0, err);
+}
+
+status channel_open(visit *v, outlet *to, const token *model, const ros_type *type, bool latched,
+                    channel **out, error *err)
+{
+    const char *key = visit_key(v, model);
+    channel *ch = key ? calloc(1, sizeof *ch) : NULL;
+    *out = NULL;
+    if (!ch)
+        return error_memory(err);
+    ch->connection = v->connection;
+    ch->outlet = to;
+    ch->type = type;
+    ch->flavour = model->flavour;
+    hold_live(ch, latched);
+    status rc = model->flavour == FLAVOUR_RMW ? listen_on_rmw(v, ch, model, key, latched, err)
+                                              : listen_on_bridge(v, ch, model, key, latched, err);
+    hold_live(ch, false);
+    if (rc)
+        channel_close(ch);
+    else
+        *out = ch;
+    return rc;
+}
+
+status channel_catch_up(visit *v, channel *ch, const token *publisher, error *err)
+{
+    /* A bridge starts to read as soon as it has a route, and so passes the history on by itself. */
+    if (publisher->flavour == FLAVOUR_BRIDGE)
+        return OK;
+    const char *key = visit_key(v, publisher);
+    hold_live(ch, true);
+    status rc = key ? fetch_rmw_history(v, ch, key, publisher->zid, err) : error_memory(err);
+    hold_live(ch, false);
+    return rc;
+}
+
+void channel_close(channel *ch)
+{
+    if (!ch)
+        return;
+    listener_end(ch->live);
+    listener_end(ch->buffers);
+    for (size_t i = 0; i < ch->queries.size / sizeof(query *); i++)
+        query_end(((query **)ch->queries.data)[i]);
+    buf_free(&ch->queries);
+    map_free(&ch->seen, free);
+    free(ch);
+}

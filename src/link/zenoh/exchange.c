@@ -1,0 +1,466 @@
+#include "link/zenoh/exchange.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* Zenoh numbers a session's keys with 16 bits. */
+enum { KEPT_KEYS_MAX = 20000 };
+
+/* A put or a query. */
+struct query {
+    task task;
+    lane_kind lane;
+    z_owned_bytes_t payload, attachment;
+    bool complete_only;
+    nanos expires;
+    const char *parameters;
+    bool refused;         /* by the library */
+    pthread_mutex_t lock; /* guards the rest, and is held while the handler runs */
+    bool (*reply)(void *context, const z_loaned_reply_t *reply);
+    void *context;
+    bool satisfied, expired;
+    char key[];
+};
+
+static void destroy_query(task *t)
+{
+    query *q = (query *)t;
+    z_drop(z_move(q->payload));
+    z_drop(z_move(q->attachment));
+    pthread_mutex_destroy(&q->lock);
+}
+
+static void copy_bytes(z_owned_bytes_t *to, span from)
+{
+    if (from.data)
+        z_bytes_copy_from_buf(to, (const uint8_t *)from.data, from.size);
+    else
+        z_bytes_empty(to);
+}
+
+static z_moved_bytes_t *unless_empty(z_owned_bytes_t *bytes)
+{
+    return z_bytes_is_empty(z_loan(*bytes)) ? NULL : z_move(*bytes);
+}
+
+static status post(connection *cn, question asked, void (*run)(task *t), query **out, error *err)
+{
+    const char *parameters = asked.parameters ? asked.parameters : "";
+    query *q = calloc(1, sizeof *q + strlen(asked.what.key) + strlen(parameters) + 2);
+    *out = NULL;
+    if (!q)
+        return error_memory(err);
+    char *after_key = stpcpy(q->key, asked.what.key) + 1;
+    q->parameters = memcpy(after_key, parameters, strlen(parameters) + 1);
+    q->lane = asked.what.payload.size > BULK_SIZE ? LANE_BULK : asked.what.lane;
+    q->complete_only = asked.complete_only;
+    q->expires = asked.expires;
+    q->reply = asked.reply;
+    q->context = asked.context;
+    copy_bytes(&q->payload, asked.what.payload);
+    copy_bytes(&q->attachment, asked.what.attachment);
+    pthread_mutex_init(&q->lock, NULL);
+    task_init(&q->task, cn, run, destroy_query);
+    status rc = task_post(&q->task, q->lane, err);
+    if (rc)
+        task_release(q);
+    else
+        *out = q;
+    return rc;
+}
+
+static z_priority_t priority_of(lane_kind kind)
+{
+    return kind == LANE_URGENT ? Z_PRIORITY_INTERACTIVE_HIGH : Z_PRIORITY_DATA;
+}
+
+static void run_put(task *t)
+{
+    query *q = (query *)t;
+    connection *cn = t->connection;
+    z_put_options_t options;
+    z_put_options_default(&options);
+    options.congestion_control = Z_CONGESTION_CONTROL_BLOCK;
+    options.priority = priority_of(q->lane);
+    options.is_express = true;
+    options.attachment = unless_empty(&q->attachment);
+    z_view_keyexpr_t key;
+    q->refused = z_view_keyexpr_from_str(&key, q->key) ||
+                 z_put(z_loan(cn->session), z_loan(key), z_move(q->payload), &options);
+    if (q->lane == LANE_BULK) {
+        pthread_mutex_lock(&cn->lock);
+        cn->bulk_sent++;
+        pthread_mutex_unlock(&cn->lock);
+    }
+    task_finish(t);
+}
+
+static status report_refusal(connection *cn, const char *key, error *err)
+{
+    status rc = connection_check(cn, err);
+    return rc ? rc : error_set(err, ERR_INPUT, "Zenoh does not accept the key '%s'", key);
+}
+
+status exchange_put(connection *cn, call *c, outgoing what, nanos deadline, error *err)
+{
+    query *q = NULL;
+    status rc = post(cn, (question){.what = what}, run_put, &q, err);
+    if (rc == OK)
+        rc = task_wait(&q->task, c, deadline, err);
+    if (rc == OK && q->refused)
+        rc = report_refusal(cn, what.key, err);
+    query_end(q);
+    return rc;
+}
+
+/* Routers and the library end a query that takes too long with this error. */
+static bool is_timeout(const z_loaned_reply_t *reply)
+{
+    z_view_slice_t text;
+    return !z_reply_is_ok(reply) &&
+           z_bytes_get_contiguous_view(z_reply_err_payload(z_reply_err(reply)), &text) == Z_OK &&
+           span_is((span){(const char *)z_slice_data(z_loan(text)), z_slice_len(z_loan(text))},
+                   "Timeout");
+}
+
+static void on_reply(z_loaned_reply_t *reply, void *context)
+{
+    query *q = context;
+    pthread_mutex_lock(&q->lock);
+    if (is_timeout(reply))
+        q->expired = true;
+    else if (q->reply && !q->satisfied)
+        q->satisfied = q->reply(q->context, reply);
+    bool satisfied = q->satisfied;
+    pthread_mutex_unlock(&q->lock);
+    if (satisfied)
+        task_finish(&q->task);
+}
+
+static void on_replies_end(void *q)
+{
+    task_finish(q);
+    task_release(q);
+}
+
+static void run_query(task *t)
+{
+    query *q = (query *)t;
+    z_get_options_t options;
+    z_get_options_default(&options);
+    options.target = q->complete_only ? Z_QUERY_TARGET_ALL_COMPLETE : Z_QUERY_TARGET_ALL;
+    options.consolidation = z_query_consolidation_none();
+    options.congestion_control = Z_CONGESTION_CONTROL_BLOCK;
+    options.priority = priority_of(q->lane);
+    options.is_express = true;
+    options.payload = unless_empty(&q->payload);
+    options.attachment = unless_empty(&q->attachment);
+    nanos left = q->expires - clock_now();
+    options.timeout_ms =
+        q->expires == NEVER ? UINT64_MAX : (uint64_t)(left > 0 ? left / MILLISECOND : 0) + 2;
+    z_view_keyexpr_t key;
+    z_owned_closure_reply_t closure;
+    q->refused = z_view_keyexpr_from_str(&key, q->key) != Z_OK;
+    if (q->refused) {
+        task_finish(t);
+        return;
+    }
+    /* This fails only on a closed session, and then drops the closure, which ends the query. */
+    z_closure_reply(&closure, on_reply, on_replies_end, task_retain(t));
+    z_get(z_loan(t->connection->session), z_loan(key), q->parameters, z_move(closure), &options);
+}
+
+status query_start(connection *cn, question q, query **out, error *err)
+{
+    return post(cn, q, run_query, out, err);
+}
+
+status query_wait(query *q, call *c, nanos deadline, error *err)
+{
+    connection *cn = q->task.connection;
+    status rc = task_wait(&q->task, c, deadline, err);
+    if (rc)
+        return rc;
+    pthread_mutex_lock(&q->lock);
+    bool satisfied = q->satisfied, expired = q->expired;
+    pthread_mutex_unlock(&q->lock);
+    if (q->refused)
+        return report_refusal(cn, q->key, err);
+    if (!satisfied && (rc = connection_check(cn, err)))
+        return rc;
+    if (!satisfied && expired)
+        return error_set(err, ERR_TIMEOUT, "no answer came through %s in time", cn->address);
+    cn->heard = clock_now();
+    return OK;
+}
+
+void query_end(query *q)
+{
+    if (!q)
+        return;
+    task_withdraw(&q->task);
+    pthread_mutex_lock(&q->lock);
+    q->reply = NULL;
+    pthread_mutex_unlock(&q->lock);
+    task_release(q);
+}
+
+status exchange_query(connection *cn, call *c, question q, error *err)
+{
+    query *running = NULL;
+    status rc = query_start(cn, q, &running, err);
+    if (rc == OK)
+        rc = query_wait(running, c, q.expires, err);
+    query_end(running);
+    return rc;
+}
+
+status exchange_ping(connection *cn, call *c, nanos deadline, error *err)
+{
+    pthread_mutex_lock(&cn->lock);
+    uint64_t sent = cn->bulk_sent;
+    bool behind_bulk = sent > cn->bulk_verified;
+    pthread_mutex_unlock(&cn->lock);
+    /* No wildcard matches a chunk with `@`, so the router itself ends this query. */
+    outgoing what = {.key = "@rosgate/ping", .lane = behind_bulk ? LANE_BULK : LANE_URGENT};
+    status rc = exchange_query(cn, c, (question){.what = what, .expires = deadline}, err);
+    if (rc == OK && behind_bulk) {
+        pthread_mutex_lock(&cn->lock);
+        cn->bulk_verified = sent;
+        pthread_mutex_unlock(&cn->lock);
+    }
+    return rc;
+}
+
+static bool keep_reply(void *context, const z_loaned_reply_t *reply)
+{
+    reply_list *list = context;
+    const z_loaned_sample_t *s = z_reply_ok(reply);
+    if (!s)
+        return false;
+    span key = zenoh_key_text(z_sample_keyexpr(s));
+    kept_reply *kept = malloc(sizeof *kept + key.size + 1);
+    if (!kept || !(kept->payload = payload_sample(z_sample_payload(s), NULL))) {
+        free(kept);
+        return list->incomplete = true;
+    }
+    text_copy(kept->key, key.size + 1, key);
+    kept->next = list->first;
+    list->first = kept;
+    return false;
+}
+
+status exchange_collect(connection *cn, call *c, const char *key, nanos deadline, reply_list *out,
+                        error *err)
+{
+    question q = {.what = {.key = key, .lane = LANE_QUERIES},
+                  .expires = deadline,
+                  .reply = keep_reply,
+                  .context = out};
+    status rc = exchange_query(cn, c, q, err);
+    return rc == OK && out->incomplete ? error_memory(err) : rc;
+}
+
+value reply_json(const kept_reply *reply)
+{
+    value root;
+    error ignored;
+    return value_open_json(reply->payload->message.bytes, &root, &ignored) ? (value){0} : root;
+}
+
+void reply_list_free(reply_list *list)
+{
+    while (list->first) {
+        kept_reply *next = list->first->next;
+        sample_free(list->first->payload);
+        free(list->first);
+        list->first = next;
+    }
+}
+
+/* A subscriber, a token or both. */
+struct listener {
+    task task;
+    z_owned_subscriber_t subscriber;
+    z_owned_liveliness_token_t token;
+    const char *token_text;
+    bool declared;
+    pthread_mutex_t lock; /* guards the rest, and is held while the handler runs */
+    listener_handler *handler;
+    void *context;
+    bool ended;
+    char key[];
+};
+
+static void on_sample(z_loaned_sample_t *s, void *context)
+{
+    listener *l = context;
+    pthread_mutex_lock(&l->lock);
+    if (!l->ended)
+        l->handler(l->context, s);
+    pthread_mutex_unlock(&l->lock);
+}
+
+/*
+ * Zenoh 1.7.2 numbers the part of a subscriber's key before its first wildcard. It forgets the
+ * number with the subscriber, yet goes on using it, so that wider subscriptions miss those keys.
+ * Holding a declaration of that part keeps the number alive.
+ */
+static void keep_key(connection *cn, const char *key)
+{
+    span fixed = {key, strcspn(key, "*$")};
+    while (key[fixed.size] && fixed.size && key[fixed.size] != '/')
+        fixed.size--;
+    map_entry *entry = fixed.size ? map_put(&cn->kept_keys, fixed) : NULL;
+    z_view_keyexpr_t view;
+    if (entry && !entry->value && z_view_keyexpr_from_str(&view, entry->key) == Z_OK &&
+        (entry->value = malloc(sizeof(z_owned_keyexpr_t))))
+        z_declare_keyexpr(z_loan(cn->session), entry->value, z_loan(view));
+    if (cn->kept_keys.count > KEPT_KEYS_MAX)
+        connection_end(cn);
+}
+
+static bool declare_token(connection *cn, const char *text, z_owned_liveliness_token_t *out)
+{
+    z_view_keyexpr_t key;
+    z_internal_null(out);
+    return z_view_keyexpr_from_str(&key, text) == Z_OK &&
+           z_liveliness_declare_token(z_loan(cn->session), out, z_loan(key), NULL) == Z_OK;
+}
+
+static void undeclare(task *t)
+{
+    listener *l = (listener *)t;
+    z_drop(z_move(l->token));
+    z_drop(z_move(l->subscriber));
+}
+
+/* Runs twice: to declare the listener, and, once it has ended, to undeclare it. */
+static void run_listener(task *t)
+{
+    listener *l = (listener *)t;
+    connection *cn = t->connection;
+    pthread_mutex_lock(&l->lock);
+    bool ended = l->ended;
+    pthread_mutex_unlock(&l->lock);
+    z_view_keyexpr_t key;
+    if (ended) {
+        undeclare(t);
+    } else if (z_view_keyexpr_from_str(&key, l->key) == Z_OK) {
+        z_owned_closure_sample_t closure;
+        keep_key(cn, l->key);
+        z_closure_sample(&closure, on_sample, task_release, task_retain(t));
+        l->declared = z_declare_subscriber(z_loan(cn->session), &l->subscriber, z_loan(key),
+                                           z_move(closure), NULL) == Z_OK &&
+                      (!*l->token_text || declare_token(cn, l->token_text, &l->token));
+    }
+    task_finish(t);
+}
+
+/* After a loss nothing undeclares it. Closing the session drops the closure, and so leads here. */
+static void destroy_listener(task *t)
+{
+    undeclare(t);
+    pthread_mutex_destroy(&((listener *)t)->lock);
+}
+
+static listener *listener_new(connection *cn, const char *key, const char *token_text,
+                              void (*run)(task *t))
+{
+    listener *l = calloc(1, sizeof *l + strlen(key) + strlen(token_text) + 2);
+    if (!l)
+        return NULL;
+    char *after_key = stpcpy(l->key, key) + 1;
+    l->token_text = memcpy(after_key, token_text, strlen(token_text) + 1);
+    z_internal_null(&l->subscriber);
+    z_internal_null(&l->token);
+    pthread_mutex_init(&l->lock, NULL);
+    task_init(&l->task, cn, run, destroy_listener);
+    return l;
+}
+
+status listener_start(connection *cn, call *c, const char *key, const char *token_text,
+                      listener_handler *handler, void *context, nanos deadline, listener **out,
+                      error *err)
+{
+    listener *l = listener_new(cn, key, token_text ? token_text : "", run_listener);
+    *out = NULL;
+    if (!l)
+        return error_memory(err);
+    l->handler = handler;
+    l->context = context;
+    status rc = task_post(&l->task, LANE_CONTROL, err);
+    if (rc == OK)
+        rc = task_wait(&l->task, c, deadline, err);
+    if (rc == OK && !l->declared)
+        rc = report_refusal(cn, key, err);
+    if (rc)
+        listener_end(l);
+    else
+        *out = l;
+    return rc;
+}
+
+void listener_end(listener *l)
+{
+    if (!l)
+        return;
+    pthread_mutex_lock(&l->lock);
+    l->ended = true;
+    pthread_mutex_unlock(&l->lock);
+    error ignored;
+    task_withdraw(&l->task);
+    task_post(&l->task, LANE_CONTROL, &ignored);
+    task_release(l);
+}
+
+static void run_announcement(task *t)
+{
+    const listener *l = (listener *)t;
+    map_entry *entry = map_put(&t->connection->kept_tokens, span_of(l->token_text));
+    if (entry && !entry->value && (entry->value = malloc(sizeof(z_owned_liveliness_token_t))))
+        declare_token(t->connection, l->token_text, entry->value);
+}
+
+void exchange_announce(connection *cn, const char *token_text)
+{
+    error ignored;
+    listener *l = listener_new(cn, "", token_text, run_announcement);
+    if (l) {
+        task_post(&l->task, LANE_CONTROL, &ignored);
+        task_release(l);
+    }
+}
+
+sample *payload_sample(const z_loaned_bytes_t *payload, const ros_type *type)
+{
+    message m = {.format = FORMAT_CDR, .type = type};
+    z_view_slice_t whole;
+    /* Holding on to the library's bytes would pin a 64 KiB buffer for each small message. */
+    if (z_bytes_get_contiguous_view(payload, &whole) == Z_OK) {
+        m.bytes = (span){(const char *)z_slice_data(z_loan(whole)), z_slice_len(z_loan(whole))};
+        return sample_copy(m);
+    }
+    size_t size = z_bytes_len(payload);
+    char *joined = size < SAMPLE_BUDGET ? malloc(size + 1) : NULL;
+    if (!joined)
+        return NULL;
+    m.bytes = (span){joined, size};
+    sample *s = sample_adopt(m, free, joined);
+    z_bytes_reader_t reader = z_bytes_get_reader(payload);
+    if (s)
+        z_bytes_reader_read(&reader, (uint8_t *)joined, size);
+    return s;
+}
+
+attachment_layout sample_attachment(const z_loaned_sample_t *s, attachment *out)
+{
+    const z_loaned_bytes_t *bytes = z_sample_attachment(s);
+    if (!bytes)
+        return LAYOUT_UNKNOWN;
+    char text[ATTACHMENT_MAX + 1];
+    z_bytes_reader_t reader = z_bytes_get_reader(bytes);
+    size_t size = z_bytes_reader_read(&reader, (uint8_t *)text, sizeof text);
+    return attachment_parse((span){text, size}, out);
+}
