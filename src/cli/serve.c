@@ -7,6 +7,7 @@
 #include "tools/table.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char instructions[] =
@@ -136,15 +137,17 @@ int serve(const options *o, fleet *f, int stop_fd)
                                  .list_prompts = list_prompts,
                                  .get_prompt = get_prompt,
                                  .wind_down = wind_down};
-    (void)o;
-    if (isatty(STDIN_FILENO))
+    const char *address = o->values[FLAG_HTTP];
+    if (!address && isatty(STDIN_FILENO))
         fputs("rosgate: waiting for an MCP client on stdin. For the shell, see rosgate --help\n",
               stderr);
     error err;
-    status code = mcp_serve_stdio(&service, stop_fd, &err);
+    status code = address
+                      ? mcp_serve_http(&service, address, getenv("ROSGATE_TOKEN"), stop_fd, &err)
+                      : mcp_serve_stdio(&service, stop_fd, &err);
     if (code != OK)
         fprintf(stderr, "rosgate: %s\n", err.text);
     if (code == ERR_TIMEOUT) /* a stuck thread may still use the fleet, which is wound down */
         _exit(EXIT_FAILED);
-    return code == OK ? 0 : EXIT_FAILED;
+    return code == OK ? 0 : code == ERR_INPUT ? EXIT_WRONG_USE : EXIT_FAILED;
 }

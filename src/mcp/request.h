@@ -67,6 +67,12 @@ struct mcp_server {
     struct ticket *tickets;
 };
 
+/* The two halves of server_receive. */
+void server_take_message(mcp_server *server, mcp_session *session, const parsed_json *input,
+                         outlet to);
+void server_take_batch(mcp_server *server, mcp_session *session, const parsed_json *input,
+                       outlet to);
+
 /* The method of that name in a revision, or NULL. */
 const method *method_find(const char *name, revision r);
 

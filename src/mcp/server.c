@@ -5,7 +5,7 @@
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 #define UNWIND_TIME (2 * SECOND) /* for a cancelled call to end */
 
-enum { CALLS_MAX = 128, URGENT_RESERVE = 32, CALLS_WEIGHT_MAX = 96 << 20, BATCH_MAX = 256 };
+enum { CALLS_MAX = 128, URGENT_RESERVE = 32, CALLS_WEIGHT_MAX = 96 << 20 };
 
 mcp_server *server_new(const mcp_service *service)
 {
@@ -73,7 +73,7 @@ static void request_free(request *r)
     free(r);
 }
 
-static void send_error(outlet to, span id, revision r, const rpc_error *e)
+void server_send_error(outlet to, span id, revision r, const rpc_error *e)
 {
     buf reply = {0};
     rpc_write_error(&reply, id, r, e);
@@ -112,7 +112,7 @@ static void send_reply(const request *r, buf *reply, rpc_error *e)
         r->to.finish(r->to.owner, reply, RPC_OK);
     } else {
         buf_free(reply);
-        send_error(r->to, buf_span(&r->id), r->session.revision, e);
+        server_send_error(r->to, buf_span(&r->id), r->session.revision, e);
     }
 }
 
@@ -254,7 +254,7 @@ static void take_request(request *r, mcp_session *session, const char *name)
 {
     rpc_error e;
     if (route(r, name, &e) != RPC_OK) {
-        send_error(r->to, buf_span(&r->id), r->session.revision, &e);
+        server_send_error(r->to, buf_span(&r->id), r->session.revision, &e);
     } else if (r->to.congested && !r->tool.urgent) {
         rpc_fail(&e, RPC_INTERNAL, "too many replies are waiting to be read. Read them first");
         refuse(r, &e);
@@ -272,10 +272,12 @@ static void take_request(request *r, mcp_session *session, const char *name)
     request_free(r);
 }
 
+/* A stop that was asked for goes through, even if nobody waits for its answer any more. */
 static void withdraw(request *r)
 {
     r->withdrawn = true;
-    call_cancel(&r->call);
+    if (!r->tool.urgent)
+        call_cancel(&r->call);
 }
 
 /* Acts on a notification, or with no name on a response. */
@@ -312,7 +314,7 @@ static rpc_code check_envelope(const json_t *message, rpc_error *e)
     return RPC_OK;
 }
 
-static void take_message(mcp_server *server, mcp_session *session, const parsed_json *input,
+void server_take_message(mcp_server *server, mcp_session *session, const parsed_json *input,
                          outlet to)
 {
     json_t *message = input->root, *id_value = json_object_get(message, "id");
@@ -326,13 +328,13 @@ static void take_message(mcp_server *server, mcp_session *session, const parsed_
     rpc_error e;
     request *r = NULL;
     if (check_envelope(message, &e) != RPC_OK) {
-        send_error(to, buf_span(&id), session->revision, &e);
+        server_send_error(to, buf_span(&id), session->revision, &e);
     } else if (!name || !id_value) {
         take_notice(server, session->number, name, message);
         to.finish(to.owner, &(buf){0}, RPC_OK);
     } else if (id.failed || !(r = calloc(1, sizeof *r))) {
         rpc_fail(&e, RPC_INTERNAL, "the server ran out of memory");
-        send_error(to, buf_span(&id), session->revision, &e);
+        server_send_error(to, buf_span(&id), session->revision, &e);
     } else {
         *r = (request){.server = server,
                        .session = *session,
@@ -349,92 +351,19 @@ static void take_message(mcp_server *server, mcp_session *session, const parsed_
     buf_free(&id);
 }
 
-/* An outlet that gathers the replies to a batch into one array. */
-typedef struct batch {
-    outlet to;
-    pthread_mutex_t lock;
-    size_t pending;
-    buf replies;
-} batch;
-
-static void batch_send(void *owner, span message, bool droppable)
-{
-    batch *b = owner;
-    b->to.send(b->to.owner, message, droppable);
-}
-
-static void batch_finish(void *owner, buf *reply, rpc_code code)
-{
-    (void)code;
-    batch *b = owner;
-    pthread_mutex_lock(&b->lock);
-    if (reply->size) {
-        buf_add_char(&b->replies, b->replies.size ? ',' : '[');
-        buf_add(&b->replies, reply->data, reply->size);
-    }
-    bool last = --b->pending == 0;
-    pthread_mutex_unlock(&b->lock);
-    buf_free(reply);
-    if (!last)
-        return;
-    if (b->replies.size)
-        jw_end_array(&b->replies);
-    if (b->replies.failed)
-        buf_free(&b->replies);
-    b->to.finish(b->to.owner, &b->replies, RPC_OK);
-    pthread_mutex_destroy(&b->lock);
-    free(b);
-}
-
-static rpc_code check_batch(const mcp_session *session, const json_t *messages, rpc_error *e)
-{
-    size_t count = json_array_size(messages);
-    if (session->revision != REVISION_2025_03)
-        return rpc_fail(e, RPC_INVALID_REQUEST, "only protocol version %s has batches",
-                        revision_name(REVISION_2025_03));
-    if (count == 0 || count > BATCH_MAX)
-        return rpc_fail(e, RPC_INVALID_REQUEST, "a batch holds from 1 to %d messages", BATCH_MAX);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = json_member_text(json_array_get(messages, i), "method");
-        if (name && strcmp(name, "initialize") == 0)
-            return rpc_fail(e, RPC_INVALID_REQUEST, "initialize cannot be part of a batch");
-    }
-    return RPC_OK;
-}
-
-static void take_batch(mcp_server *server, mcp_session *session, const parsed_json *input,
-                       outlet to)
-{
-    rpc_error e;
-    rpc_fail(&e, RPC_INTERNAL, "the server ran out of memory");
-    batch *b = check_batch(session, input->root, &e) == RPC_OK ? malloc(sizeof *b) : NULL;
-    if (!b) {
-        send_error(to, (span){0}, session->revision, &e);
-        return;
-    }
-    size_t count = json_array_size(input->root);
-    *b = (batch){.to = to, .pending = count + 1, .lock = PTHREAD_MUTEX_INITIALIZER};
-    outlet gather = {batch_send, batch_finish, b, to.congested};
-    for (size_t i = 0; i < count; i++) {
-        parsed_json part = {json_array_get(input->root, i), .weight = input->weight / count};
-        take_message(server, session, &part, gather);
-    }
-    batch_finish(b, &(buf){0}, RPC_OK);
-}
-
 void server_receive(mcp_server *server, mcp_session *session, const parsed_json *input, outlet to)
 {
     if (json_is_array(input->root))
-        take_batch(server, session, input, to);
+        server_take_batch(server, session, input, to);
     else
-        take_message(server, session, input, to);
+        server_take_message(server, session, input, to);
 }
 
 void server_reject(const mcp_session *session, const parsed_json *input, const error *why,
                    outlet to)
 {
     rpc_error e = {.code = why->code == ERR_INPUT ? RPC_PARSE : RPC_INVALID_REQUEST, .why = *why};
-    send_error(to, input->id, session->revision, &e);
+    server_send_error(to, input->id, session->revision, &e);
 }
 
 void server_cancel_session(mcp_server *server, uint64_t number)
@@ -442,6 +371,16 @@ void server_cancel_session(mcp_server *server, uint64_t number)
     pthread_mutex_lock(&server->lock);
     for (request *r = server->running; r; r = r->next) {
         if (r->session.number == number)
+            withdraw(r);
+    }
+    pthread_mutex_unlock(&server->lock);
+}
+
+void server_cancel_origin(mcp_server *server, const void *origin)
+{
+    pthread_mutex_lock(&server->lock);
+    for (request *r = server->running; r; r = r->next) {
+        if (r->to.origin == origin)
             withdraw(r);
     }
     pthread_mutex_unlock(&server->lock);

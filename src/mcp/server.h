@@ -21,7 +21,8 @@ typedef struct outlet {
     /* Runs once, last, and takes the contents of reply, which is empty if none is due. */
     void (*finish)(void *owner, buf *reply, rpc_code code);
     void *owner;
-    bool congested; /* the client is not reading, so only urgent calls are taken */
+    const void *origin; /* for server_cancel_origin */
+    bool congested;     /* the client is not reading, so only urgent calls are taken */
 } outlet;
 
 /* A server for a service that outlives it, or NULL. */
@@ -33,12 +34,16 @@ void server_free(mcp_server *server);
 /* Handles a message or a batch, which stays the caller's, without waiting for any call. */
 void server_receive(mcp_server *server, mcp_session *session, const parsed_json *input, outlet to);
 
+/* Finishes an outlet with an error. id is JSON text, or empty. */
+void server_send_error(outlet to, span id, revision r, const rpc_error *e);
+
 /* Answers a message that json_parse refused. */
 void server_reject(const mcp_session *session, const parsed_json *input, const error *why,
                    outlet to);
 
-/* Cancels every call of a session. They get no reply. */
+/* Cancel every call of a session, or of an outlet's origin. They get no reply. */
 void server_cancel_session(mcp_server *server, uint64_t number);
+void server_cancel_origin(mcp_server *server, const void *origin);
 
 /*
  * Takes no more calls, cancels those that write and winds the service down. The others may go on

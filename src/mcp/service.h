@@ -10,7 +10,7 @@ typedef struct mcp_tool {
     const char *name, *title, *description;
     bool writes;     /* may change something, so it is cancelled as soon as the client leaves */
     bool idempotent; /* a write that is safe to repeat */
-    bool urgent;     /* runs past the limit on calls, and is not cancelled with the other writes */
+    bool urgent;     /* runs past the limit on calls, and to its end even if the client leaves */
     bool instant;    /* never waits, so it runs on the thread that read it */
 } mcp_tool;
 

@@ -41,7 +41,7 @@ static void take_line(client *c, span line)
 {
     if (text_trim(line).size == 0)
         return;
-    outlet to = {send_message, send_reply, c->out, output_congested(c->out)};
+    outlet to = {send_message, send_reply, c->out, .congested = output_congested(c->out)};
     parsed_json input;
     error err;
     if (json_parse(line, &input, &err) == OK)

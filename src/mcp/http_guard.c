@@ -1,0 +1,193 @@
+#include "mcp/http_guard.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "mcp/parse.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+#include <strings.h>
+#include <unistd.h>
+
+/* Data that stays unacknowledged this long shows a client that vanished without closing. */
+enum { SILENT_PEER_MILLISECONDS = 10000, HOST_MAX = 256 };
+
+/* Splits `host`, `host:port` or `[host]:port`. False if it is none of them. */
+static bool split_authority(span text, char host[HOST_MAX], uint64_t *port)
+{
+    const char *end = text.data + text.size;
+    bool bracketed = text.size && text.data[0] == '[';
+    const char *stop = memchr(text.data, bracketed ? ']' : ':', text.size);
+    if (!stop && bracketed)
+        return false;
+    stop = stop ? stop : end;
+    const char *start = text.data + bracketed, *rest = stop + bracketed;
+    return text_copy(host, HOST_MAX, (span){start, (size_t)(stop - start)}) &&
+           (rest == end ||
+            (*rest == ':' && number_read_uint(rest + 1, (size_t)(end - rest - 1), port) &&
+             *port <= UINT16_MAX));
+}
+
+/* Judges the text alone: what a name resolves to is what DNS rebinding controls. */
+static bool is_loopback(const char *host)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    return strcasecmp(host, "localhost") == 0 ||
+           (inet_pton(AF_INET, host, &four) == 1 && ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, host, &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
+}
+
+static bool names_loopback(const char *authority)
+{
+    char host[HOST_MAX];
+    uint64_t port;
+    return split_authority(span_of(authority), host, &port) && is_loopback(host);
+}
+
+static status resolve(const char *address, struct addrinfo **out, error *err)
+{
+    span text = text_trim(span_of(address));
+    char host[HOST_MAX] = "", service[NUMBER_TEXT_MAX + 1];
+    uint64_t port = UINT64_MAX;
+    if ((!number_read_uint(text.data, text.size, &port) && !split_authority(text, host, &port)) ||
+        port > UINT16_MAX)
+        return error_set(err, ERR_INPUT, "'%.80s' is not [HOST:]PORT, such as 8000 or 0.0.0.0:8000",
+                         address);
+    *number_write_uint(service, port) = '\0';
+    bool local = !host[0] || strcasecmp(host, "localhost") == 0;
+    int failure = getaddrinfo(local ? "127.0.0.1" : host, service,
+                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, out);
+    return failure
+               ? error_set(err, ERR_INPUT, "cannot listen on %s: %s", host, gai_strerror(failure))
+               : OK;
+}
+
+static status open_socket(const struct addrinfo *where, const char *host, http_guard *guard,
+                          int *fd, error *err)
+{
+    struct sockaddr_storage bound;
+    socklen_t size = sizeof bound;
+    char port[NI_MAXSERV];
+    *fd = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (*fd < 0 || setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        setsockopt(*fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENT_PEER_MILLISECONDS},
+                   sizeof(int)) != 0 ||
+        bind(*fd, where->ai_addr, where->ai_addrlen) != 0 || listen(*fd, SOMAXCONN) != 0 ||
+        getsockname(*fd, (struct sockaddr *)&bound, &size) != 0 ||
+        getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV)) {
+        error_format(err, "cannot listen on that port of %s: %s", host, strerror(errno));
+        if (*fd >= 0)
+            close(*fd);
+        return error_with(err, ERR_SYSTEM);
+    }
+    bool six = where->ai_family == AF_INET6;
+    snprintf(guard->url, sizeof guard->url, "http://%s%s%s:%s/mcp", six ? "[" : "", host,
+             six ? "]" : "", port);
+    return OK;
+}
+
+status guard_listen(const char *address, const char *token, http_guard *out, int *fd, error *err)
+{
+    struct addrinfo *where = NULL;
+    status code = resolve(address, &where, err);
+    if (code != OK)
+        return code;
+    char host[HOST_MAX] = "";
+    getnameinfo(where->ai_addr, where->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    span secret = text_trim(span_of(token ? token : ""));
+    *out = (http_guard){.loopback = is_loopback(host), .has_token = secret.size > 0};
+    if (!out->loopback && !out->has_token)
+        code = error_set(err, ERR_INPUT,
+                         "anyone who can reach %s could drive the robot. Set ROSGATE_TOKEN to a "
+                         "long random secret, such as that of `openssl rand -hex 32`",
+                         host);
+    else if (out->has_token &&
+             !SHA256((const uint8_t *)secret.data, secret.size, out->token_digest))
+        code = error_memory(err);
+    else
+        code = open_socket(where, host, out, fd, err);
+    freeaddrinfo(where);
+    return code;
+}
+
+const char *http_header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+/* Compares digests, so that the time shows neither the token's letters nor its length. */
+static bool bears_token(const http_guard *guard, const char *authorization)
+{
+    static const char scheme[] = "Bearer ";
+    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return false;
+    span given = text_trim(span_of(authorization + strlen(scheme)));
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    return SHA256((const uint8_t *)given.data, given.size, digest) &&
+           CRYPTO_memcmp(digest, guard->token_digest, sizeof digest) == 0;
+}
+
+unsigned guard_admit(const http_guard *guard, struct MHD_Connection *connection, error *err)
+{
+    const char *host = http_header(connection, "Host"), *origin = http_header(connection, "Origin");
+    if (guard->loopback && !(host && names_loopback(host))) {
+        error_format(err, "the Host header must be localhost, 127.0.0.1 or [::1]");
+        return MHD_HTTP_FORBIDDEN;
+    }
+    if (origin && !((text_starts(origin, "http://") || text_starts(origin, "https://")) &&
+                    names_loopback(strchr(origin, '/') + 2))) {
+        error_format(err, "requests from web pages of other origins are refused");
+        return MHD_HTTP_FORBIDDEN;
+    }
+    if (guard->has_token && !bears_token(guard, http_header(connection, "Authorization"))) {
+        error_format(err, "send the server's token as `Authorization: Bearer TOKEN`");
+        return MHD_HTTP_UNAUTHORIZED;
+    }
+    return 0;
+}
+
+static rpc_code check_mirror(struct MHD_Connection *connection, const char *name, const char *body,
+                             rpc_error *e)
+{
+    static const char prefix[] = "=?base64?", suffix[] = "?=";
+    const char *header = http_header(connection, name);
+    if (!header)
+        return rpc_fail(e, RPC_HEADER_MISMATCH, "the header %s is missing", name);
+    span text = text_trim(span_of(header));
+    buf decoded = {0};
+    size_t frame = strlen(prefix) + strlen(suffix);
+    if (text.size >= frame && text_starts(text.data, prefix) &&
+        text_starts(text.data + text.size - strlen(suffix), suffix) &&
+        text_read_base64(&decoded, (span){text.data + strlen(prefix), text.size - frame}))
+        text = buf_span(&decoded);
+    bool same = span_is(text, body);
+    buf_free(&decoded);
+    return same ? RPC_OK
+                : rpc_fail(e, RPC_HEADER_MISMATCH, "the header %s differs from the body", name);
+}
+
+rpc_code guard_check_mirrors(struct MHD_Connection *connection, const json_t *message, rpc_error *e)
+{
+    const char *version = json_text(rpc_stated_version(message));
+    const char *method = json_member_text(message, "method");
+    json_t *params = json_object_get(message, "params");
+    json_t *meta = json_object_get(params, "_meta");
+    if (!version || !json_is_object(json_object_get(meta, MCP_META "clientCapabilities")))
+        return rpc_fail(e, RPC_INVALID_PARAMS,
+                        "_meta needs " MCP_META "protocolVersion and " MCP_META
+                        "clientCapabilities");
+    if (check_mirror(connection, "MCP-Protocol-Version", version, e) ||
+        check_mirror(connection, "Mcp-Method", method, e))
+        return e->code;
+    const char *name = NULL;
+    if (strcmp(method, "resources/read") == 0)
+        name = json_member_text(params, "uri");
+    else if (strcmp(method, "tools/call") == 0 || strcmp(method, "prompts/get") == 0)
+        name = json_member_text(params, "name");
+    return name ? check_mirror(connection, "Mcp-Name", name, e) : RPC_OK;
+}
