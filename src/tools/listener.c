@@ -15,7 +15,7 @@ status listener_resolve(listener *l, tool_call *t, target_query query, nanos dea
     return robot_resolve(t->robot, t->call, query, deadline, &l->topic, err);
 }
 
-status listener_start(listener *l, feed_options options, error *err)
+status listener_subscribe(listener *l, feed_options options, error *err)
 {
     l->inbox = inbox_new(l->tool->robot);
     if (!l->inbox)

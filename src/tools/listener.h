@@ -21,7 +21,7 @@ nanos listener_explain_time(nanos deadline);
 status listener_resolve(listener *l, tool_call *t, target_query query, nanos deadline, error *err);
 
 /* Subscribes to it. */
-status listener_start(listener *l, feed_options options, error *err);
+status listener_subscribe(listener *l, feed_options options, error *err);
 
 /* The next sample, as inbox_next gives it. */
 status listener_next(listener *l, sample **out, error *err);

@@ -126,7 +126,7 @@ static status get_topic_snapshot(tool_call *t, error *err)
     status rc = prepare(&r, arg_text(t, "msg_type"), false, err);
     jw_uint(t->out, "requested", wanted);
     if (rc == OK)
-        rc = listener_start(&r.listener, (feed_options){.limit = wanted}, err);
+        rc = listener_subscribe(&r.listener, (feed_options){.limit = wanted}, err);
     if (rc == OK)
         rc = collect(&r, wanted, err);
     listener_close(&r.listener);
@@ -263,7 +263,7 @@ static status wait_for_message(tool_call *t, error *err)
     if (rc == OK && until)
         rc = condition_check(until, r.listener.topic.type, err);
     if (rc == OK)
-        rc = listener_start(&r.listener, (feed_options){.limit = until ? 0 : 1}, err);
+        rc = listener_subscribe(&r.listener, (feed_options){.limit = until ? 0 : 1}, err);
     if (rc == OK)
         rc = await_match(&r, until, began, err);
     listener_close(&r.listener);
