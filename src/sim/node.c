@@ -30,8 +30,14 @@ static void list_settings(void *context, value content, request *r)
     server_reply(r);
 }
 
+static void write_type(buf *out, const node_setting *setting)
+{
+    jw_int(out, NULL, setting->type);
+}
+
 static void write_setting(buf *out, const node_setting *setting)
 {
+    jw_object(out, NULL);
     jw_int(out, "type", setting->type);
     if (setting->type == SETTING_BOOL)
         jw_bool(out, "bool_value", setting->number != 0);
@@ -39,16 +45,19 @@ static void write_setting(buf *out, const node_setting *setting)
         jw_double(out, "double_value", setting->number);
     else
         jw_string(out, "string_value", setting->text);
+    jw_end_object(out);
 }
 
 static void write_descriptor(buf *out, const node_setting *setting)
 {
+    jw_object(out, NULL);
     jw_string(out, "name", setting->name);
     jw_int(out, "type", setting->type);
     jw_string(out, "description", setting->description);
     jw_bool(out, "read_only", setting->read_only);
     if (setting->type == SETTING_DOUBLE)
         buf_printf(out, ",\"floating_point_range\":[{\"to_value\":%g}]", setting->max);
+    jw_end_object(out);
 }
 
 /* As in rclcpp, one name that was not declared empties the whole answer. */
@@ -64,12 +73,15 @@ static void answer_each(sim_node *n, value content, request *r, const char *key,
             out->size = empty;
             break;
         }
-        jw_object(out, NULL);
         write(out, setting);
-        jw_end_object(out);
     }
     jw_end_array(out);
     server_reply(r);
+}
+
+static void get_types(void *context, value content, request *r)
+{
+    answer_each(context, content, r, "types", write_type);
 }
 
 static void get_settings(void *context, value content, request *r)
@@ -83,8 +95,10 @@ static void describe_settings(void *context, value content, request *r)
 }
 
 /* Returns the reason for a refusal, or "". */
-static const char *change_setting(node_setting *setting, value given)
+static const char *change_setting(sim_node *n, value parameter)
 {
+    node_setting *setting = find_setting(n, value_get(parameter, "name"));
+    value given = value_get(parameter, "value");
     double number = value_number(value_get(given, "double_value"));
     if (!setting)
         return "the parameter was not declared";
@@ -100,20 +114,34 @@ static const char *change_setting(node_setting *setting, value given)
     return "";
 }
 
+static void write_outcome(buf *out, const char *key, const char *reason)
+{
+    jw_object(out, key);
+    jw_bool(out, "successful", !*reason);
+    jw_string(out, "reason", reason);
+    jw_end_object(out);
+}
+
 static void set_settings(void *context, value content, request *r)
 {
     sim_node *n = context;
     buf *out = server_draft(n->ros.server);
     jw_array(out, "results");
-    for (value_walk w = value_items(value_get(content, "parameters")); value_next(&w);) {
-        const char *reason =
-            change_setting(find_setting(n, value_get(w.item, "name")), value_get(w.item, "value"));
-        jw_object(out, NULL);
-        jw_bool(out, "successful", !*reason);
-        jw_string(out, "reason", reason);
-        jw_end_object(out);
-    }
+    for (value_walk w = value_items(value_get(content, "parameters")); value_next(&w);)
+        write_outcome(out, NULL, change_setting(n, w.item));
     jw_end_array(out);
+    server_reply(r);
+}
+
+static void set_all_or_none(void *context, value content, request *r)
+{
+    sim_node *n = context, trial = *n;
+    const char *reason = "";
+    for (value_walk w = value_items(value_get(content, "parameters")); !*reason && value_next(&w);)
+        reason = change_setting(&trial, w.item);
+    if (!*reason)
+        *n = trial;
+    write_outcome(server_draft(n->ros.server), "result", reason);
     server_reply(r);
 }
 
@@ -196,6 +224,9 @@ void node_start(sim_node *n, server *s, int domain, const char *name)
     add_service(n, "describe_parameters", "rcl_interfaces/srv/DescribeParameters",
                 describe_settings);
     add_service(n, "set_parameters", "rcl_interfaces/srv/SetParameters", set_settings);
+    add_service(n, "get_parameter_types", "rcl_interfaces/srv/GetParameterTypes", get_types);
+    add_service(n, "set_parameters_atomically", "rcl_interfaces/srv/SetParametersAtomically",
+                set_all_or_none);
     add_service(n, "get_type_description", "type_description_interfaces/srv/GetTypeDescription",
                 describe_type);
     node_log(n, LEVEL_INFO, "Started");
