@@ -99,6 +99,7 @@ typedef struct link_info {
     bool shows_end_types;  /* each end has its own type, hash and QoS */
     bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
     bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
+    bool strips_namespace; /* its names are already relative to settings.ros_namespace */
 } link_info;
 
 typedef struct ros_link ros_link;

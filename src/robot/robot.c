@@ -1,6 +1,7 @@
 #include "robot/internal.h"
 
 #include "base/text.h"
+#include "link/namespaced.h"
 #include "link/rosbridge/rosbridge.h"
 
 #include <stdlib.h>
@@ -8,17 +9,21 @@
 static status make_links(robot *r, zenoh_pool *zenoh, error *err)
 {
     const link_settings *given = &r->settings->link;
-    if (given->rosbridge || given->zenoh) {
-        status rc = given->rosbridge ? rosbridge_link_new(given, r->types, &r->links[0], err)
-                                     : zenoh_link_new(given, zenoh, &r->links[0], err);
-        r->link = r->links[0];
-        return rc;
+    bool configured = given->rosbridge || given->zenoh;
+    if (!configured) {
+        r->defaults = *given;
+        r->defaults.rosbridge = ROSBRIDGE_DEFAULT_URL;
+        r->defaults.zenoh = ZENOH_DEFAULT_ENDPOINT;
+        given = &r->defaults;
     }
-    r->defaults = *given;
-    r->defaults.rosbridge = ROSBRIDGE_DEFAULT_URL;
-    r->defaults.zenoh = ZENOH_DEFAULT_ENDPOINT;
-    status rc = rosbridge_link_new(&r->defaults, r->types, &r->links[0], err);
-    return rc ? rc : zenoh_link_new(&r->defaults, zenoh, &r->links[1], err);
+    status rc = given->rosbridge ? rosbridge_link_new(given, r->types, &r->links[0], err)
+                                 : zenoh_link_new(given, zenoh, &r->links[0], err);
+    if (rc == OK && !configured)
+        rc = zenoh_link_new(given, zenoh, &r->links[1], err);
+    for (size_t i = 0; rc == OK && given->ros_namespace && i < COUNT(r->links) && r->links[i]; i++)
+        rc = namespaced_link_wrap(&r->links[i], given->ros_namespace, err);
+    r->link = configured ? r->links[0] : NULL;
+    return rc;
 }
 
 status robot_new(const robot_settings *s, type_registry *types, zenoh_pool *zenoh, robot **out,

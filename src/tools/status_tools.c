@@ -13,6 +13,9 @@ static status get_connection_status(tool_call *t, error *err)
     robot_get_link_info(t->robot, &link);
     jw_string(t->out, "url", link.address);
     result_add_link(t);
+    const char *space = robot_get_settings(t->robot)->link.ros_namespace;
+    if (space)
+        jw_string(t->out, "namespace", space);
     if (link.flavour)
         jw_string(t->out, "middleware", link.flavour);
     jw_bool(t->out, "connected", link.connected);
