@@ -59,6 +59,7 @@ lint: build/rosgate tidy
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
 	"$(TOOLS)/bin/ruff" check --quiet
 	"$(TOOLS)/bin/ruff" format --check --quiet
+	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench)
 
 tidy: build/build.ninja $(TOOLS_READY)
 	@$(CMAKE) --build build --target build.ninja >/dev/null
