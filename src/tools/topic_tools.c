@@ -58,6 +58,17 @@ static void add_age(tool_call *t, const char *key, birth born)
     jw_rounded(t->out, key, born.time ? clock_seconds(clock_wall() - born.time) : NAN, 3);
 }
 
+/* A link that does not show QoS cannot tell history from a live message. */
+static void add_latched(tool_call *t, bool latched)
+{
+    link_info link;
+    robot_get_link_info(t->robot, &link);
+    if (latched || link.shows_end_types)
+        jw_bool(t->out, "latched", latched);
+    else
+        jw_null(t->out, "latched");
+}
+
 /* Ends a read. Running out of time is a result. */
 static status conclude(reading *r, status rc)
 {
@@ -105,10 +116,10 @@ static status collect(reading *r, size_t wanted, error *err)
     jw_end_array(t->out);
     listener_close(&r->listener);
     jw_uint(t->out, "received", count);
-    if (count)
+    if (count) {
         add_ages(t, births, count);
-    if (latched)
-        jw_bool(t->out, "latched", true);
+        add_latched(t, latched);
+    }
     if (!r->fields.count)
         summary_write(t->out, "summary", root);
     sample_free(newest);
@@ -213,8 +224,7 @@ static status add_match(reading *r, const condition *until, const sample *match,
     if (until)
         condition_write_values(t->out, "values", until, root);
     add_age(t, "age_s", listener_birth(match, root));
-    if (match->latched)
-        jw_bool(t->out, "latched", true);
+    add_latched(t, match->latched);
     return rc;
 }
 
