@@ -29,6 +29,7 @@ static int run_with_fleet(const options *o, int stop_fd)
     fleet *f = NULL;
     error err;
     status code = configure(o, &memory, &s, &err);
+    s.one_call = is_command(o, "call");
     if (code == OK && o->values[FLAG_DEMO])
         code = demo_start(o, &memory, &s, &demo, &err);
     if (code == OK)

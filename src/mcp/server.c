@@ -403,15 +403,16 @@ bool server_stop(mcp_server *server, nanos grace)
 {
     pthread_mutex_lock(&server->lock);
     server->stopping = true;
+    pthread_mutex_unlock(&server->lock);
+
+    /* This comes first, so that a call can tell the exit from a client's cancellation. */
+    server->service->wind_down(server->service->context);
+
+    pthread_mutex_lock(&server->lock);
     for (request *r = server->running; r; r = r->next) {
         if (r->tool.writes && !r->tool.urgent)
             call_cancel(&r->call);
     }
-    pthread_mutex_unlock(&server->lock);
-
-    server->service->wind_down(server->service->context);
-
-    pthread_mutex_lock(&server->lock);
     wait_for_calls(server, server->newest_start + grace);
     for (request *r = server->running; r; r = r->next)
         call_cancel(&r->call);

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "base/map.h"
+#include "robot/goal_table.h"
 #include "robot/robot.h"
+#include "robot/robot_time.h"
+#include "robot/writes.h"
 
 struct robot {
     const robot_settings *settings;
@@ -13,7 +16,14 @@ struct robot {
     atomic_int pending_calls;
     pthread_mutex_t lock;
     struct feed *feeds; /* the open subscriptions, under `lock` */
+    writes writes;
+    goal_table goals;
+    robot_time time;
 };
 
 /* The robot's link, chosen now if need be. It may not be connected. */
 status robot_link(robot *r, call *c, nanos deadline, ros_link **out, error *err);
+
+/* ERR_NOT_FOUND for a target that is missing, with the nearest names and then `next_step`. */
+status robot_report_missing(robot *r, call *c, const target *t, nanos deadline,
+                            const char *next_step, error *err);

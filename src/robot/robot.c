@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "link/namespaced.h"
 #include "link/rosbridge/rosbridge.h"
+#include "robot/motion.h"
 
 #include <stdlib.h>
 
@@ -35,6 +36,9 @@ status robot_new(const robot_settings *s, type_registry *types, zenoh_pool *zeno
     r->settings = s;
     r->types = types;
     pthread_mutex_init(&r->lock, NULL);
+    pthread_mutex_init(&r->time.lock, NULL);
+    pthread_mutex_init(&r->goals.lock, NULL);
+    writes_init(&r->writes);
     status rc = make_links(r, zenoh, err);
     if (rc) {
         robot_free(r);
@@ -48,9 +52,15 @@ void robot_free(robot *r)
 {
     if (!r)
         return;
+    writes_end_threads(&r->writes);
+    motion_free(r);
     for (size_t i = 0; i < COUNT(r->links); i++)
         if (r->links[i])
             r->links[i]->ops->close(r->links[i]);
+    goal_table_free(r);
+    writes_destroy(&r->writes);
+    pthread_mutex_destroy(&r->goals.lock);
+    pthread_mutex_destroy(&r->time.lock);
     pthread_mutex_destroy(&r->lock);
     free(r);
 }
@@ -128,6 +138,18 @@ status robot_resolve(robot *r, call *c, target_query query, nanos deadline, targ
     ros_link *link = NULL;
     rc = robot_link(r, c, deadline, &link, err);
     return rc ? rc : link->ops->resolve(link, c, out, query.to_write, deadline, err);
+}
+
+status robot_report_missing(robot *r, call *c, const target *t, nanos deadline,
+                            const char *next_step, error *err)
+{
+    graph *g = NULL;
+    char hint[512] = "";
+    if (robot_graph(r, c, 1U << t->kind, NULL, deadline, &g, err) == OK)
+        graph_hint(g, t->kind, t->name, hint, sizeof hint);
+    graph_release(g);
+    return error_set(err, ERR_NOT_FOUND, "%s %s does not exist.%s %s", name_kind_text(t->kind),
+                     t->name, hint, next_step);
 }
 
 status robot_find_type(robot *r, call *c, const char *type_name, nanos deadline,

@@ -11,6 +11,10 @@ extern const tool log_tools[];
 
 extern const tool describe_tools[];
 
+extern const tool write_tools[];
+
+extern const tool action_tools[];
+
 extern const tool status_tools[];
 
 /* In the order in which an agent needs them. */
@@ -19,6 +23,8 @@ static const tool *const families[] = {
     graph_tools,    /* its names */
     topic_tools,    /* what a topic says */
     log_tools,      /* what the nodes say */
+    write_tools,    /* publishing and calling */
+    action_tools,   /* goals */
     status_tools,   /* the connection */
 };
 

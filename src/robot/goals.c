@@ -1,0 +1,169 @@
+#include "robot/goals.h"
+
+#include "base/text.h"
+#include "robot/admit.h"
+#include "robot/internal.h"
+#include "robot/outgoing.h"
+
+#include <stdio.h>
+
+/* A short wait for the result still leaves this long to get the goal accepted. */
+#define SENDING_TIME SECOND
+
+const char *goal_id_write(goal_id id, char text[GOAL_ID_TEXT_SIZE])
+{
+    for (size_t i = 0; i < sizeof id.bytes; i++)
+        snprintf(text + 2 * i, 3, "%02x", id.bytes[i]);
+    return text;
+}
+
+status goal_id_read(const char *text, goal_id *out, error *err)
+{
+    char digits[GOAL_ID_TEXT_SIZE];
+    size_t count = 0;
+    for (const char *at = text; *at && count < sizeof digits; at++)
+        if (*at != '-')
+            digits[count++] = *at;
+    if (count != 2 * sizeof out->bytes ||
+        !text_read_hex(out->bytes, sizeof out->bytes, (span){digits, count}))
+        return error_set(err, ERR_INPUT,
+                         "'%.60s' is no goal_id: that is the 32 hex digits which send_action_goal "
+                         "or get_action_status gave",
+                         text);
+    if (memcmp(out, &(goal_id){0}, sizeof *out) == 0)
+        return error_set(err, ERR_INPUT,
+                         "a goal_id of zeros stands for every goal. Name one, or call stop_robot");
+    return OK;
+}
+
+const char *goal_status_text(goal_status state)
+{
+    static const char *const texts[] = {"unknown",   "accepted", "executing", "canceling",
+                                        "succeeded", "canceled", "aborted"};
+    return (size_t)state < COUNT(texts) ? texts[state] : texts[GOAL_UNKNOWN];
+}
+
+const char *cancel_outcome_text(cancel_outcome outcome)
+{
+    static const char *const texts[] = {"sent", "accepted", "refused", "unknown_goal",
+                                        "already_ended"};
+    return texts[outcome];
+}
+
+void goal_report_free(goal_report *report)
+{
+    sample_free(report->feedback);
+    sample_free(report->result);
+    report->feedback = report->result = NULL;
+}
+
+static status find_action(robot *r, call *c, const goal_request *request, nanos deadline, target *t,
+                          error *err)
+{
+    target_query query = {NAME_ACTION, request->action, request->type_name, .to_write = true};
+    status rc = robot_resolve(r, c, query, deadline, t, err);
+    if (rc == OK && t->missing)
+        return robot_report_missing(r, c, t, deadline, "list_actions shows them all", err);
+    if (rc == OK && !t->type_name[0])
+        return error_set(err, ERR_INPUT, "the robot does not tell the type of %s; give action_type",
+                         t->name);
+    return rc;
+}
+
+/* Checks the goal in the link's own format, and gives the JSON that the link takes. */
+static status encode_goal(outgoing *o, call *c, const target *t, nanos deadline, buf *json,
+                          error *err)
+{
+    status rc = outgoing_encode(o, c, t, deadline, err);
+    if (rc)
+        return rc;
+    json->size = 0;
+    if (o->format == FORMAT_JSON)
+        buf_add(json, o->bytes.data, o->bytes.size);
+    else if (o->timed || o->input.kind == VALUE_NONE)
+        value_write(json, NULL, o->content);
+    else
+        value_write(json, NULL, o->input);
+    return json->failed ? error_memory(err) : OK;
+}
+
+status goal_send(robot *r, call *c, const goal_request *request, goal_report *report, error *err)
+{
+    ticket mine = writes_ticket(&r->writes);
+    nanos began = clock_now();
+    nanos allowed = request->timeout > SENDING_TIME ? request->timeout : SENDING_TIME;
+    nanos deadline = began + allowed;
+    write_request w = {"send_goal",
+                       {WRITE_ACTION, .name = request->action},
+                       .type_name = request->type_name,
+                       .content = request->goal};
+    target t;
+    status rc = gate_check(r->settings, &w, err);
+    if (rc == OK)
+        rc = find_action(r, c, request, deadline, &t, err);
+    if (rc)
+        return rc;
+
+    outgoing o = {r, type_part(t.type, "goal"), outgoing_format(r), .input = request->goal};
+    buf json = {0};
+    rc = encode_goal(&o, c, &t, deadline, &json, err);
+    w.type_name = t.type_name;
+    w.content = outgoing_shown(&o);
+    if (rc == OK)
+        rc = gate_admit(r, c, &w, &deadline, err);
+    if (rc == OK && o.timed)
+        rc = encode_goal(&o, c, &t, deadline, &json, err);
+    if (rc == OK)
+        rc = goals_start(r, c, &t, buf_span(&json), mine, request->lease, deadline, report, err);
+    buf_free(&json);
+    outgoing_free(&o);
+    if (rc && report->sent)
+        return error_set(err, rc, "%s. The goal may have arrived, so rosgate is cancelling it",
+                         err->text);
+    if (rc)
+        return rc;
+
+    nanos until = request->wait ? deadline - allowed + request->timeout : 0;
+    rc = goal_follow(r, c, report->id, until, report, err);
+    /* At exit every call is cancelled, and there cancel_on_exit decides. */
+    if (call_cancelled(c) && !r->writes.closing)
+        goals_owe_cancel(r, report->id, "the cancellation of its call");
+    return rc;
+}
+
+void goal_abandon(robot *r, call *c, goal_report *report)
+{
+    goal_report later = {0};
+    error ignored;
+    goals_owe_cancel(r, report->id, "rosgate's exit");
+    if (goal_follow(r, c, report->id, clock_now() + SECOND, &later, &ignored)) {
+        goal_report_free(&later);
+        return;
+    }
+    goal_report_free(report);
+    *report = later;
+}
+
+status goal_cancel(robot *r, call *c, const char *action, goal_id id, nanos deadline,
+                   cancel_outcome *outcome, error *err)
+{
+    bool ours = false;
+    status rc = goals_cancel_own(r, c, action, id, deadline, &ours, outcome, err);
+    if (ours)
+        return rc;
+    char text[GOAL_ID_TEXT_SIZE], detail[64];
+    snprintf(detail, sizeof detail, "goal %s", goal_id_write(id, text));
+    write_request w = {"cancel_goal", {WRITE_ACTION, .name = action}, .detail = detail};
+    ros_link *link = NULL;
+    rc = gate_admit(r, c, &w, &deadline, err);
+    if (rc == OK)
+        rc = robot_link(r, c, deadline, &link, err);
+    return rc ? rc : link->ops->cancel_goal(link, c, action, &id, deadline, outcome, err);
+}
+
+status goal_check_cancel(robot *r, const char *action, error *err)
+{
+    return gate_check(r->settings,
+                      &(write_request){"cancel_goal", .subject = {WRITE_ACTION, .name = action}},
+                      err);
+}

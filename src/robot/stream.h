@@ -1,0 +1,9 @@
+/* The steady publishing of a message that has passed the gate, and all that ends it. */
+#pragma once
+
+#include "robot/motion.h"
+#include "robot/publish.h"
+
+/* Runs the stream for request->duration at most. A velocity ends with a zero in every case. */
+status stream_run(turn *t, call *c, outgoing *o, const publish_request *request,
+                  publish_report *report, error *err);

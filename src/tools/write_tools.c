@@ -1,0 +1,197 @@
+/* Publishing messages and calling services. */
+#include "robot/gate.h"
+#include "robot/publish.h"
+#include "tools/result.h"
+
+#include <math.h>
+
+static status read_publish_request(tool_call *t, publish_request *request, error *err)
+{
+    *request = (publish_request){.topic = arg_text(t, "topic"),
+                                 .type_name = arg_text(t, "msg_type"),
+                                 .duration = arg_number(t, "duration"),
+                                 .distance = fabs(arg_number(t, "distance")),
+                                 .angle = fabs(arg_number(t, "angle")),
+                                 .until_topic = arg_text(t, "until_topic"),
+                                 .odom_topic = arg_text(t, "odom_topic"),
+                                 .rate_hz = arg_number(t, "rate_hz")};
+    const char *until = arg_text(t, "until");
+    if (!until != !request->until_topic)
+        return error_set(err, ERR_INPUT, "until and until_topic go together; give both or neither");
+    condition *parsed = NULL;
+    status rc = until ? condition_parse(&t->memory, until, &parsed, err) : OK;
+    request->until = parsed;
+    return rc ? rc : arg_value(t, "message", &request->message, err);
+}
+
+static void add_stream(tool_call *t, const publish_report *report)
+{
+    static const char *const ends[] = {[END_DURATION] = "duration", [END_DISTANCE] = "distance",
+                                       [END_ANGLE] = "angle",       [END_UNTIL] = "until",
+                                       [END_REPLACED] = "replaced", [END_STOPPED] = "stopped",
+                                       [END_SILENCE] = "silence",   [END_CANCELLED] = "cancelled",
+                                       [END_LINK] = "link",         [END_ERROR] = "error"};
+    jw_string(t->out, "ended_by", ends[report->end]);
+    jw_uint(t->out, "messages_sent", report->sent);
+    jw_rounded(t->out, "elapsed_s", report->elapsed, 3);
+    if (report->matched.size && !report->matched.failed)
+        jw_raw(t->out, "until_values", buf_span(&report->matched));
+    if (!report->guarded || !report->sent)
+        return;
+    if (report->end != END_REPLACED)
+        jw_bool(t->out, "zero_delivered", report->zero_delivered);
+    if (report->travel.readings < 2) {
+        jw_null(t->out, "odometry");
+        return;
+    }
+    jw_object(t->out, "odometry");
+    jw_string(t->out, "topic", report->odom_topic);
+    jw_rounded(t->out, "distance_m", report->travel.distance, 3);
+    jw_rounded(t->out, "angle_rad", report->travel.angle, 3);
+    jw_end_object(t->out);
+}
+
+static void warn_of_stream(buf *list, const publish_request *request, const publish_report *report)
+{
+    const travel *went = &report->travel;
+    if (report->end == END_UNTIL && !report->sent)
+        jw_string(list, NULL, "`until` held from the start, so nothing was published.");
+    if (report->end == END_DURATION &&
+        (request->distance > 0 || request->angle > 0 || request->until))
+        jw_string(list, NULL, "The time ran out before distance, angle or until was reached.");
+    if (!report->guarded || !report->zero_delivered)
+        return;
+    if (went->readings < 2)
+        jw_string(list, NULL, "No odometry was heard, so how far the robot went is unknown.");
+    else if (went->distance < 1e-3 && fabs(went->angle) < 1e-3)
+        jw_string(list, NULL, "Odometry shows no motion. diagnose with focus=motion can tell why.");
+}
+
+static void add_warnings(tool_call *t, const publish_request *request, const publish_report *report)
+{
+    const audience *who = &report->audience;
+    buf list = {0};
+    jw_array(&list, NULL);
+    if (report->sent && who->subscribers == 0)
+        jw_printf(&list, NULL, "Nobody subscribes to %s, so the message had no effect.",
+                  request->topic);
+    if (report->sent && who->publishers > 0)
+        jw_printf(&list, NULL, "%s also publishes on %s, and may override this message.",
+                  who->publisher[0] ? who->publisher : "Another node", request->topic);
+    if (report->sent && !report->checked)
+        jw_printf(&list, NULL,
+                  "The message went unchecked, and rosbridge drops a bad one without a word: %s",
+                  report->topic.why_no_type.text);
+    warn_of_stream(&list, request, report);
+    jw_end_array(&list);
+    if (list.size > 2)
+        jw_raw(t->out, "warnings", buf_span(&list));
+    t->out->failed |= list.failed;
+    buf_free(&list);
+}
+
+static void add_publication(tool_call *t, const publish_report *report)
+{
+    static const char *const clocks[] = {[TIME_OURS] = "rosgate's clock",
+                                         [TIME_STAMPS] = "the robot's stamps",
+                                         [TIME_CLOCK] = "/clock"};
+    if (report->audience.subscribers >= 0)
+        jw_int(t->out, "subscribers", report->audience.subscribers);
+    else
+        jw_null(t->out, "subscribers");
+    jw_bool(t->out, "guarded", report->guarded);
+    if (report->guarded && report->end == END_NONE && report->delivered)
+        jw_rounded(t->out, "zero_after_s", report->hold, 3);
+    if (!report->checked)
+        jw_bool(t->out, "checked", false);
+    if (report->stamped)
+        jw_string(t->out, "time_from", clocks[report->time]);
+}
+
+static status publish_message(tool_call *t, error *err)
+{
+    publish_request request;
+    publish_report report = {0};
+    status rc = read_publish_request(t, &request, err);
+    if (rc == OK)
+        rc = robot_publish(t->robot, t->call, &request, &report, err);
+    const char *complaint = report.audience.warning;
+    bool streamed = report.end != END_NONE && report.sent;
+    jw_bool(t->out, "published", (report.delivered || streamed) && !complaint[0]);
+    jw_string(t->out, "topic", request.topic);
+    jw_string(t->out, "type",
+              report.topic.type_name[0] ? report.topic.type_name : request.type_name);
+    result_add_link(t);
+    if (report.sent)
+        add_publication(t, &report);
+    if (report.end != END_NONE)
+        add_stream(t, &report);
+    add_warnings(t, &request, &report);
+    if (complaint[0]) {
+        jw_array(t->out, "rosbridge_warnings");
+        jw_string(t->out, NULL, complaint);
+        jw_end_array(t->out);
+        if (rc == OK)
+            rc = error_set(err, ERR_REMOTE, "rosbridge rejected the message: %s", complaint);
+    }
+    buf_free(&report.matched);
+    return rc;
+}
+
+static status call_service(tool_call *t, error *err)
+{
+    service_call what = {.name = arg_text(t, "service")};
+    nanos deadline = clock_after(arg_number(t, "timeout"));
+    sample *response = NULL;
+    value values;
+    status rc = arg_value(t, "args", &what.request, err);
+    if (rc == OK)
+        rc = robot_call_service(t->robot, t->call, what, deadline, &response, err);
+    if (rc == OK)
+        rc = sample_open(response, &values, err);
+    jw_string(t->out, "service", what.name);
+    jw_bool(t->out, "success", rc == OK);
+    result_add_link(t);
+    if (rc == OK)
+        result_add_message(t, "values", values);
+    if (rc == ERR_TIMEOUT)
+        jw_bool(t->out, "timed_out", true);
+    sample_free(response);
+    return rc;
+}
+
+static const tool_arg publish_args[] = {
+    {"topic", ARG_NAME, .description = "Such as /cmd_vel", .required = true},
+    {"message", ARG_OBJECT,
+     .description = "Omitted fields take their defaults; a time may be \"now\"", .required = true},
+    {"msg_type", ARG_WORD, .description = "Only if the robot cannot tell"},
+    {"duration", ARG_NUMBER, .description = "Seconds to keep publishing",
+     .max = STREAM_SECONDS_MAX},
+    {"rate_hz", ARG_NUMBER, .description = "While it does", .fallback = 10, .min = 0.1, .max = 200},
+    {"distance", ARG_NUMBER, .description = "End after this many metres of odometry", .min = -1e6},
+    {"angle", ARG_NUMBER, .description = "End after turning this many radians", .min = -1e6},
+    {"odom_topic", ARG_NAME, .description = "Only if none is found"},
+    {"until_topic", ARG_NAME, .description = "Topic to watch"},
+    {"until", ARG_WORD, .description = "End when this holds there, such as min(ranges) < 0.5"},
+    {0},
+};
+
+static const tool_arg call_args[] = {
+    {"service", ARG_NAME, .description = "Name from list_services", .required = true},
+    {"args", ARG_OBJECT, .description = "The request's fields"},
+    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .max = 600, .clamp = true},
+    {0},
+};
+
+const tool write_tools[] = {
+    {"publish_message", "Publish",
+     "Publishes a checked message once, or steadily for a duration, distance or angle. This can "
+     "move a real robot: look around first. A velocity has speed limits and is followed by a zero, "
+     "after 1 s by default or when its stream ends.",
+     TOOL_WRITES, publish_args, publish_message},
+    {"call_service", "Call a service",
+     "Calls a service and returns its response as values. success means that it answered. "
+     "Read-only mode allows only known look-ups.",
+     TOOL_WRITES, call_args, call_service},
+    {0},
+};
