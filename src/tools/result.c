@@ -58,6 +58,22 @@ void result_add_fields(tool_call *t, const char *key, value content, const field
     jw_end_object(t->out);
 }
 
+static void add_first_bytes(tool_call *t, span payload)
+{
+    jw_uint(t->out, "_bytes", payload.size);
+    jw_raw(t->out, "_hex", span_of("\""));
+    text_add_hex(t->out, (span){payload.data, payload.size < HEX_BYTES ? payload.size : HEX_BYTES});
+    buf_add_char(t->out, '"');
+}
+
+void result_add_binary(tool_call *t, const char *key, span payload)
+{
+    jw_object(t->out, key);
+    jw_bool(t->out, "_binary", true);
+    add_first_bytes(t, payload);
+    jw_end_object(t->out);
+}
+
 void result_add_undecoded(tool_call *t, const char *key, const char *type_name, span payload,
                           const char *reason)
 {
@@ -65,10 +81,7 @@ void result_add_undecoded(tool_call *t, const char *key, const char *type_name, 
     jw_string(t->out, "_ros_type", type_name && *type_name ? type_name : NULL);
     jw_bool(t->out, "_undecoded", true);
     jw_string(t->out, "_reason", reason);
-    jw_uint(t->out, "_bytes", payload.size);
-    jw_raw(t->out, "_hex", span_of("\""));
-    text_add_hex(t->out, (span){payload.data, payload.size < HEX_BYTES ? payload.size : HEX_BYTES});
-    buf_add_char(t->out, '"');
+    add_first_bytes(t, payload);
     jw_end_object(t->out);
 }
 

@@ -35,6 +35,9 @@ status fields_check(const field_list *fields, const ros_type *type, value conten
 /* Adds an object with one member for each path, null where the message has nothing there. */
 void result_add_fields(tool_call *t, const char *key, value content, const field_list *fields);
 
+/* Adds what stands for a payload that is neither ROS nor text. */
+void result_add_binary(tool_call *t, const char *key, span payload);
+
 /* Adds what stands for a ROS payload that cannot be decoded. type_name may be NULL or "". */
 void result_add_undecoded(tool_call *t, const char *key, const char *type_name, span payload,
                           const char *reason);

@@ -17,6 +17,8 @@ extern const tool action_tools[];
 
 extern const tool status_tools[];
 
+extern const tool zenoh_tools[];
+
 /* In the order in which an agent needs them. */
 static const tool *const families[] = {
     describe_tools, /* what is there */
@@ -26,6 +28,7 @@ static const tool *const families[] = {
     write_tools,    /* publishing and calling */
     action_tools,   /* goals */
     status_tools,   /* the connection */
+    zenoh_tools,    /* plain Zenoh */
 };
 
 static const tool_arg max_bytes_arg = {"max_bytes", ARG_INTEGER,

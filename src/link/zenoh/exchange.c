@@ -18,6 +18,7 @@ struct query {
     bool refused;         /* by the library */
     pthread_mutex_t lock; /* guards the rest, and is held while the handler runs */
     bool (*reply)(void *context, const z_loaned_reply_t *reply);
+    void (*end)(void *context);
     void *context;
     bool satisfied, expired;
     char key[];
@@ -57,6 +58,7 @@ static status post(connection *cn, question asked, void (*run)(task *t), query *
     q->complete_only = asked.complete_only;
     q->expires = asked.expires;
     q->reply = asked.reply;
+    q->end = asked.end;
     q->context = asked.context;
     copy_bytes(&q->payload, asked.what.payload);
     copy_bytes(&q->attachment, asked.what.attachment);
@@ -138,9 +140,14 @@ static void on_reply(z_loaned_reply_t *reply, void *context)
         task_finish(&q->task);
 }
 
-static void on_replies_end(void *q)
+static void on_replies_end(void *context)
 {
-    task_finish(q);
+    query *q = context;
+    task_finish(&q->task);
+    pthread_mutex_lock(&q->lock);
+    if (q->end)
+        q->end(q->context);
+    pthread_mutex_unlock(&q->lock);
     task_release(q);
 }
 
@@ -163,7 +170,7 @@ static void run_query(task *t)
     z_owned_closure_reply_t closure;
     q->refused = z_view_keyexpr_from_str(&key, q->key) != Z_OK;
     if (q->refused) {
-        task_finish(t);
+        on_replies_end(task_retain(t));
         return;
     }
     /* This fails only on a closed session, and then drops the closure, which ends the query. */
@@ -202,6 +209,7 @@ void query_end(query *q)
     task_withdraw(&q->task);
     pthread_mutex_lock(&q->lock);
     q->reply = NULL;
+    q->end = NULL;
     pthread_mutex_unlock(&q->lock);
     task_release(q);
 }

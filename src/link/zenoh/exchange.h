@@ -30,6 +30,7 @@ typedef struct question {
     nanos expires;          /* or NEVER */
     /* Sees each reply, errors too, and says whether that is enough. May be NULL. */
     bool (*reply)(void *context, const z_loaned_reply_t *reply);
+    void (*end)(void *context); /* no more replies will come; may be NULL */
     void *context;
 } question;
 
@@ -41,7 +42,7 @@ status query_start(connection *cn, question q, query **out, error *err);
 /* Waits until the handler has had enough, or everyone has answered. */
 status query_wait(query *q, call *c, nanos deadline, error *err);
 
-/* Frees a query, whose handler is not called after this. Accepts NULL. */
+/* Frees a query, whose handlers are not called after this. Accepts NULL. */
 void query_end(query *q);
 
 /* Starts a query, waits until it expires at most, and ends it. */

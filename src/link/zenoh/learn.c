@@ -204,6 +204,8 @@ status learn_action(visit *v, const token *send_goal, const ros_type **out, erro
     if (!*send_goal->hash)
         return learn_by_name(v, send_goal, name, out, err);
     const ros_type *parts[3] = {0}, *whole = NULL;
+    type_query first_part = {.name = send_goal->type, .hash = send_goal->hash};
+    bool known = registry_find(v->types, first_part, &whole, err) == OK;
     status rc = learn_parts(v, send_goal, parts, err);
     if (rc)
         return rc;
@@ -217,9 +219,9 @@ status learn_action(visit *v, const token *send_goal, const ros_type **out, erro
     /* Constants, such as error codes, come only with the text of the whole action. */
     type_query wanted = {.name = name, .hash = (*out)->hash};
     node_list nodes = {0};
-    if (registry_find(v->types, wanted, &whole, err) == OK ||
-        ((rc = find_nodes(v, send_goal, &nodes, err)) == OK &&
-         (rc = ask_nodes(v, &nodes, wanted, &whole, err)) == OK))
+    if (!known && (rc = find_nodes(v, send_goal, &nodes, err)) == OK)
+        rc = ask_nodes(v, &nodes, wanted, &whole, err);
+    if (registry_find(v->types, wanted, &whole, &(error){0}) == OK)
         *out = whole;
     return is_fatal(rc) ? rc : OK;
 }

@@ -1,0 +1,243 @@
+#include "link/zenoh/raw_private.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* One slow reader must not take the budget that all calls share. */
+enum { QUEUE_BYTES = SAMPLE_BUDGET / 4, COUNTED_KEYS_MAX = 100000 };
+
+static void on_lost(void *context, const error *why)
+{
+    zenoh_raw *raw = context;
+    pthread_mutex_lock(&raw->lock);
+    raw->lost = *why;
+    waitlist_wake(&raw->reader);
+    pthread_mutex_unlock(&raw->lock);
+}
+
+status raw_open(zenoh_pool *pool, const link_settings *settings, call *c, nanos deadline,
+                zenoh_raw **out, error *err)
+{
+    zenoh_raw *raw = calloc(1, sizeof *raw);
+    *out = NULL;
+    if (!raw)
+        return error_memory(err);
+    pthread_mutex_init(&raw->lock, NULL);
+    raw->last = &raw->first;
+    raw->watch = (watch){.lost = on_lost, .context = raw};
+    status rc = pool_hold(pool, settings, &raw->slot, err);
+    if (rc == OK) {
+        raw->visit = (visit){.settings = settings, .types = pool_types(raw->slot), .call = c};
+        rc = pool_connect(raw->slot, c, deadline, &raw->visit.connection, err);
+    }
+    if (rc == OK)
+        rc = connection_watch(raw->visit.connection, &raw->watch, err);
+    raw->watching = rc == OK;
+    if (rc)
+        raw_close(raw);
+    else
+        *out = raw;
+    return rc;
+}
+
+static void free_item(raw_item *item)
+{
+    if (item)
+        sample_free(item->payload);
+    free(item);
+}
+
+void raw_close(zenoh_raw *raw)
+{
+    if (!raw)
+        return;
+    query_end(raw->query);
+    listener_end(raw->listener);
+    if (raw->watching)
+        connection_unwatch(raw->visit.connection, &raw->watch);
+    free_item(raw->handed_out);
+    for (raw_item *item = raw->first, *next; item; item = next) {
+        next = item->next;
+        free_item(item);
+    }
+    map_free(&raw->meanings, NULL);
+    map_free(&raw->counts, free);
+    visit_end(&raw->visit);
+    pool_let_go(raw->slot);
+    pthread_mutex_destroy(&raw->lock);
+    free(raw);
+}
+
+const char *raw_session_id(const zenoh_raw *raw)
+{
+    return raw->visit.connection->zid;
+}
+
+const char *raw_library_version(void)
+{
+    return ZENOH_C;
+}
+
+status raw_put(zenoh_raw *raw, const char *key, span text, nanos deadline, error *err)
+{
+    visit *v = &raw->visit;
+    outgoing what = {.key = key, .payload = text, .lane = LANE_URGENT};
+    status rc = exchange_put(v->connection, v->call, what, deadline, err);
+    if (rc == OK && (rc = exchange_ping(v->connection, v->call, deadline, err)))
+        return error_set(err, rc, "the value was sent and may yet arrive, but %s", err->text);
+    return rc;
+}
+
+/* Copies a payload only if there is room for it. Handlers of one stream run one at a time. */
+static void enqueue(zenoh_raw *raw, raw_kind kind, span key, const z_loaned_bytes_t *payload)
+{
+    pthread_mutex_lock(&raw->lock);
+    bool wanted = !raw->ended;
+    bool fits = !raw->first || raw->bytes + z_bytes_len(payload) <= QUEUE_BYTES;
+    pthread_mutex_unlock(&raw->lock);
+    if (!wanted)
+        return;
+    raw_item *item = fits ? malloc(sizeof *item + key.size + 1) : NULL;
+    if (item) {
+        *item = (raw_item){.kind = kind, .payload = payload_sample(payload, NULL)};
+        text_copy(item->key, key.size + 1, key);
+    }
+    pthread_mutex_lock(&raw->lock);
+    if (item && item->payload) {
+        *raw->last = item;
+        raw->last = &item->next;
+        raw->bytes += item->payload->message.bytes.size;
+        raw->ended = --raw->room == 0;
+        waitlist_wake(&raw->reader);
+    } else {
+        raw->dropped++;
+        free(item);
+    }
+    pthread_mutex_unlock(&raw->lock);
+}
+
+static void on_sample(void *raw, const z_loaned_sample_t *s)
+{
+    enqueue(raw, z_sample_kind(s) == Z_SAMPLE_KIND_PUT ? RAW_PUT : RAW_DELETE,
+            zenoh_key_text(z_sample_keyexpr(s)), z_sample_payload(s));
+}
+
+static bool on_reply(void *raw, const z_loaned_reply_t *reply)
+{
+    if (z_reply_is_ok(reply))
+        on_sample(raw, z_reply_ok(reply));
+    else
+        enqueue(raw, RAW_ERROR, span_of(""), z_reply_err_payload(z_reply_err(reply)));
+    return false;
+}
+
+static void on_replies_end(void *context)
+{
+    zenoh_raw *raw = context;
+    pthread_mutex_lock(&raw->lock);
+    raw->ended = true;
+    waitlist_wake(&raw->reader);
+    pthread_mutex_unlock(&raw->lock);
+}
+
+status raw_start_query(zenoh_raw *raw, const char *key, const char *parameters, size_t most,
+                       nanos deadline, error *err)
+{
+    raw->room = most;
+    /* A publisher's cache answers on the data key, which a query must say that it accepts. */
+    if (strstr(key, "/@adv/") &&
+        !(parameters = arena_printf(&raw->visit.memory, "%s;_anyke", parameters)))
+        return error_memory(err);
+    question q = {.what = {.key = key, .lane = LANE_QUERIES},
+                  .parameters = parameters,
+                  .expires = deadline,
+                  .reply = on_reply,
+                  .end = on_replies_end,
+                  .context = raw};
+    return query_start(raw->visit.connection, q, &raw->query, err);
+}
+
+status raw_start_listening(zenoh_raw *raw, const char *key, size_t most, nanos deadline, error *err)
+{
+    visit *v = &raw->visit;
+    raw->room = most;
+    status rc = listener_start(v->connection, v->call, key, NULL, on_sample, raw, deadline,
+                               &raw->listener, err);
+    /* Or a router that has frozen would pass for a quiet network. */
+    return rc ? rc : exchange_ping(v->connection, v->call, deadline, err);
+}
+
+status raw_next(zenoh_raw *raw, nanos deadline, const raw_item **out, error *err)
+{
+    call *c = raw->visit.call;
+    status rc = OK;
+    free_item(raw->handed_out);
+    pthread_mutex_lock(&raw->lock);
+    while (rc == OK && !raw->first && !raw->ended && !raw->lost.code)
+        rc = call_wait(c, &raw->reader, &raw->lock, deadline, err);
+    raw_item *item = raw->first && raw->first->payload->received <= deadline ? raw->first : NULL;
+    if (item) {
+        raw->bytes -= item->payload->message.bytes.size;
+        if (!(raw->first = item->next))
+            raw->last = &raw->first;
+    }
+    bool full = !raw->first && raw->room == 0, ended = !raw->first && raw->ended;
+    pthread_mutex_unlock(&raw->lock);
+    *out = raw->handed_out = item;
+    if (call_cancelled(c))
+        return error_set(err, ERR_CANCELLED, "the call was cancelled");
+    if (item || full)
+        return OK;
+    if (ended)
+        return query_wait(raw->query, c, deadline, err);
+    rc = connection_check(raw->visit.connection, err);
+    return rc ? rc : error_set(err, ERR_TIMEOUT, "nothing more came in time");
+}
+
+size_t raw_dropped(zenoh_raw *raw)
+{
+    pthread_mutex_lock(&raw->lock);
+    size_t dropped = raw->dropped;
+    pthread_mutex_unlock(&raw->lock);
+    return dropped;
+}
+
+static void on_counted(void *context, const z_loaned_sample_t *s)
+{
+    zenoh_raw *raw = context;
+    span key = zenoh_key_text(z_sample_keyexpr(s));
+    map_entry *entry = raw->last_counted;
+    if (!entry || entry->size != key.size || memcmp(entry->key, key.data, key.size) != 0) {
+        bool has_room = raw->counts.count < COUNTED_KEYS_MAX || map_get(&raw->counts, key);
+        entry = raw->last_counted = has_room ? map_put(&raw->counts, key) : NULL;
+    }
+    if (entry && (entry->value || (entry->value = calloc(1, sizeof(uint64_t)))))
+        ++*(uint64_t *)entry->value;
+    else
+        raw->uncounted++;
+}
+
+status raw_count(zenoh_raw *raw, const char *key, nanos duration, key_counts *out, error *err)
+{
+    visit *v = &raw->visit;
+    nanos deadline = clock_now() + duration;
+    const raw_item *none = NULL;
+    raw->room = 1;
+    status rc = listener_start(v->connection, v->call, key, NULL, on_counted, raw, deadline,
+                               &raw->listener, err);
+    if (rc == OK)
+        rc = exchange_ping(v->connection, v->call, deadline, err);
+    if (rc == OK)
+        rc = unless_timeout(raw_next(raw, deadline, &none, err));
+    listener_end(raw->listener);
+    raw->listener = NULL;
+    *out = (key_counts){.items = arena_alloc(&v->memory, raw->counts.count + 1, sizeof(key_count)),
+                        .uncounted = raw->uncounted};
+    if (!out->items)
+        return error_memory(err);
+    for (const map_entry *e = NULL; (e = map_next(&raw->counts, e));)
+        if (e->value)
+            out->items[out->count++] = (key_count){e->key, *(const uint64_t *)e->value};
+    return rc;
+}

@@ -1,0 +1,186 @@
+/* What a plain key expression has to do with ROS. */
+#include "link/zenoh/raw_private.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* Matching two expressions can cost the product of their sizes, and more for each `**`. */
+enum { KEY_MAX = 2048, WIDE_WILDCARDS_MAX = 4 };
+
+static size_t count_wide_wildcards(const char *key)
+{
+    size_t count = 0;
+    for (const char *at = key; (at = strchr(at, '*')); at++)
+        count += at > key && (at[-1] == '*' || at[-1] == '$');
+    return count;
+}
+
+status raw_key_canonical(arena *memory, span key, const char **out, error *err)
+{
+    /* People write a key as they would a topic. */
+    while (key.size && *key.data == '/')
+        key = (span){key.data + 1, key.size - 1};
+    while (key.size && key.data[key.size - 1] == '/')
+        key.size--;
+    char *text = arena_copy(memory, key);
+    if (!text)
+        return error_memory(err);
+    size_t size = key.size;
+    if (size > KEY_MAX)
+        return error_set(err, ERR_LIMIT, "a key expression may have at most %d bytes", KEY_MAX);
+    if (strlen(text) != size || z_keyexpr_canonize(text, &size) != Z_OK)
+        return error_set(
+            err, ERR_INPUT,
+            "'%.*s' is not a key expression. Use parts with one `/` between them and "
+            "no `#` or `?`; a wildcard is a whole part, `*` or `**`, or `$*` inside one",
+            (int)(key.size < 200 ? key.size : 200), key.data);
+    text[size] = '\0';
+    if (count_wide_wildcards(text) > WIDE_WILDCARDS_MAX)
+        return error_set(err, ERR_LIMIT, "a key expression may have at most %d of `**` and `$*`",
+                         WIDE_WILDCARDS_MAX);
+    *out = text;
+    return OK;
+}
+
+/* Writes the keys on which a token's end would take a query or a put, or nothing. */
+static void write_reach(buf *out, const map_entry *e, bool services)
+{
+    const token *t = e->value ? ((const record *)e->value)->token : NULL;
+    if (t && (services ? t->kind == TOKEN_SERVER : t->kind <= TOKEN_SUBSCRIBER)) {
+        token_write_key(out, t);
+        buf_add_text(out, t->flavour == FLAVOUR_RMW && !services ? "/**" : "");
+    } else if (!t && strstr(e->key, services ? "/SS/" : "/MS/") &&
+               text_starts(e->key, "@ros2_lv/")) {
+        /* Of an end whose token cannot be read, only the domain is known. */
+        const char *domain = strchr(e->key, '/') + 1;
+        buf_printf(out, "%.*s/**", (int)strcspn(domain, "/"), domain);
+    }
+}
+
+/* Finds the name of a ROS end that key reaches, or "". The lock is not held while matching. */
+static status find_reached(zenoh_raw *raw, const char *key, bool services, nanos deadline,
+                           char name[ROS_NAME_MAX], error *err)
+{
+    connection *cn = raw->visit.connection;
+    /* The round trip brings in the tokens that are on their way. */
+    status rc = exchange_ping(cn, raw->visit.call, deadline, err);
+    if (rc)
+        return rc;
+    buf reaches = {0};
+    pthread_mutex_lock(&cn->lock);
+    for (const map_entry *e = NULL; (e = map_next(&cn->directory.records, e));) {
+        write_reach(&reaches, e, services);
+        buf_add_char(&reaches, '\0');
+    }
+    pthread_mutex_unlock(&cn->lock);
+    z_view_keyexpr_t ours, theirs;
+    z_view_keyexpr_from_str(&ours, key);
+    const char *at = reaches.data, *end = at ? at + reaches.size : NULL;
+    rc = reaches.failed ? error_memory(err) : connection_check(cn, err);
+    while (rc == OK && at != end &&
+           !(*at && z_view_keyexpr_from_str(&theirs, at) == Z_OK &&
+             z_keyexpr_intersects(z_loan(ours), z_loan(theirs))))
+        at += strlen(at) + 1;
+    /* An rmw_zenoh end exists a moment before its token, and some never have one. */
+    bool spelt_out = strstr(key, "::dds_::") && !(services && strstr(key, "/@adv/")) &&
+                     !(services && strstr(key, "::msg::")) && !text_starts(key, "@");
+    span found = span_of(rc == OK && at != end ? at : spelt_out ? key : "");
+    rmw_key parsed;
+    if (rmw_key_parse(found, &parsed))
+        found.size = parsed.short_size;
+    text_copy(name, ROS_NAME_MAX, found);
+    buf_free(&reaches);
+    return rc;
+}
+
+status raw_check_query(zenoh_raw *raw, const char *key, nanos deadline, error *err)
+{
+    char name[ROS_NAME_MAX];
+    status rc = find_reached(raw, key, true, deadline, name, err);
+    if (rc || !*name)
+        return rc;
+    return error_set(err, ERR_REFUSED,
+                     "'%.200s' would reach the ROS service or action at %s, and such a query can "
+                     "run it or end its node. Use call_service for a service, or a narrower "
+                     "selector such as @/** or demo/**",
+                     key, name);
+}
+
+status raw_check_put(zenoh_raw *raw, const char *key, nanos deadline, error *err)
+{
+    char name[ROS_NAME_MAX];
+    status rc = find_reached(raw, key, false, deadline, name, err);
+    if (rc || !*name)
+        return rc;
+    return error_set(err, ERR_REFUSED,
+                     "'%.200s' would reach the ROS topic at %s, where text can end the nodes that "
+                     "subscribe. Use publish_message",
+                     key, name);
+}
+
+const char *raw_key_lengthen(zenoh_raw *raw, const char *key)
+{
+    connection *cn = raw->visit.connection;
+    const char *name = strchr(key, '/');
+    bool live = false;
+    pthread_mutex_lock(&cn->lock);
+    const record *r = name ? directory_named(&cn->directory, name) : NULL;
+    for (; r && !live; r = LIST_NEXT(r, same_name)) {
+        char domain[16];
+        snprintf(domain, sizeof domain, "%d/", r->token->domain);
+        live = r->token->kind <= TOKEN_SUBSCRIBER && text_starts(key, domain);
+    }
+    pthread_mutex_unlock(&cn->lock);
+    const char *whole = live ? arena_printf(&raw->visit.memory, "%s/*/*", key) : NULL;
+    return whole ? whole : key;
+}
+
+/* Finds the topic that travels on key, as a token with no type if there is none. Sets the scope. */
+static status find_topic(visit *v, const char *key, rmw_key *parsed, token *out, error *err)
+{
+    *out = (token){0};
+    if (rmw_key_parse(span_of(key), parsed) &&
+        (!parsed->rest.size || text_starts(parsed->rest.data, "/_buf"))) {
+        v->scope = (scope){.known = true, .flavour = FLAVOUR_RMW, .domain = parsed->domain};
+        *out = (token){.domain = parsed->domain,
+                       .name = parsed->name,
+                       .type = parsed->type,
+                       .hash = parsed->hash};
+        return OK;
+    }
+    v->scope = (scope){.known = true, .flavour = FLAVOUR_BRIDGE, .domain = -1};
+    endpoints ends = {0};
+    status rc = OK;
+    for (int kind = TOKEN_PUBLISHER; rc == OK && !ends.count && kind <= TOKEN_SUBSCRIBER; kind++)
+        rc = visit_find(v, "/", key, (token_kind)kind, &ends, err);
+    if (rc == OK && ends.count)
+        *out = ends.items->token;
+    return rc;
+}
+
+status raw_explain_key(zenoh_raw *raw, const char *key, bool define, nanos deadline,
+                       const key_meaning **out, error *err)
+{
+    map_entry *entry = map_put(&raw->meanings, span_of(key));
+    if (entry && (*out = entry->value))
+        return OK;
+    arena *kept = &raw->visit.memory;
+    key_meaning *m = entry ? arena_alloc(kept, 1, sizeof *m) : NULL;
+    if (!m)
+        return error_memory(err);
+    visit v = visit_fork(&raw->visit, raw->visit.call);
+    v.deadline = deadline;
+    rmw_key parsed;
+    token topic;
+    /* After a loss there are no tokens, and the samples that came before it are still shown. */
+    status rc = find_topic(&v, key, &parsed, &topic, err);
+    bool shorten = topic.type && topic.flavour == FLAVOUR_RMW;
+    m->short_key = shorten ? arena_copy(kept, (span){key, parsed.short_size}) : entry->key;
+    m->type_name = topic.type ? arena_copy(kept, span_of(topic.type)) : NULL;
+    if (topic.type && define && (rc = learn_type(&v, &topic, &m->type, err)))
+        m->why_no_type = arena_copy(kept, span_of(err->text));
+    visit_end(&v);
+    *out = entry->value = m;
+    return kept->failed ? error_memory(err) : rc == ERR_CANCELLED || rc == ERR_SYSTEM ? rc : OK;
+}
