@@ -134,6 +134,11 @@ class Ros2dds(ZenohFront):
         entries: Message = {"version": "v1.10.0", "config": config}
         for node in self.graph.nodes:
             entries[f"node/{id(node):032x}{node.name}"] = self._describe(node)
+        for route in filter(lambda route: route.outlet, self._routes.values()):
+            entries[f"route/topic/pub/{route.key}"] = {
+                "dds_reader": f"{id(route):032x}" if self.wants(route.endpoints[0]) else "",
+                "local_nodes": sorted({endpoint.node.name for endpoint in route.endpoints}),
+            }
         for path, value in entries.items():
             key = f"@/{self.zid}/ros2/{path}"
             if query.key_expr.intersects(key):

@@ -1,0 +1,398 @@
+"""What is particular to reaching ROS over Zenoh. Tests that cite a report keep its right value."""
+
+import asyncio
+import struct
+
+import pytest
+from support.actions import SUCCEEDED
+from support.model import LATCHED, QoS
+from support.probe import STRING, TF, TRIGGER, TWIST, image, transform
+from support.rmw_zenoh import attachment
+from support.zenoh_peer import Peer, eventually
+
+pytestmark = pytest.mark.links("rmw_zenoh")
+both = pytest.mark.links("zenoh")
+bridged = pytest.mark.links("ros2dds")
+
+FIBONACCI = "example_interfaces/action/Fibonacci"
+LATCHED_QOS = ":1:,1:,:,:,,"
+
+
+def string_key(bot, name):
+    return f"0/{name}/std_msgs::msg::dds_::String_/{bot.types.hash(STRING)}"
+
+
+def topics(client):
+    return {topic["name"] for topic in client.call("list_topics", max_bytes=0)["topics"]}
+
+
+def read(client, topic, **options):
+    return client.call("get_topic_snapshot", topic=topic, **{"timeout": 30, **options})
+
+
+def say(client, topic="/in"):
+    return client.call("publish_message", topic=topic, message={"data": "hi"})
+
+
+def talk(peer, key, size, node="peer"):
+    """Makes the peer a node whose latched publisher shows an attachment layout."""
+
+    def answer(query):
+        query.reply(key, b"\0\1\0\0\1\0\0\0\0", attachment=attachment(size, 1, 1, bytes(16)))
+
+    peer.serve(f"{key}/@adv/pub/{peer.zid}/1/_", answer)
+    peer.endpoint("MP", key, node, LATCHED_QOS)
+
+
+def test_the_first_graph_is_complete_and_then_follows_the_robot(make_robot, start_rosgate):
+    bot = make_robot()
+    client = start_rosgate(*bot.flags)
+    names = {f"/t{i}" for i in range(1500)}
+    with Peer(bot.front.port) as peer:
+        start, end = f"@ros2_lv/0/{peer.zid}/0", string_key(bot, "x").split("/", 2)[2]
+        peer.token(*(f"{start}/{i}/MP/%/%/n/%t{i}/{end}/::,1:,:,:,," for i in range(1500)))
+        assert topics(client) == names
+        assert client.call("list_nodes")["nodes"] == ["/n"]
+    eventually(lambda: topics(client) == set())
+
+
+def test_malformed_tokens_are_left_out(make_robot, start_rosgate):
+    bot = make_robot()
+    with Peer(bot.front.port) as peer:
+        start, end = f"@ros2_lv/0/{peer.zid}/0/1", string_key(bot, "x").split("/", 2)[2]
+        peer.token(
+            f"{start}/MP/%/%/n/%good/{end}/::,1:,:,:,,/surplus",
+            f"{start}/MP/%/%/n/%a b/{end}/::,1:,:,:,,",
+            f'{start}/MP/%/%/n/%quoted/a"::msg::dds_::B_/TypeHashNotSupported/::,1:,:,:,,',
+            f"{start}/MP/%/%/n/%{'x' * 300}/{end}/::,1:,:,:,,",
+            f"{start}/XX",
+            "@ros2_lv/abc",
+        )
+        assert topics(start_rosgate(*bot.flags)) == {"/good"}
+
+
+def test_domains(make_robot, start_rosgate):
+    bot = make_robot(domain=7)
+    bot.node("/seven", bare=True).publisher("/a", STRING)
+    early = start_rosgate(*bot.flags)
+    assert topics(early) == {"/a"}
+    with Peer(bot.front.port) as peer:
+        peer.endpoint("MP", string_key(bot, "b"))
+        assert topics(early) == {"/a"}
+        error = start_rosgate(*bot.flags).call("list_topics")["error"]
+        assert "domain 0, domain 7" in error and "--domain" in error
+        assert topics(start_rosgate(*bot.flags, "--domain", 0)) == {"/b"}
+        absent = start_rosgate(*bot.flags, "--domain", 3)
+        result = absent.call("publish_message", topic="/b", msg_type=STRING, message={})
+        assert result.is_error and "domain 0, domain 7" in result["error"]
+
+
+def test_our_endpoints_are_announced_and_hidden(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#580: without tokens, data flows but nothing is listed."""
+    bot = make_robot(lazy=True)
+    node = bot.node("/n")
+    out = node.publisher("/out", STRING)
+    node.subscriber("/in", STRING)
+    client = start_rosgate(*bot.flags)
+    running = client.start("get_topic_snapshot", topic="/out", timeout=30)
+    out.wait_subscribed()
+    assert say(client)["published"]
+
+    def kinds():
+        return sorted(token.split("/")[5] for token in bot.front.tokens)
+
+    eventually(lambda: kinds() == ["MP", "MS", "NN"])
+    assert client.call("list_nodes")["nodes"] == ["/n"]
+    out.publish({"data": "x"})
+    assert running.result()["messages"] == [{"data": "x"}]
+    eventually(lambda: kinds() == ["MP", "NN"])
+
+
+def test_lyrical_sends_images_on_a_key_of_their_own(make_robot, start_rosgate):
+    bot = make_robot(distro="lyrical")
+    bot.node("/n").publisher("/image", "sensor_msgs/msg/Image", image(4, 3), hz=20)
+    assert read(start_rosgate(*bot.flags), "/image")["messages"][0]["width"] == 4
+
+
+@both
+def test_history_comes_from_every_publisher_once(rosgate):
+    """eclipse-zenoh/zenoh-plugin-ros2dds#333: only one half of /tf_static came."""
+    for _ in range(3):
+        result = read(rosgate, "/tf_static", count=2)
+        frames = [message["transforms"][0]["child_frame_id"] for message in result["messages"]]
+        assert sorted(frames) == ["camera", "laser"] and result["latched"]
+    entries = read(rosgate, "/history", count=4, timeout=1)["messages"]
+    assert entries == [{"data": f"entry {i}"} for i in (2, 3, 4)]
+
+
+@both
+def test_a_latched_value_is_never_an_older_one(make_robot, start_rosgate):
+    bot = make_robot()
+    out = bot.node("/n").publisher("/map", STRING, qos=LATCHED)
+    client = start_rosgate(*bot.flags)
+    for version in "abc":
+        out.publish({"data": version})
+        assert read(client, "/map")["messages"] == [{"data": version}]
+        out.wait_subscribed(False)
+
+
+@both
+def test_a_robot_that_starts_later_is_heard(make_robot, start_rosgate):
+    bot = make_robot()
+    client = start_rosgate(*bot.flags)
+    assert topics(client) == set()
+    running = client.start("get_topic_snapshot", topic="/late", count=2, timeout=30)
+    eventually(lambda: client.call("get_connection_status")["active_subscriptions"])
+    bot.node("/a").publisher("/late", TF, transform("a", "b", 0, 0), qos=LATCHED)
+    running.wait_progress()
+    bot.node("/b").publisher("/late", TF, transform("b", "c", 0, 0), qos=LATCHED)
+    messages = running.result()["messages"]
+    assert [message["transforms"][0]["child_frame_id"] for message in messages] == ["b", "c"]
+
+
+def test_a_publisher_without_token_or_attachment_is_heard(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/n")
+    client = start_rosgate(*bot.flags)
+    with Peer(bot.front.port) as peer:
+        running = client.start("get_topic_snapshot", topic="/mcu", msg_type=STRING, timeout=30)
+        peer.wait_subscribed(string_key(bot, "mcu"))
+        peer.session.put(string_key(bot, "mcu"), bot.encode(STRING, {"data": "x"}))
+        assert running.result()["messages"] == [{"data": "x"}]
+
+
+@pytest.mark.parametrize("size", [33, 77])
+@pytest.mark.parametrize("evidence", ["log", "live"])
+def test_the_layout_is_learnt_before_anything_is_sent(make_robot, start_rosgate, size, evidence):
+    """ros2/rmw_zenoh#637, #479 and #686: a wrong or missing attachment, or a bare request."""
+    bot = make_robot(attachment=size, admin=False)
+    bot.define("acme/msg/Cell", "float32 volts")
+    node = bot.node("/n")
+    node.subscriber("/in", "acme/msg/Cell")
+    node.service("/go", TRIGGER, lambda _: {"success": True})
+    if evidence == "log":
+        node.log("info", "started")
+    else:
+        node.publisher("/beat", STRING, {}, hz=50)
+    client = start_rosgate(*bot.flags)
+    for volts in (1, 2):
+        assert client.call("publish_message", topic="/in", message={"volts": volts})["published"]
+    assert client.call("call_service", service="/go")["values"]["success"]
+    assert bot.wait_received("/in", 2) == [{"volts": 1}, {"volts": 2}]
+    assert {len(write["attachment"]) for write in bot.front.writes} == {size}
+    at = 0 if size == 33 else 16
+    puts = [write["attachment"] for write in bot.front.writes if write["key"].startswith("0/in/")]
+    assert [struct.unpack_from("<q", put, at)[0] for put in puts] == [1, 2]
+
+
+def test_with_no_evidence_nothing_is_sent_unless_configured(make_robot, start_rosgate):
+    bot = make_robot(attachment=77)
+    bot.define("acme/msg/Cell", "float32 volts")
+    node = bot.node("/n")
+    node.subscriber("/in", STRING)
+    node.subscriber("/cell", "acme/msg/Cell")
+    node.service("/go", TRIGGER, lambda _: {})
+    client = start_rosgate(*bot.flags)
+    for result in [say(client), say(client, "/cell"), client.call("call_service", service="/go")]:
+        assert result.is_error and "`attachment" in result["error"]
+    assert bot.front.writes == []
+    assert say(start_rosgate(config={"zenoh": bot.url, "attachment": "labelled"}))["published"]
+    bot.wait_received("/in")
+
+
+def test_evidence_beats_the_setting(make_robot, start_rosgate):
+    bot = make_robot()  # Silent, but its Zenoh version settles it.
+    bot.node("/n").subscriber("/in", STRING)
+    assert say(start_rosgate(config={"zenoh": bot.url, "attachment": "labelled"}))["published"]
+    bot.wait_received("/in")
+
+
+def test_a_silent_node_is_taken_to_be_like_the_others(make_robot, start_rosgate):
+    bot = make_robot(attachment=77)
+    bot.node("/n").subscriber("/in", STRING)
+    with Peer(bot.front.port) as peer:
+        talk(peer, string_key(bot, "state"), 77)
+        assert say(start_rosgate(*bot.flags))["published"]
+    bot.wait_received("/in")
+
+
+def test_each_node_gets_its_own_layout_on_a_mixed_network(make_robot, start_rosgate):
+    """esol-community/rmw_zenoh_pico#3: one node alone needs the labelled layout."""
+    bot = make_robot()
+    node = bot.node("/new")
+    node.subscriber("/in", STRING)
+    node.subscriber("/shared", STRING)
+    client = start_rosgate(*bot.flags)
+    with Peer(bot.front.port) as peer:
+        talk(peer, string_key(bot, "state"), 77, "old")
+        heard = {name: peer.listen(string_key(bot, name)) for name in ("mcu", "shared")}
+        for name in heard:
+            peer.endpoint("MS", string_key(bot, name), "old")
+        refused = say(client, "/shared")
+        assert refused.is_error and "/old" in refused["error"] and "/new" in refused["error"]
+        assert say(client)["published"] and say(client, "/mcu")["published"]
+        eventually(lambda: heard["mcu"])
+        assert len(heard["mcu"][0].attachment) == 77 and heard["shared"] == []
+    bot.wait_received("/in")
+
+
+@both
+def test_humble_uses_its_own_variants_and_names_the_flag(make_robot, start_rosgate):
+    bot = make_robot(distro="humble")
+    bot.define("acme/msg/Cell", "float32 volts")
+    fields = "field_of_view", "min_range", "max_range", "range"
+    layout = "std_msgs/Header header\nuint8 radiation_type\n"
+    bot.define("sensor_msgs/msg/Range", layout + "\n".join(f"float32 {name}" for name in fields))
+    node = bot.node("/n")
+    node.log("info", "started")
+    node.publisher("/range", "sensor_msgs/msg/Range", {"range": 2}, qos=LATCHED)
+    node.subscriber("/cell", "acme/msg/Cell")
+    node.subscriber("/in", STRING)
+    client = start_rosgate(*bot.flags)
+    (message,) = read(client, "/range")["messages"]
+    assert message["range"] == 2 and "variance" not in message
+    assert "--types" in client.call("publish_message", topic="/cell", message={})["error"]
+    assert say(client)["published"]
+    bot.wait_received("/in")
+
+
+@both
+def test_the_robots_definition_beats_a_built_in_one(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define("std_msgs/msg/Int32", "int16 other\nint16 data")
+    bot.node("/told").publisher("/a", "std_msgs/msg/Int32", {"data": 5}, qos=LATCHED)
+    bot.node("/mute", bare=True).publisher("/b", "std_msgs/msg/Int32", {"data": 5}, qos=LATCHED)
+    client = start_rosgate(*bot.flags)
+    assert read(client, "/b")["messages"][0]["_undecoded"]
+    assert read(client, "/a")["messages"] == [{"other": 0, "data": 5}]
+
+
+def test_a_description_that_does_not_match_its_hash_is_not_used(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define("acme/msg/Cell", "float32 volts")
+    node = bot.node("/n", bare=True)
+    node.publisher("/cell", "acme/msg/Cell", {"volts": 1}, qos=LATCHED)
+    fields = [{"name": "volts", "type": {"type_id": 6}}]
+    lie = {"type_description": {"type_name": "acme/msg/Cell", "fields": fields}}
+    service = "type_description_interfaces/srv/GetTypeDescription"
+    answer = {"successful": True, "type_description": lie}
+    node.service("/n/get_type_description", service, lambda _: answer)
+    assert read(start_rosgate(*bot.flags), "/cell")["messages"][0]["_undecoded"]
+    assert bot.front.writes
+
+
+def test_custom_services_and_actions_are_learnt(rosgate):
+    """ros2/rmw_zenoh#704: a goal is a query with an attachment."""
+    found = rosgate.call("call_service", service="/lookup", args={"key": "k"})
+    assert found["values"]["code"] == -(2**63)
+    result = rosgate.call("send_action_goal", action_name="/travel")
+    assert result["success"] and result["values"]["arrived"]
+    assert result["last_feedback"]["remaining"] == 0.5
+
+
+def test_with_two_servers_the_one_that_has_the_goal_is_believed(make_robot, start_rosgate):
+    """ZettaScaleLabs/hiroz#354 too: a cancel with the wrong hash never arrives."""
+
+    async def run(goal):
+        while not goal.cancel_requested:
+            await asyncio.sleep(0.01)
+        return 5, {}
+
+    bot = make_robot()
+    bot.node("/idle").action("/go", FIBONACCI, run, accept=lambda _: False)
+    bot.node("/busy").action("/go", FIBONACCI, run)
+    client = start_rosgate(*bot.flags)
+    sent = client.call("send_action_goal", action_name="/go", wait_for_result=False)
+    assert not client.call("cancel_action_goal", action_name="/go", goal_id=sent["goal_id"]).is_error
+    ended = client.call("get_action_status", goal_id=sent["goal_id"], timeout=30)
+    assert ended["status_text"] == "canceled"
+
+
+def test_a_result_is_awaited_for_longer_than_zenohs_default(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#173: queries end after 10 s unless told otherwise."""
+
+    async def run(_):
+        await asyncio.sleep(10.5)
+        return SUCCEEDED, {"sequence": [7]}
+
+    bot = make_robot()
+    bot.node("/n").action("/go", FIBONACCI, run)
+    result = start_rosgate(*bot.flags).call("send_action_goal", action_name="/go")
+    assert result["success"] and result["values"] == {"sequence": [7]}
+
+
+@both
+def test_a_server_that_goes_away_ends_the_call(standin, rosgate):
+    calling = rosgate.start("call_service", service="/never", timeout=60)
+    going = rosgate.start("send_action_goal", action_name="/fibonacci", goal={"order": 500})
+    standin.wait_event("never_called")
+    going.wait_progress()
+    standin.find_node("/robot").remove()
+    assert "went away" in calling.result()["error"]
+    assert going.result().is_error and not going.result().get("success")
+
+
+@both
+def test_large_messages_arrive_whole_and_in_order(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#696: congestion control drops large messages without a word."""
+    bot = make_robot()
+    bot.node("/n").subscriber("/in", STRING, qos=QoS(depth=10))
+    client = start_rosgate(*bot.flags)
+    sizes = [3_000_000, 1, 3_000_000, 2]
+    for size in sizes:
+        assert client.call("publish_message", topic="/in", message={"data": "x" * size})["published"]
+    assert [len(message["data"]) for message in bot.wait_received("/in", 4)] == sizes
+
+
+@both
+def test_a_loss_ends_waiting_calls_and_the_next_one_reconnects(standin, rosgate):
+    calling = rosgate.start("call_service", service="/never", timeout=60)
+    reading = rosgate.start("get_topic_snapshot", topic="/cmd_vel", timeout=60)
+    standin.wait_event("never_called")
+    eventually(lambda: rosgate.call("get_connection_status")["active_subscriptions"])
+    standin.stop()
+    assert calling.result()["connection_lost"] and reading.result()["connection_lost"]
+    assert rosgate.call("list_topics").is_error
+    standin.start()
+    assert "/chatter" in topics(rosgate)
+    assert len(standin.find("never_called")) == 1
+
+
+@bridged
+def test_a_bridges_namespace_is_no_part_of_the_names(make_robot, start_rosgate):
+    bot = make_robot(namespace="/bot1", probe=True)
+    client = start_rosgate(*bot.flags)
+    assert "/chatter" in topics(client) and "/robot" in client.call("list_nodes")["nodes"]
+    assert read(client, "/tame")["messages"][0]["pad_b"] == 2
+    assert say(client, "/latched_in")["published"]
+    bot.wait_received("/latched_in")
+
+
+@bridged
+def test_a_namespace_picks_one_of_several_bridges(make_robot, start_rosgate):
+    first = make_robot(namespace="/a")
+    second = make_robot(namespace="/b", connect=first.url)
+    for bot, name in [(first, "/one"), (second, "/two")]:
+        bot.node(name, bare=True).subscriber("/in", STRING)
+    eventually(lambda: topics(start_rosgate(*first.flags)) == {"/a/in", "/b/in"})
+    client = start_rosgate(config={"zenoh": first.url, "namespace": "/b"})
+    assert topics(client) == {"/in"} and client.call("list_nodes")["nodes"] == ["/two"]
+    assert say(client)["published"]
+    assert second.wait_received("/in") and first.received("/in") == []
+
+
+@bridged
+def test_a_bridged_subscriber_never_gets_another_type(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/base").subscriber("/in", TWIST)
+    bot.node("/other").publisher("/in", STRING)
+    client = start_rosgate(*bot.flags)
+    result = client.call("publish_message", topic="/in", msg_type=STRING, message={})
+    assert result.is_error and TWIST in result["error"] and bot.front.writes == []
+
+
+@bridged
+def test_a_silent_bridged_service_points_to_cyclone(rosgate):
+    """eclipse-zenoh/zenoh-plugin-ros2dds#492: services of Fast DDS nodes never answer."""
+    rosgate.call("list_topics")
+    assert "Cyclone DDS" in rosgate.call("call_service", service="/never", timeout=0.5)["error"]
