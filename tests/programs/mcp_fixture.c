@@ -52,6 +52,8 @@ static status echo(call *c, json_t *args, buf *text, error *err)
 static status pause_for(call *c, json_t *args, buf *text, error *err)
 {
     const char *tag = json_member_text(args, "tag");
+    if (tag)
+        fprintf(stderr, "%s began\n", tag);
     call_progress(c, "waiting");
     status code = call_wait_until(c, clock_after(number(args, "seconds")), err);
     if (tag)
