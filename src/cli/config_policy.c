@@ -1,5 +1,6 @@
 #include "cli/config_policy.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <libgen.h>
 #include <math.h>
@@ -34,21 +35,44 @@ static char *canonical_pattern(arena *memory, const char *text)
     return out;
 }
 
+/* The length of the start of text that is made of a ROS name's letters and of wildcards. */
+static size_t name_span(const char *text)
+{
+    const char *at = text;
+    for (;;) {
+        const char *set_end = *at == '[' ? strchr(at, ']') : NULL;
+        if (set_end)
+            at = set_end;
+        else if (!*at || (!isalnum((unsigned char)*at) && !strchr("_/*?", *at)))
+            return (size_t)(at - text);
+        at++;
+    }
+}
+
 /* Why no name of that kind could match, or NULL. A rule that never holds is a hole in the gate. */
 static const char *pattern_fault(const char *text, write_kind kind)
 {
-    static const char name_letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                       "0123456789_/*?[]!^-";
     if (strchr(text, ' ') || strchr(text, ','))
         return "is not one pattern; write a list such as [/a, /b]";
     if (kind == WRITE_ZENOH_KEY)
-        return NULL;
-    char stray = text[strspn(text, name_letters)];
+        return text[0] == '/' || strpbrk(text, "$#")
+                   ? "can match no Zenoh key. Those have no leading slash, and * is the wildcard"
+                   : NULL;
+    char stray = text[name_span(text)];
     if (stray && !(stray == ':' && kind == WRITE_PARAMETER))
         return "can match no ROS name. The wildcards are *, ? and [...]";
     if (kind == WRITE_PARAMETER && !strpbrk(text, ":*"))
         return "must have the form /node:parameter, such as /amcl:*";
     return NULL;
+}
+
+static bool fits_some_kind(const char *text)
+{
+    for (write_kind kind = 0; kind < WRITE_KINDS; kind++) {
+        if (!pattern_fault(text, kind))
+            return true;
+    }
+    return false;
 }
 
 static status read_pattern(entry e, const char *text, write_kind kind, const char **out)
@@ -78,7 +102,7 @@ static status add_patterns(entry list, write_kind kind, bool shared, patterns *p
         entry item = entry_at(list, i);
         const char *text = "";
         status code = entry_text(item, &text);
-        if (code == OK && shared && kind != WRITE_ZENOH_KEY && pattern_fault(text, kind))
+        if (code == OK && shared && pattern_fault(text, kind) && fits_some_kind(text))
             continue;
         if (code != OK || (code = read_pattern(item, text, kind, &items[p->count++])))
             return code;
