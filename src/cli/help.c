@@ -1,18 +1,26 @@
 #include "cli/help.h"
 
+#include "cli/client_config.h"
+#include "cli/manual.h"
 #include "cli/options.h"
 #include "tools/table.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 enum { WIDTH = 100, COLUMN = 26 };
 
 const command_help commands[] = {
-    {"", "[flags]", "Serve MCP on stdio, or with --http on HTTP"},
+    {"", "[flags]", "Serve MCP on stdio, or with --http on HTTP", NULL},
     {"call", "[flags] call TOOL [JSON | key=value ...]",
-     "Run one tool and print its JSON. Exits with 1 if it failed, and 2 for a wrong call"},
+     "Run one tool and print its JSON. Exits with 1 if it failed, and 2 for a wrong call", NULL},
     {"sim", "sim [--listen ENDPOINT] [--fault NAME] [--robots N] [--domain N] [--zenoh ROUTER]",
-     "Run the demo robot with its own Zenoh router, which --zenoh links to another"},
+     "Run the demo robot with its own Zenoh router, which --zenoh links to another", NULL},
+    {"client-config", "[flags] client-config CLIENT",
+     "Print what to paste into claude-code, claude-desktop, cursor, vscode, codex or gemini",
+     client_names},
+    {"generate", "generate man | markdown | bash | zsh | fish",
+     "Print the man page, the tool reference or a completion script", manual_kinds},
     {0},
 };
 
@@ -29,6 +37,35 @@ const char *help_arg_kind(const tool_arg *arg)
         [ARG_INTEGER] = "integer", [ARG_NUMBER] = "number", [ARG_BOOL] = "boolean",
         [ARG_OBJECT] = "object",   [ARG_WORDS] = "list",    [ARG_NAMES] = "list"};
     return kinds[arg->kind];
+}
+
+static void add_choices(buf *out, const char *const *choices)
+{
+    for (size_t i = 0; choices[i]; i++)
+        buf_printf(out, "%s%s", i ? ", " : "", choices[i]);
+}
+
+void help_describe_arg(buf *out, const tool_arg *arg)
+{
+    tool_arg_describe(out, arg);
+    if (arg->choices) {
+        buf_add_text(out, ". One of: ");
+        add_choices(out, arg->choices);
+    }
+}
+
+status help_choose(const char *command, const char *word, const char *const *choices, size_t *index,
+                   error *err)
+{
+    for (*index = 0; word && choices[*index]; ++*index) {
+        if (strcasecmp(choices[*index], word) == 0)
+            return OK;
+    }
+    buf list = {0};
+    add_choices(&list, choices);
+    error_format(err, "%s needs one of: %s", command, buf_text(&list));
+    buf_free(&list);
+    return error_with(err, ERR_INPUT);
 }
 
 /* Appends text, for a cursor that is at `margin`, in lines that all begin there. */
@@ -79,9 +116,7 @@ void help_write_tool(buf *out, const tool *which)
     for (size_t i = 0; (arg = tool_arg_at(which, NULL, i)); i++) {
         buf text = {0};
         buf_printf(&text, "%s%s. ", arg->required ? "required " : "", help_arg_kind(arg));
-        tool_arg_describe(&text, arg);
-        for (size_t k = 0; arg->choices && arg->choices[k]; k++)
-            buf_printf(&text, "%s%s", k ? ", " : ". One of: ", arg->choices[k]);
+        help_describe_arg(&text, arg);
         buf_add_text(out, i ? "" : "\nArguments:\n");
         add_row(out, arg->name, buf_span(&text));
         buf_free(&text);

@@ -7,6 +7,7 @@
 typedef struct command_help {
     const char *name; /* "" for serving */
     const char *usage, *help;
+    const char *const *choices; /* for the word after it, ending with NULL; may be NULL */
 } command_help;
 
 /* Ends with a row that has no name. */
@@ -17,6 +18,13 @@ span help_tool_summary(const tool *which);
 
 /* The JSON type of an argument, in a word. */
 const char *help_arg_kind(const tool_arg *arg);
+
+/* Appends an argument's description with its default, range and choices. */
+void help_describe_arg(buf *out, const tool_arg *arg);
+
+/* Finds the word after a command, which may be NULL, among its choices. The error lists them. */
+status help_choose(const char *command, const char *word, const char *const *choices, size_t *index,
+                   error *err);
 
 /* Appends `rosgate --help`. */
 void help_write(buf *out);

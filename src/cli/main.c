@@ -1,7 +1,9 @@
 #include "base/text.h"
+#include "cli/client_config.h"
 #include "cli/configure.h"
 #include "cli/demo.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/serve.h"
 #include "cli/shell_call.h"
 #include "cli/signals.h"
@@ -56,21 +58,33 @@ static status refuse_command(const char *name, error *err)
                      nearest_hint(&near, hint, sizeof hint));
 }
 
-/* The commands that only print. */
-static status write_text(const options *o, buf *out, error *err)
+static status write_help(const options *o, buf *out, error *err)
 {
     const tool *which;
-    if (o->values[FLAG_VERSION])
-        buf_add_text(out, "rosgate " ROSGATE_VERSION "\n");
-    else if (!o->values[FLAG_HELP])
-        return refuse_command(o->words[0], err);
-    else if (!is_command(o, "call") || !o->words[1])
+    if (!is_command(o, "call") || !o->words[1])
         help_write(out);
     else if (tool_find(o->words[1], &which, err) == OK)
         help_write_tool(out, which);
     else
         return err->code;
     return OK;
+}
+
+/* The commands that only print. */
+static status write_text(const options *o, buf *out, error *err)
+{
+    if (o->values[FLAG_VERSION]) {
+        buf_add_text(out, "rosgate " ROSGATE_VERSION "\n");
+        return OK;
+    }
+    if (o->values[FLAG_HELP])
+        return write_help(o, out, err);
+    bool generates = is_command(o, "generate");
+    if (!generates && !is_command(o, "client-config"))
+        return refuse_command(o->words[0], err);
+    if (o->words[1] && o->words[2])
+        return error_set(err, ERR_INPUT, "'%.80s' is one word too many", o->words[2]);
+    return generates ? manual_write(out, o->words[1], err) : client_config_write(out, o, err);
 }
 
 static int print_text(const options *o)
@@ -115,10 +129,12 @@ static int dispatch(const options *o)
 {
     error err;
     bool runs = !o->words[0] || is_command(o, "call") || is_command(o, "sim");
-    if (o->values[FLAG_HELP] || o->values[FLAG_VERSION] || !runs)
+    if (o->values[FLAG_HELP] || o->values[FLAG_VERSION])
         return print_text(o);
     if (check_flags(o, &err))
         return fail(&err);
+    if (!runs)
+        return print_text(o);
     int stop_fd = signals_open();
     if (stop_fd < 0) {
         error_set(&err, ERR_SYSTEM, "signalfd: %s", strerror(errno));

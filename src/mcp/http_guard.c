@@ -14,10 +14,10 @@
 #include <unistd.h>
 
 /* Data that stays unacknowledged this long shows a client that vanished without closing. */
-enum { SILENT_PEER_MILLISECONDS = 10000, HOST_MAX = 256 };
+enum { SILENT_PEER_MILLISECONDS = 10000 };
 
 /* Splits `host`, `host:port` or `[host]:port`. False if it is none of them. */
-static bool split_authority(span text, char host[HOST_MAX], uint64_t *port)
+static bool split_authority(span text, char host[HTTP_HOST_MAX], uint64_t *port)
 {
     const char *end = text.data + text.size;
     bool bracketed = text.size && text.data[0] == '[';
@@ -26,14 +26,13 @@ static bool split_authority(span text, char host[HOST_MAX], uint64_t *port)
         return false;
     stop = stop ? stop : end;
     const char *start = text.data + bracketed, *rest = stop + bracketed;
-    return text_copy(host, HOST_MAX, (span){start, (size_t)(stop - start)}) &&
+    return text_copy(host, HTTP_HOST_MAX, (span){start, (size_t)(stop - start)}) &&
            (rest == end ||
             (*rest == ':' && number_read_uint(rest + 1, (size_t)(end - rest - 1), port) &&
              *port <= UINT16_MAX));
 }
 
-/* Judges the text alone: what a name resolves to is what DNS rebinding controls. */
-static bool is_loopback(const char *host)
+bool http_is_loopback(const char *host)
 {
     struct in_addr four;
     struct in6_addr six;
@@ -44,73 +43,82 @@ static bool is_loopback(const char *host)
 
 static bool names_loopback(const char *authority)
 {
-    char host[HOST_MAX];
+    char host[HTTP_HOST_MAX];
     uint64_t port;
-    return split_authority(span_of(authority), host, &port) && is_loopback(host);
+    return split_authority(span_of(authority), host, &port) && http_is_loopback(host);
 }
 
-static status resolve(const char *address, struct addrinfo **out, error *err)
+status http_address_read(const char *text, http_address *out, error *err)
 {
-    span text = text_trim(span_of(address));
-    char host[HOST_MAX] = "", service[NUMBER_TEXT_MAX + 1];
+    span given = text_trim(span_of(text));
     uint64_t port = UINT64_MAX;
-    if ((!number_read_uint(text.data, text.size, &port) && !split_authority(text, host, &port)) ||
+    *out = (http_address){0};
+    if ((!number_read_uint(given.data, given.size, &port) &&
+         !split_authority(given, out->host, &port)) ||
         port > UINT16_MAX)
         return error_set(err, ERR_INPUT, "'%.80s' is not [HOST:]PORT, such as 8000 or 0.0.0.0:8000",
-                         address);
-    *number_write_uint(service, port) = '\0';
-    bool local = !host[0] || strcasecmp(host, "localhost") == 0;
-    int failure = getaddrinfo(local ? "127.0.0.1" : host, service,
-                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, out);
-    return failure
-               ? error_set(err, ERR_INPUT, "cannot listen on %s: %s", host, gai_strerror(failure))
-               : OK;
-}
-
-static status open_socket(const struct addrinfo *where, const char *host, http_guard *guard,
-                          int *fd, error *err)
-{
-    struct sockaddr_storage bound;
-    socklen_t size = sizeof bound;
-    char port[NI_MAXSERV];
-    *fd = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (*fd < 0 || setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        setsockopt(*fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENT_PEER_MILLISECONDS},
-                   sizeof(int)) != 0 ||
-        bind(*fd, where->ai_addr, where->ai_addrlen) != 0 || listen(*fd, SOMAXCONN) != 0 ||
-        getsockname(*fd, (struct sockaddr *)&bound, &size) != 0 ||
-        getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV)) {
-        error_format(err, "cannot listen on that port of %s: %s", host, strerror(errno));
-        if (*fd >= 0)
-            close(*fd);
-        return error_with(err, ERR_SYSTEM);
-    }
-    bool six = where->ai_family == AF_INET6;
-    snprintf(guard->url, sizeof guard->url, "http://%s%s%s:%s/mcp", six ? "[" : "", host,
-             six ? "]" : "", port);
+                         text);
+    *number_write_uint(out->port, port) = '\0';
+    if (!out->host[0] || strcasecmp(out->host, "localhost") == 0)
+        text_copy(out->host, sizeof out->host, span_of("127.0.0.1"));
     return OK;
 }
 
-status guard_listen(const char *address, const char *token, http_guard *out, int *fd, error *err)
+void http_address_url(const http_address *address, char url[HTTP_URL_MAX])
 {
+    bool six = strchr(address->host, ':');
+    snprintf(url, HTTP_URL_MAX, "http://%s%s%s:%s/mcp", six ? "[" : "", address->host,
+             six ? "]" : "", address->port);
+}
+
+/* Also sets the port in *address, which the system picks if it is 0. */
+static status open_socket(const struct addrinfo *where, http_address *address, int *fd, error *err)
+{
+    struct sockaddr_storage bound;
+    socklen_t size = sizeof bound;
+    *fd = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (*fd >= 0 && setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        setsockopt(*fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENT_PEER_MILLISECONDS},
+                   sizeof(int)) == 0 &&
+        bind(*fd, where->ai_addr, where->ai_addrlen) == 0 && listen(*fd, SOMAXCONN) == 0 &&
+        getsockname(*fd, (struct sockaddr *)&bound, &size) == 0 &&
+        getnameinfo((struct sockaddr *)&bound, size, NULL, 0, address->port, sizeof address->port,
+                    NI_NUMERICSERV) == 0)
+        return OK;
+    error_format(err, "cannot listen on port %s of %s: %s", address->port, address->host,
+                 strerror(errno));
+    if (*fd >= 0)
+        close(*fd);
+    return error_with(err, ERR_SYSTEM);
+}
+
+status guard_listen(const char *text, const char *token, http_guard *out, int *fd, error *err)
+{
+    http_address address;
+    if (http_address_read(text, &address, err))
+        return err->code;
     struct addrinfo *where = NULL;
-    status code = resolve(address, &where, err);
-    if (code != OK)
-        return code;
-    char host[HOST_MAX] = "";
-    getnameinfo(where->ai_addr, where->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    int failure = getaddrinfo(address.host, address.port,
+                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &where);
+    if (failure)
+        return error_set(err, ERR_INPUT, "cannot listen on %s: %s", address.host,
+                         gai_strerror(failure));
+    getnameinfo(where->ai_addr, where->ai_addrlen, address.host, sizeof address.host, NULL, 0,
+                NI_NUMERICHOST);
     span secret = text_trim(span_of(token ? token : ""));
-    *out = (http_guard){.loopback = is_loopback(host), .has_token = secret.size > 0};
+    *out = (http_guard){.loopback = http_is_loopback(address.host), .has_token = secret.size > 0};
+    status code;
     if (!out->loopback && !out->has_token)
         code = error_set(err, ERR_INPUT,
                          "anyone who can reach %s could drive the robot. Set ROSGATE_TOKEN to a "
                          "long random secret, such as that of `openssl rand -hex 32`",
-                         host);
+                         address.host);
     else if (out->has_token &&
              !SHA256((const uint8_t *)secret.data, secret.size, out->token_digest))
         code = error_memory(err);
     else
-        code = open_socket(where, host, out, fd, err);
+        code = open_socket(where, &address, fd, err);
+    http_address_url(&address, out->url);
     freeaddrinfo(where);
     return code;
 }

@@ -1,0 +1,2 @@
+c_compiler_version: ["14"]
+cxx_compiler_version: ["14"]
