@@ -1,0 +1,154 @@
+"""Goals over rosbridge: a cancel reaches our goal, and only ours, on every kind of bridge."""
+
+import asyncio
+
+import pytest
+from support.actions import CANCELED, SUCCEEDED
+from support.client import run
+from support.rosbridge.spy import eventually, sent
+
+FIBONACCI = "example_interfaces/action/Fibonacci"
+BRIDGES = {
+    "threaded": ("rosbridge-2.7", {}),
+    "blocking": ("rosbridge-2.1", {}),
+    "humble": ("rosbridge-2.1", {"private_goals": True}),
+}
+pytestmark = pytest.mark.links("rosbridge-2.7")
+every_bridge = pytest.mark.parametrize("kind", BRIDGES)
+
+
+@pytest.fixture
+def serve(make_robot):
+    """A robot whose goals run, without feedback, until they are cancelled."""
+
+    def make(kind, **options):
+        async def execute(goal):
+            bot.record("started", order=goal.request["order"])
+            await goal.canceling.wait()
+            bot.record("canceled", order=goal.request["order"])
+            return CANCELED, {}
+
+        link, settings = BRIDGES[kind]
+        bot = make_robot(link, **settings)
+        return bot, bot.node("/n").action("/go", FIBONACCI, execute, **options)
+
+    return make
+
+
+def send(rosgate, order):
+    return rosgate.call(
+        "send_action_goal", action_name="/go", goal={"order": order}, wait_for_result=False
+    )
+
+
+def cancel(rosgate, goal):
+    return rosgate.call("cancel_action_goal", action_name="/go", goal_id=goal["goal_id"])
+
+
+def cancelled(action):
+    return [goal.request["order"] for goal in action.goals.values() if goal.cancel_requested]
+
+
+@every_bridge
+def test_cancel_hits_only_that_goal(kind, serve, start_rosgate):
+    bot, action = serve(kind)
+    rosgate = start_rosgate(*bot.flags)
+    action.send_goal({"order": 1})
+    first, second = send(rosgate, 2), send(rosgate, 3)
+    action.send_goal({"order": 4})
+    assert cancel(rosgate, second)["cancel_sent"]
+    bot.wait_event("canceled", order=3)
+    assert cancelled(action) == [3]
+    assert cancel(rosgate, first)["cancel_sent"]
+    bot.wait_event("canceled", order=2)
+    assert cancelled(action) == [2, 3]
+    eventually(lambda: not bot.front.topics.readers)
+
+
+@every_bridge
+def test_goals_sent_together_are_told_apart(kind, serve, start_rosgate):
+    bot, action = serve(kind)
+    rosgate = start_rosgate(*bot.flags)
+    options = {"action_name": "/go", "wait_for_result": False}
+    calls = [rosgate.start("send_action_goal", goal={"order": n}, **options) for n in range(3)]
+    goals = [call.result() for call in calls]
+    cancel(rosgate, goals[1])
+    bot.wait_event("canceled")
+    assert cancelled(action) == [1]
+
+
+@every_bridge
+def test_cancel_works_after_a_lost_connection(kind, serve, start_rosgate):
+    bot, action = serve(kind)
+    rosgate = start_rosgate(*bot.flags)
+    goal = send(rosgate, 1)
+    bot.stop()
+    eventually(lambda: not rosgate.call("get_connection_status")["connected"])
+    action.send_goal({"order": 2})
+    bot.start()
+    assert cancel(rosgate, goal)["cancel_sent"]
+    bot.wait_event("canceled")
+    assert cancelled(action) == [1] and len(sent(bot, "send_action_goal")) == 1
+
+
+@every_bridge
+def test_a_goal_that_began_beside_ours_is_never_taken_for_it(kind, serve, start_rosgate):
+    def accept(request):
+        if request["order"] == 1:
+            action.send_goal({"order": 2})
+        return True
+
+    bot, action = serve(kind, accept=accept)
+    rosgate = start_rosgate(*bot.flags, config={"cancel_on_exit": False})
+    result = cancel(rosgate, send(rosgate, 1))
+    if kind == "humble":
+        assert result.is_error and "stop_robot" in result["error"]
+        assert cancelled(action) == []
+    else:
+        bot.wait_event("canceled")
+        assert cancelled(action) == [1]
+
+
+@every_bridge
+def test_a_cancelled_call_cancels_its_goal(kind, serve, start_rosgate):
+    bot, _ = serve(kind)
+    waiting = start_rosgate(*bot.flags).start(
+        "send_action_goal", action_name="/go", goal={"order": 1}
+    )
+    bot.wait_event("started")
+    waiting.cancel()
+    bot.wait_event("canceled")
+
+
+def test_another_process_can_cancel(serve):
+    bot, _ = serve("humble")
+    goal = run(
+        *bot.flags, "call", "send_action_goal", "action_name=/go", "wait_for_result=false"
+    ).json
+    run(*bot.flags, "call", "cancel_action_goal", "action_name=/go", f"goal_id={goal['goal_id']}")
+    bot.wait_event("canceled")
+
+
+@pytest.mark.parametrize("kind", ["threaded", "blocking"])
+def test_a_rejected_or_unserved_goal_does_not_hang(kind, serve, start_rosgate):
+    bot, _ = serve(kind, accept=lambda request: request["order"] > 0)
+    rosgate = start_rosgate(*bot.flags)
+    rejected = rosgate.call("send_action_goal", action_name="/go", timeout=120)
+    assert not rejected.get("success") and "rejected" in rejected.text
+    for name, claim in [("/gone", FIBONACCI), ("/go", "probe_msgs/action/Travel")]:
+        assert rosgate.call("send_action_goal", action_name=name, action_type=claim).is_error
+    assert len(sent(bot, "send_action_goal")) == 1
+    assert send(rosgate, 1)["result_pending"]
+
+
+def test_a_result_that_cannot_be_carried_is_explained(make_robot, start_rosgate):
+    async def execute(goal):
+        goal.feedback({})
+        await asyncio.sleep(0.2)
+        return SUCCEEDED, {"note": "done"}
+
+    bot = make_robot()
+    bot.define("acme/action/Go", "---\nstring<=8 note\n---\nint32 left")
+    bot.node("/n").action("/go", "acme/action/Go", execute)
+    result = start_rosgate(*bot.flags).call("send_action_goal", action_name="/go")
+    assert "could not deliver its result" in result.text

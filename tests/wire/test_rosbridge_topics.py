@@ -1,0 +1,168 @@
+"""Reading over rosbridge: encodings, fragments, latched history and what it cannot carry."""
+
+import base64
+import json
+import random
+
+import pytest
+from support.loop import on_loop
+from support.model import LATCHED, QoS
+from support.probe import STRING, image, pixels
+from support.rosbridge.spy import broadcast, eventually, sent
+
+pytestmark = pytest.mark.links("rosbridge")
+newest = pytest.mark.links("rosbridge-2.7")
+
+
+def read(rosgate, topic, **arguments):
+    return rosgate.call("get_topic_snapshot", topic=topic, **arguments)
+
+
+def texts(result):
+    return [message["data"] for message in result["messages"]]
+
+
+def test_cbor_is_asked_for_only_where_it_works_and_nothing_stays_subscribed(rosgate, standin):
+    cbor = {"/scan_small", "/camera/thumb", "/camera/image_raw/compressed"}
+    topics = [*cbor, "/odom", "/imu", "/diagnostics", "/tame", "/nothing"]
+    calls = {topic: rosgate.start("get_topic_snapshot", topic=topic) for topic in topics}
+    found = {topic: call.result()["messages"][0] for topic, call in calls.items()}
+    assert found["/imu"]["orientation_covariance"][:4] == [None, None, None, 0]
+    assert found["/scan_small"]["ranges"][:4] == [2, None, None, None]
+    assert found["/tame"]["longs"] == [-(2**63), 2**53 + 1]
+    assert {f["topic"] for f in sent(standin, "subscribe", compression="cbor")} == cbor
+    assert not sent(standin, "subscribe", compression="cbor-raw")
+    eventually(lambda: not standin.front.topics.readers)
+
+
+def test_a_frame_too_large_for_cbor_comes_as_json_fragments(make_robot, start_rosgate):
+    bot = make_robot(max_message_size=20_000)
+    bot.node("/n").publisher("/big", "sensor_msgs/msg/Image", image(160, 120), qos=LATCHED)
+    result = read(start_rosgate(*bot.flags, "--max-output", "0"), "/big", timeout=20)
+    assert base64.b64decode(result["messages"][0]["data"]) == pixels(160, 120)
+    assert [f.get("compression") for f in sent(bot, "subscribe")] == ["cbor", None]
+
+
+def test_fragments_join_wherever_they_are_cut(make_robot, start_rosgate):
+    seeded = random.Random(7)
+    bot = make_robot(max_message_size=37)
+    wanted = ["".join(seeded.choices('a"\\/é🤖\n', k=seeded.randrange(90))) for _ in range(10)]
+    topic = bot.node("/n").publisher("/text", STRING, qos=QoS(latched=True, depth=10))
+    for text in wanted:
+        topic.publish({"data": text})
+    assert texts(read(start_rosgate(*bot.flags), "/text", count=10)) == wanted
+
+
+@newest
+def test_overlapping_fragments_are_never_spliced(make_robot, start_rosgate):
+    def pieces(text):
+        whole = json.dumps({"op": "publish", "topic": "/text", "msg": {"data": text}})
+        return [
+            {"op": "fragment", "id": "0", "data": data, "num": num, "total": 2}
+            for num, data in enumerate([whole[:-5], whole[-5:]])
+        ]
+
+    bot = make_robot()
+    topic = bot.node("/n").publisher("/text", STRING)
+    waiting = start_rosgate(*bot.flags).start("get_topic_snapshot", topic="/text", timeout=30)
+    topic.wait_subscribed()
+    a, b = pieces("aaaa"), pieces("bbbb")
+    broadcast(bot, a[0], b[0], a[1], b[1], *pieces("cccc"))
+    assert texts(waiting.result()) == ["cccc"]
+
+
+@newest
+def test_a_frame_over_the_limit_is_refused_by_its_header(make_robot, start_rosgate):
+    bot = make_robot()
+    node = bot.node("/n")
+    topic = node.publisher("/text", STRING)
+    rosgate = start_rosgate(*bot.flags)
+    waiting = rosgate.start("get_topic_snapshot", topic="/text", timeout=30)
+    topic.wait_subscribed()
+    (connection,) = bot.front.topics.readers["/text"].streams
+    on_loop(connection.socket.transport.write)(b"\x81\x7f" + (1 << 40).to_bytes(8) + b"{")
+    assert "96 MiB" in waiting.result()["error"]
+    assert "/n" in rosgate.call("list_nodes")["nodes"]
+
+
+def test_every_reader_gets_all_of_tf_static(rosgate, standin):
+    holder = rosgate.start("get_topic_snapshot", topic="/tf_static", count=3, timeout=60)
+    eventually(lambda: "/tf_static" in standin.front.topics.readers)
+    for _ in range(3):
+        messages = read(rosgate, "/tf_static", count=2)["messages"]
+        assert {m["transforms"][0]["child_frame_id"] for m in messages} == {"laser", "camera"}
+    assert not holder.done
+    holder.cancel()
+
+
+def test_a_second_reader_gets_the_latched_value_and_the_first_no_copy(make_robot, start_rosgate):
+    bot = make_robot()
+    state = bot.node("/n").publisher("/state", STRING, {"data": "one"}, qos=LATCHED)
+    rosgate = start_rosgate(*bot.flags)
+    first = rosgate.start("get_topic_snapshot", topic="/state", count=2, timeout=60)
+    state.wait_subscribed()
+    for _ in range(8):
+        assert texts(read(rosgate, "/state")) == ["one"]
+    state.publish({"data": "two"})
+    assert texts(first.result()) == ["one", "two"]
+
+
+@newest
+def test_a_second_reader_gets_no_old_message_of_a_live_topic(make_robot, start_rosgate):
+    bot = make_robot()
+    event = bot.node("/n").publisher("/event", STRING)
+    rosgate = start_rosgate(*bot.flags)
+    first = rosgate.start("get_topic_snapshot", topic="/event", count=2, timeout=60)
+    event.wait_subscribed()
+    event.publish({"data": "old"})
+    assert read(rosgate, "/other", timeout=0.5, msg_type=STRING)["timed_out"]
+    assert texts(read(rosgate, "/event", timeout=0.2)) == []
+    event.publish({"data": "new"})
+    assert texts(first.result()) == ["old", "new"]
+
+
+@newest
+def test_a_topic_with_a_given_type_is_read_once_it_appears(make_robot, start_rosgate):
+    bot = make_robot()
+    rosgate = start_rosgate(*bot.flags)
+    waiting = rosgate.start("get_topic_snapshot", topic="/late", msg_type=STRING, timeout=30)
+    eventually(lambda: "/late" in bot.front.topics.readers)
+    bot.node("/n").publisher("/late", STRING, {"data": "here"}, hz=50)
+    assert texts(waiting.result()) == ["here"]
+
+
+@newest
+def test_what_rosbridge_cannot_carry_is_named(rosgate, standin):
+    assert "text is a wstring" in read(rosgate, "/wide")["error"]
+    assert "cannot deliver probe_msgs/msg/Awkward" in read(rosgate, "/awkward")["error"]
+    refused = rosgate.call("publish_message", topic="/awkward_in", message={"bounded_text": "a"})
+    assert refused.is_error and "bounded_text" in refused["error"]
+    assert not sent(standin, "subscribe") and not sent(standin, "publish")
+
+
+def test_a_custom_type_is_checked_against_the_robots_definition(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define("acme/msg/Cell", "float32 volts")
+    rosgate = start_rosgate(*bot.flags)
+    result = rosgate.call(
+        "publish_message", topic="/new", msg_type="acme/Cell", message={"volt": 1}
+    )
+    assert result.is_error and "volts" in result["error"]
+    eventually(lambda: not bot.front.topics.readers)
+
+
+@newest
+def test_a_type_that_the_bridge_lacks_is_an_error(rosgate, standin):
+    result = rosgate.call("publish_message", topic="/new", msg_type="probe_msgs/Prat", message={})
+    assert result.is_error and "probe_msgs/msg/Part" in result["error"]
+    assert not sent(standin, "advertise")
+
+
+@newest
+def test_our_own_ends_are_hidden(rosgate, standin):
+    rosgate.call("publish_message", topic="/latched_in", message={"data": "x"})
+    reading = rosgate.start("get_topic_snapshot", topic="/latched_in", count=9, timeout=60)
+    eventually(lambda: "/latched_in" in standin.front.topics.readers)
+    ends = rosgate.call("describe", name="/latched_in")
+    assert ends["publishers"] == [] and [end["node"] for end in ends["subscribers"]] == ["/robot"]
+    reading.cancel()
