@@ -1,6 +1,6 @@
 /*
- * What the files of link/rosbridge/ share. Locks nest in this order only: topics, then goals or
- * adverts or knowledge, then the pool.
+ * What the files of link/rosbridge/ share. Locks nest in this order only: topics, goals, adverts or
+ * knowledge, the pool.
  */
 #pragma once
 

@@ -93,7 +93,7 @@ bool carry_prefers_cbor(const char *type_name)
 bool carry_is_bulky(const target *t)
 {
     search s = {.wanted = is_blob};
-    bool bulky = !*t->type_name || carry_prefers_cbor(t->type_name) || find_field(&s, t->type);
+    bool bulky = !*t->type_name || find_field(&s, t->type);
     buf_free(&s.path);
     return bulky;
 }

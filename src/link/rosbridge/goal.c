@@ -11,7 +11,7 @@
 #define ACCEPT_TIME_THREADED (10 * SECOND)
 #define RESULT_TIME (5 * SECOND) /* from the end of a goal to its result */
 
-enum { RUNNING_MAX = 64, ENDED_KEPT = 256 };
+enum { RUNNING_MAX = 64, ENDED_KEPT = 256, UNANSWERED_KEPT = 16 };
 
 static const char *const status_words[] = {"unknown",   "accepted", "executing", "canceling",
                                            "succeeded", "canceled", "aborted"};
@@ -228,11 +228,11 @@ static const lane_listener listener = {.frame = on_frame, .alarm = on_alarm, .lo
 /* Forgets the oldest of the goals that nobody follows. ERR_LIMIT if too many are followed. */
 static status make_room(bridge *b, error *err)
 {
-    size_t running = 0, rest = 0;
+    size_t running = 0, ended = 0, unanswered = 0;
     for (bridge_goal **at = &b->goals.newest, *g; (g = *at);) {
         bool followed = g->users || g->watch || (!g->over && !g->abandoned);
         running += followed;
-        if (followed || ++rest <= ENDED_KEPT) {
+        if (followed || (g->over ? ++ended <= ENDED_KEPT : ++unanswered <= UNANSWERED_KEPT)) {
             at = &g->older;
             continue;
         }

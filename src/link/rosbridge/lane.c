@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { IDLE_LANES = 8, COPY_BELOW = 256 << 10, ID_SIZE = 48 };
+enum { IDLE_LANES = 8, ID_SIZE = 48 };
 
 typedef enum lane_state { LANE_OPENING, LANE_OPEN, LANE_CLOSING, LANE_CLOSED } lane_state;
 
@@ -28,27 +28,8 @@ struct lane {
     error failure; /* when there is no answer */
     char warning[512];
 
-    buf joined; /* these belong to the lane's thread */
-    size_t share;
-    int64_t next_fragment; /* 0 between messages; -1 in one that cannot be joined */
+    joiner fragments; /* belongs to the lane's thread */
 };
-
-sample *frame_take(frame *f, value part, const ros_type *type)
-{
-    message m = {.format = f->root.format, .type = type, .bytes = value_source(part)};
-    if (m.bytes.size < COPY_BELOW)
-        return sample_copy(m);
-    char *block = f->bytes->data;
-    *f->bytes = (buf){0};
-    return sample_adopt(m, free, block);
-}
-
-bool frame_is_error(const frame *f)
-{
-    char level[16];
-    return strcmp(f->op, "status") == 0 &&
-           strcmp(value_text(value_get(f->root, "level"), level, sizeof level), "error") == 0;
-}
 
 static void read_failure(value words, const char *service, error *out)
 {
@@ -104,17 +85,6 @@ static void note_warning(lane *l, const frame *f)
     pthread_mutex_unlock(&l->pool->lock);
 }
 
-static bool open_frame(buf *bytes, bool binary, frame *out)
-{
-    error ignored;
-    message m = {.format = binary ? FORMAT_CBOR : FORMAT_JSON, .bytes = buf_span(bytes)};
-    if (value_open(m, &out->root, &ignored) != OK)
-        return false;
-    out->bytes = bytes;
-    value_text(value_get(out->root, "op"), out->op, sizeof out->op);
-    return true;
-}
-
 static void dispatch(lane *l, frame *f)
 {
     const lane_listener *listener = l->listener;
@@ -126,42 +96,23 @@ static void dispatch(lane *l, frame *f)
         listener->frame(l->pool->owner, l, f);
 }
 
-/* All topic data has the same fragment id, so two series that overlap are dropped, not spliced. */
-static status join_fragment(lane *l, value fragment, error *err)
-{
-    int64_t number = value_int(value_get(fragment, "num"));
-    double total = floor(value_number(value_get(fragment, "total"))); /* old bridges send 2.88 */
-    status rc = OK;
-    if (number >= 0 && number == l->next_fragment) {
-        buf scratch = {0};
-        span piece = value_string(value_get(fragment, "data"), &scratch);
-        rc = incoming_charge(&l->share, l->joined.size + piece.size, err);
-        if (rc == OK)
-            buf_add(&l->joined, piece.data, piece.size);
-        buf_free(&scratch);
-        l->next_fragment++;
-    } else {
-        l->next_fragment = -1;
-    }
-    if (rc != OK || (double)number + 1 < total)
-        return rc;
-    frame whole;
-    if (l->next_fragment > 0 && !l->joined.failed && open_frame(&l->joined, false, &whole))
-        dispatch(l, &whole);
-    buf_free(&l->joined);
-    l->next_fragment = 0;
-    return incoming_charge(&l->share, 0, err);
-}
-
 static status on_message(void *context, buf *bytes, bool binary, error *err)
 {
+    lane *l = context;
     frame f;
-    if (!open_frame(bytes, binary, &f))
+    if (!frame_open(bytes, binary, &f))
         return OK; /* it can belong to no call */
-    if (strcmp(f.op, "fragment") == 0)
-        return join_fragment(context, f.root, err);
-    dispatch(context, &f);
-    return OK;
+    if (strcmp(f.op, "fragment") != 0) {
+        dispatch(l, &f);
+        return OK;
+    }
+    bool whole = false;
+    status rc = joiner_add(&l->fragments, &f, &whole, err);
+    if (whole && frame_open(&l->fragments.text, false, &f))
+        dispatch(l, &f);
+    if (whole)
+        joiner_reset(&l->fragments);
+    return rc;
 }
 
 static void on_opened(void *context)
@@ -197,9 +148,7 @@ static void on_closed(void *context, const error *why)
 {
     lane *l = context;
     lane_pool *pool = l->pool;
-    error ignored;
-    buf_free(&l->joined);
-    incoming_charge(&l->share, 0, &ignored);
+    joiner_reset(&l->fragments);
 
     pthread_mutex_lock(&pool->lock);
     l->state = LANE_CLOSING;

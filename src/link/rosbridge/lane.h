@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "link/rosbridge/frame.h"
 #include "link/rosbridge/websocket.h"
 
 /* The id of every call of our own that is meant to fail begins with this, as the bridge logs it. */
@@ -13,13 +14,6 @@
 #define TOPIC_ID "rosgate"
 
 typedef struct lane lane;
-
-/* One operation from the bridge, fragments joined. */
-typedef struct frame {
-    value root;
-    char op[24];
-    buf *bytes; /* what root points into */
-} frame;
 
 /* Hears what is not the answer to a call. Runs on the lane's thread, with no lock held. */
 typedef struct lane_listener {
@@ -101,9 +95,3 @@ void lane_set_alarm(lane *l, nanos time);
 
 /* Moves the text of the last `status` frame, or "", to `text`. */
 void lane_take_warning(lane *l, char *text, size_t size);
-
-/* A sample of one part of a frame, or NULL. It may take the frame's bytes, so use this last. */
-sample *frame_take(frame *f, value part, const ros_type *type);
-
-/* Whether the frame is a `status` that reports an error. No release sends one; other bridges do. */
-bool frame_is_error(const frame *f);

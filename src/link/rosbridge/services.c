@@ -64,28 +64,30 @@ static status refuse_delete(stand_in *s, error *err)
 }
 
 static const struct risky_service {
-    const char *leaf;
+    const char *leaf, *type;
     status (*answer)(stand_in *s, error *err);
 } risky_services[] = {
-    {"node_details", stand_in_node_details},
-    {"action_type", stand_in_action_type},
-    {"message_details", stand_in_details},
-    {"service_request_details", stand_in_details},
-    {"service_response_details", stand_in_details},
-    {"action_goal_details", stand_in_details},
-    {"action_result_details", stand_in_details},
-    {"action_feedback_details", stand_in_details},
-    {"get_param", stand_in_get_param},
-    {"has_param", stand_in_has_param},
-    {"set_param", stand_in_set_param},
-    {"get_param_names", stand_in_param_names},
-    {"delete_param", refuse_delete},
+    {"node_details", "rosapi_msgs/srv/NodeDetails", stand_in_node_details},
+    {"action_type", "rosapi_msgs/srv/ActionType", stand_in_action_type},
+    {"message_details", "rosapi_msgs/srv/MessageDetails", stand_in_details},
+    {"service_request_details", "rosapi_msgs/srv/ServiceRequestDetails", stand_in_details},
+    {"service_response_details", "rosapi_msgs/srv/ServiceResponseDetails", stand_in_details},
+    {"action_goal_details", "rosapi_msgs/srv/ActionGoalDetails", stand_in_details},
+    {"action_result_details", "rosapi_msgs/srv/ActionResultDetails", stand_in_details},
+    {"action_feedback_details", "rosapi_msgs/srv/ActionFeedbackDetails", stand_in_details},
+    {"get_param", "rosapi_msgs/srv/GetParam", stand_in_get_param},
+    {"has_param", "rosapi_msgs/srv/HasParam", stand_in_has_param},
+    {"set_param", "rosapi_msgs/srv/SetParam", stand_in_set_param},
+    {"get_param_names", "rosapi_msgs/srv/GetParamNames", stand_in_param_names},
+    {"delete_param", "rosapi_msgs/srv/DeleteParam", refuse_delete},
 };
 
-static const struct risky_service *find_risky(const char *leaf)
+/* By name, or by type for one that was remapped. */
+static const struct risky_service *find_risky(const char *leaf, const char *type_name)
 {
     for (size_t i = 0; i < COUNT(risky_services); i++)
-        if (strcmp(leaf, risky_services[i].leaf) == 0)
+        if (strcmp(leaf, risky_services[i].leaf) == 0 ||
+            strcmp(type_name, risky_services[i].type) == 0)
             return &risky_services[i];
     return NULL;
 }
@@ -147,13 +149,14 @@ status bridge_call_service(ros_link *link, call *c, const target *t, span json, 
 {
     bridge *b = (bridge *)link;
     const char *leaf = strrchr(t->name, '/') + 1;
-    const struct risky_service *risky = find_risky(leaf);
+    const struct risky_service *risky = find_risky(leaf, t->type_name);
     char prefix[ROS_NAME_MAX];
     text_copy(prefix, sizeof prefix, (span){t->name, (size_t)(leaf - t->name)});
     bool deadly = false;
     status rc = risky ? belongs_to_rosapi(b, c, t, prefix, deadline, &deadly, err) : OK;
     if (rc == OK && deadly) {
-        stand_in s = {.bridge = b, .call = c, .deadline = deadline, .rosapi = prefix, .leaf = leaf};
+        stand_in s = {
+            .bridge = b, .call = c, .deadline = deadline, .rosapi = prefix, .leaf = risky->leaf};
         return answer_instead(&s, risky, json, response, err);
     }
     if (rc == OK)

@@ -30,8 +30,8 @@ typedef struct topic_feed {
     const ros_type *type;
     subscription *readers;
     nanos started, latest;
-    unsigned streak; /* messages in a row, outside the burst, that came in quick succession */
-    bool awaits_cbor;
+    unsigned streak;  /* messages in a row, outside the burst, that came in quick succession */
+    nanos cbor_until; /* when to give up on CBOR; NEVER if it came, or was not asked for */
     keeping keeps;
     sample *history, *newest;
     size_t history_bytes;
@@ -133,7 +133,7 @@ static void on_frame(void *owner, lane *from, frame *f)
     topic_feed *feed = find_feed(b, from, topic);
     if (feed) {
         m.type = feed->type;
-        feed->awaits_cbor = false;
+        feed->cbor_until = NEVER;
         remember(feed, m);
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.sample(s->sink.context,
@@ -150,25 +150,38 @@ static status send_subscribe(topic_feed *feed, error *err)
     if (*feed->type_name)
         jw_string(&out, "type", feed->type_name);
     /* Never cbor-raw: it would silence every other client of the topic. */
-    if (feed->awaits_cbor)
+    if (feed->cbor_until != NEVER)
         jw_string(&out, "compression", "cbor");
     feed->started = clock_now();
     return lane_send(feed->lane, &out, err);
 }
 
-/* CBOR is silent on the oldest bridges, and for a message over the size limit, which JSON splits.
+/*
+ * CBOR is silent on the oldest bridges, and for a message over the size limit, which JSON splits.
+ * Also sets the lane's alarm for the next time. The caller holds the lock.
  */
+static void fall_back_to_json(bridge *b, lane *l)
+{
+    error ignored; /* a lane that cannot send is about to report its loss */
+    nanos next = NEVER;
+    for (topic_feed *feed = b->topics.feeds; feed; feed = feed->next) {
+        if (feed->lane != l)
+            continue;
+        if (feed->cbor_until <= clock_now()) {
+            feed->cbor_until = NEVER;
+            lane_send_topic(l, "unsubscribe", feed->topic, NULL, &ignored);
+            send_subscribe(feed, &ignored);
+        }
+        next = clock_earlier(next, feed->cbor_until);
+    }
+    lane_set_alarm(l, next);
+}
+
 static void on_alarm(void *owner, lane *from)
 {
     bridge *b = owner;
-    error ignored; /* a lane that cannot send is about to report its loss */
     pthread_mutex_lock(&b->topics.lock);
-    topic_feed *feed = find_feed(b, from, NULL);
-    if (feed && feed->awaits_cbor) {
-        feed->awaits_cbor = false;
-        lane_send_topic(from, "unsubscribe", feed->topic, NULL, &ignored);
-        send_subscribe(feed, &ignored);
-    }
+    fall_back_to_json(b, from);
     pthread_mutex_unlock(&b->topics.lock);
 }
 
@@ -205,10 +218,11 @@ static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, to
     topic_feed *feed = malloc(sizeof *feed);
     if (!feed)
         return error_memory(err);
+    nanos now = clock_now(), patience = clock_earlier(CBOR_PATIENCE, (deadline - now) / 2);
     *feed = (topic_feed){.next = b->topics.feeds,
                          .lane = l,
                          .type = t->type,
-                         .awaits_cbor = carry_prefers_cbor(t->type_name),
+                         .cbor_until = carry_prefers_cbor(t->type_name) ? now + patience : NEVER,
                          .keeps = keeping_for(t->name)};
     memcpy(feed->topic, t->name, sizeof feed->topic);
     memcpy(feed->type_name, t->type_name, sizeof feed->type_name);
@@ -217,11 +231,9 @@ static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, to
         free(feed);
         return rc;
     }
-    nanos patience = clock_earlier(CBOR_PATIENCE, (deadline - feed->started) / 2);
-    if (feed->awaits_cbor)
-        lane_set_alarm(l, feed->started + patience);
     lane_retain(l);
     *out = b->topics.feeds = feed;
+    fall_back_to_json(b, l);
     return OK;
 }
 
@@ -283,8 +295,10 @@ static void end_feed(bridge *b, topic_feed *feed)
     while (*at != feed)
         at = &(*at)->next;
     *at = feed->next;
-    if (feed->lane)
+    if (feed->lane) {
         lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
+        fall_back_to_json(b, feed->lane);
+    }
     lane_release(feed->lane);
     forget_history(feed);
     free(feed);

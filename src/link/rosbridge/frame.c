@@ -1,0 +1,69 @@
+#include "link/rosbridge/frame.h"
+
+#include "link/rosbridge/websocket.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { COPY_BELOW = 256 << 10 };
+
+bool frame_open(buf *bytes, bool binary, frame *out)
+{
+    error ignored;
+    message m = {.format = binary ? FORMAT_CBOR : FORMAT_JSON, .bytes = buf_span(bytes)};
+    if (value_open(m, &out->root, &ignored) != OK)
+        return false;
+    out->bytes = bytes;
+    value_text(value_get(out->root, "op"), out->op, sizeof out->op);
+    return true;
+}
+
+sample *frame_take(frame *f, value part, const ros_type *type)
+{
+    message m = {.format = f->root.format, .type = type, .bytes = value_source(part)};
+    if (m.bytes.size < COPY_BELOW)
+        return sample_copy(m);
+    char *block = f->bytes->data;
+    *f->bytes = (buf){0};
+    return sample_adopt(m, free, block);
+}
+
+bool frame_is_error(const frame *f)
+{
+    char level[16];
+    return strcmp(f->op, "status") == 0 &&
+           strcmp(value_text(value_get(f->root, "level"), level, sizeof level), "error") == 0;
+}
+
+/* All topic data has the same fragment id, so two series that overlap are dropped, not spliced. */
+status joiner_add(joiner *j, const frame *fragment, bool *whole, error *err)
+{
+    int64_t number = value_int(value_get(fragment->root, "num"));
+    double total = floor(value_number(value_get(fragment->root, "total"))); /* 2.1.0 sends 2.88 */
+    bool last = !((double)number + 1 < total);
+    *whole = false;
+    if (number < 0 || number != j->next) {
+        joiner_reset(j);
+        j->next = last ? 0 : -1;
+        return OK;
+    }
+    buf scratch = {0};
+    span piece = value_string(value_get(fragment->root, "data"), &scratch);
+    status rc = incoming_charge(&j->share, j->text.size + piece.size, err);
+    if (rc == OK)
+        buf_add(&j->text, piece.data, piece.size);
+    if (rc == OK && (scratch.failed || j->text.failed))
+        rc = error_memory(err);
+    buf_free(&scratch);
+    j->next++;
+    *whole = rc == OK && last;
+    return rc;
+}
+
+void joiner_reset(joiner *j)
+{
+    error ignored;
+    buf_free(&j->text);
+    incoming_charge(&j->share, 0, &ignored);
+    j->next = 0;
+}

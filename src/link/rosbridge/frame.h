@@ -1,0 +1,33 @@
+/* What a bridge sends: operations as JSON or CBOR, and long ones in fragments. */
+#pragma once
+
+#include "link/sample.h"
+
+/* One operation from the bridge, fragments joined. */
+typedef struct frame {
+    value root;
+    char op[24];
+    buf *bytes; /* what root points into */
+} frame;
+
+/* Checks and opens a frame. False if it is malformed. */
+bool frame_open(buf *bytes, bool binary, frame *out);
+
+/* A sample of one part of a frame, or NULL. It may take the frame's bytes, so use this last. */
+sample *frame_take(frame *f, value part, const ros_type *type);
+
+/* Whether the frame is a `status` that reports an error. No release sends one; other bridges do. */
+bool frame_is_error(const frame *f);
+
+/* The fragments of one connection. Start from {0}. */
+typedef struct joiner {
+    buf text;
+    size_t share; /* of the bytes that are still arriving */
+    int64_t next; /* 0 between messages; -1 in one that cannot be joined */
+} joiner;
+
+/* Adds a fragment. After the last sets *whole; the caller then reads `text`, and resets. */
+status joiner_add(joiner *j, const frame *fragment, bool *whole, error *err);
+
+/* Frees what was joined, ready for the next message. */
+void joiner_reset(joiner *j);
