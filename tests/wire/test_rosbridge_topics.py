@@ -121,12 +121,12 @@ def test_a_second_reader_gets_no_old_message_of_a_live_topic(make_robot, start_r
     assert texts(first.result()) == ["old", "new"]
 
 
-@newest
-def test_a_topic_with_a_given_type_is_read_once_it_appears(make_robot, start_rosgate):
+@pytest.mark.parametrize("claim", [STRING, None])
+def test_a_topic_is_read_once_it_appears(claim, make_robot, start_rosgate):
     bot = make_robot()
     rosgate = start_rosgate(*bot.flags)
-    waiting = rosgate.start("get_topic_snapshot", topic="/late", msg_type=STRING, timeout=30)
-    eventually(lambda: "/late" in bot.front.topics.readers)
+    waiting = rosgate.start("get_topic_snapshot", topic="/late", msg_type=claim, timeout=30)
+    eventually(lambda: sent(bot, "subscribe"))
     bot.node("/n").publisher("/late", STRING, {"data": "here"}, hz=50)
     assert texts(waiting.result()) == ["here"]
 

@@ -90,10 +90,12 @@ static void dispatch(lane *l, frame *f)
     const lane_listener *listener = l->listener;
     if (strcmp(f->op, "status") == 0)
         note_warning(l, f);
-    if (strcmp(f->op, "service_response") == 0 || frame_is_error(f))
-        take_answer(l, f);
+    /* The listener comes first: it takes the bytes of no answer, but take_answer may. */
+    bool answers = strcmp(f->op, "service_response") == 0 || frame_is_error(f);
     if (listener && listener->frame)
         listener->frame(l->pool->owner, l, f);
+    if (answers)
+        take_answer(l, f);
 }
 
 static status on_message(void *context, buf *bytes, bool binary, error *err)

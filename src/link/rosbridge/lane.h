@@ -15,7 +15,7 @@
 
 typedef struct lane lane;
 
-/* Hears what is not the answer to a call. Runs on the lane's thread, with no lock held. */
+/* Hears all that happens on a lane. Runs on the lane's thread, with no lock held. */
 typedef struct lane_listener {
     void (*frame)(void *owner, lane *from, frame *f);
     void (*alarm)(void *owner, lane *from);

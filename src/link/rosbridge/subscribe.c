@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* The bridge does not mark history. It comes in one burst, straight after subscribing. */
@@ -13,6 +14,7 @@
 #define BURST_LENGTH (50 * MILLISECOND)
 #define LIVELY_GAP (250 * MILLISECOND)
 #define CBOR_PATIENCE SECOND
+#define ABSENT_RECHECK (500 * MILLISECOND)
 
 enum { HISTORY_BYTES = 2 << 20, LIVELY_COUNT = 3 };
 
@@ -32,6 +34,7 @@ typedef struct topic_feed {
     nanos started, latest;
     unsigned streak;  /* messages in a row, outside the burst, that came in quick succession */
     nanos cbor_until; /* when to give up on CBOR; NEVER if it came, or was not asked for */
+    nanos recheck;    /* when to ask again whether the topic exists; NEVER if it does */
     keeping keeps;
     sample *history, *newest;
     size_t history_bytes;
@@ -111,19 +114,20 @@ static topic_feed *find_feed(bridge *b, const lane *l, const char *topic)
     return feed;
 }
 
-/* Whether a message is the bridge's log line about one of our own probes. */
+/* Whether a message is the bridge's log line about one of our own look-ups. */
 static bool is_our_noise(const char *topic, span bytes)
 {
-    static const char mark[] = "[id: " PROBE_ID;
-    return strcmp(topic, "/rosout") == 0 && memmem(bytes.data, bytes.size, mark, sizeof mark - 1);
+    static const char *const marks[] = {"[id: " PROBE_ID,
+                                        "[id: " TOPIC_ID "] subscribe: Cannot infer"};
+    for (size_t i = 0; i < COUNT(marks) && strcmp(topic, "/rosout") == 0; i++)
+        if (memmem(bytes.data, bytes.size, marks[i], strlen(marks[i])))
+            return true;
+    return false;
 }
 
-static void on_frame(void *owner, lane *from, frame *f)
+static void deliver(bridge *b, lane *from, frame *f)
 {
-    bridge *b = owner;
     char topic[ROS_NAME_MAX];
-    if (strcmp(f->op, "publish") != 0)
-        return;
     value_text(value_get(f->root, "topic"), topic, sizeof topic);
     value content = value_get(f->root, "msg");
     message m = {.format = f->root.format, .bytes = value_source(content)};
@@ -133,7 +137,7 @@ static void on_frame(void *owner, lane *from, frame *f)
     topic_feed *feed = find_feed(b, from, topic);
     if (feed) {
         m.type = feed->type;
-        feed->cbor_until = NEVER;
+        feed->cbor_until = feed->recheck = NEVER;
         remember(feed, m);
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.sample(s->sink.context,
@@ -156,23 +160,60 @@ static status send_subscribe(topic_feed *feed, error *err)
     return lane_send(feed->lane, &out, err);
 }
 
-/*
- * CBOR is silent on the oldest bridges, and for a message over the size limit, which JSON splits.
- * Also sets the lane's alarm for the next time. The caller holds the lock.
- */
-static void fall_back_to_json(bridge *b, lane *l)
+/* The caller holds the lock. A lane that cannot send is about to report its loss. */
+static void subscribe_again(topic_feed *feed)
 {
-    error ignored; /* a lane that cannot send is about to report its loss */
-    nanos next = NEVER;
+    error ignored;
+    feed->cbor_until = feed->recheck = NEVER;
+    lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
+    send_subscribe(feed, &ignored);
+}
+
+/* With no type, the bridge drops a subscription to an absent topic, and nothing announces one. */
+static void ask_for_type(bridge *b, topic_feed *feed)
+{
+    char service[ROS_NAME_MAX], args[ROS_NAME_MAX + 16];
+    error ignored;
+    snprintf(args, sizeof args, "{\"topic\":\"%s\"}", feed->topic); /* canonical: no escapes */
+    request what = {rosapi_name(b, "topic_type", service), span_of(args), .probe = true};
+    feed->recheck = clock_now() + ABSENT_RECHECK;
+    if (lane_answered(feed->lane))
+        lane_ask(feed->lane, what, clock_now() + SECOND, &ignored);
+}
+
+/* Such a feed has its lane to itself, so an answer there is about it. */
+static void take_type(bridge *b, lane *from, const frame *f)
+{
+    char type[ROS_NAME_MAX];
+    pthread_mutex_lock(&b->topics.lock);
+    topic_feed *feed = find_feed(b, from, NULL);
+    if (feed && feed->recheck != NEVER &&
+        *value_text(value_get(f->root, "values.type"), type, sizeof type))
+        subscribe_again(feed);
+    pthread_mutex_unlock(&b->topics.lock);
+}
+
+static void on_frame(void *owner, lane *from, frame *f)
+{
+    if (strcmp(f->op, "publish") == 0)
+        deliver(owner, from, f);
+    else if (strcmp(f->op, "service_response") == 0)
+        take_type(owner, from, f);
+}
+
+/* Does what is due for a lane's feeds, and sets its alarm. The caller holds the lock. */
+static void tend(bridge *b, lane *l)
+{
+    nanos now = clock_now(), next = NEVER;
     for (topic_feed *feed = b->topics.feeds; feed; feed = feed->next) {
         if (feed->lane != l)
             continue;
-        if (feed->cbor_until <= clock_now()) {
-            feed->cbor_until = NEVER;
-            lane_send_topic(l, "unsubscribe", feed->topic, NULL, &ignored);
-            send_subscribe(feed, &ignored);
-        }
-        next = clock_earlier(next, feed->cbor_until);
+        /* CBOR is silent on the oldest bridges, and past the size limit, where JSON is split. */
+        if (feed->cbor_until <= now)
+            subscribe_again(feed);
+        if (feed->recheck <= now)
+            ask_for_type(b, feed);
+        next = clock_earlier(next, clock_earlier(feed->cbor_until, feed->recheck));
     }
     lane_set_alarm(l, next);
 }
@@ -181,7 +222,7 @@ static void on_alarm(void *owner, lane *from)
 {
     bridge *b = owner;
     pthread_mutex_lock(&b->topics.lock);
-    fall_back_to_json(b, from);
+    tend(b, from);
     pthread_mutex_unlock(&b->topics.lock);
 }
 
@@ -223,6 +264,7 @@ static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, to
                          .lane = l,
                          .type = t->type,
                          .cbor_until = carry_prefers_cbor(t->type_name) ? now + patience : NEVER,
+                         .recheck = t->missing && !*t->type_name ? now + ABSENT_RECHECK : NEVER,
                          .keeps = keeping_for(t->name)};
     memcpy(feed->topic, t->name, sizeof feed->topic);
     memcpy(feed->type_name, t->type_name, sizeof feed->type_name);
@@ -233,7 +275,7 @@ static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, to
     }
     lane_retain(l);
     *out = b->topics.feeds = feed;
-    fall_back_to_json(b, l);
+    tend(b, l);
     return OK;
 }
 
@@ -297,7 +339,7 @@ static void end_feed(bridge *b, topic_feed *feed)
     *at = feed->next;
     if (feed->lane) {
         lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
-        fall_back_to_json(b, feed->lane);
+        tend(b, feed->lane);
     }
     lane_release(feed->lane);
     forget_history(feed);
