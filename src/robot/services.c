@@ -259,6 +259,16 @@ static status mask_response(const target *t, value request, sample **response, e
     return rc;
 }
 
+/* Whether the request failed only because the link recalled a type that has since changed. */
+static bool type_has_changed(robot *r, call *c, const target *t, nanos deadline)
+{
+    target now;
+    error ignored;
+    target_query query = {NAME_SERVICE, t->name, .afresh = true};
+    return t->recalled && robot_resolve(r, c, query, deadline, &now, &ignored) == OK &&
+           strcmp(now.type_name, t->type_name) != 0;
+}
+
 status robot_call_service(robot *r, call *c, service_call what, nanos deadline, sample **response,
                           error *err)
 {
@@ -273,6 +283,10 @@ status robot_call_service(robot *r, call *c, service_call what, nanos deadline, 
         return err->code;
     if (rc == OK)
         rc = service_encode(r, c, &t, what.request, deadline, &request, err);
+    if (rc == ERR_INPUT && type_has_changed(r, c, &t, deadline)) {
+        outgoing_free(&request);
+        return robot_call_service(r, c, what, deadline, response, err);
+    }
     if (rc == OK && !read)
         rc = admit_call(r, c, &t, &request, &deadline, err);
     if (rc == OK)

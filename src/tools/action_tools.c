@@ -54,6 +54,8 @@ static value add_goal(tool_call *t, const goal_report *report, bool waited)
                       "cancel_action_goal.");
         }
     }
+    if (report->status == GOAL_SUCCEEDED && report->why.code)
+        jw_string(t->out, "no_values", report->why.text);
     value result = add_sample(t, "values", report->result);
     add_sample(t, "last_feedback", report->feedback);
     return result;

@@ -176,7 +176,7 @@ def test_status_frames_are_passed_on(rosgate, standin):
     broadcast(standin, {**status, "id": sent(standin, "call_service", service="/never")[0]["id"]})
     assert "not on my watch" in waiting.result()["error"]
 
-    standin.front.topics.publish = lambda connection, _: connection.send(json.dumps(status))
+    standin.front.topics.advertise = lambda connection, _: connection.send(json.dumps(status))
     result = rosgate.call("publish_message", topic="/latched_in", message={"data": "x"})
     assert result["rosbridge_warnings"] == ["not on my watch"]
 
@@ -224,6 +224,7 @@ def test_a_message_over_the_bridges_limit_is_refused(rosgate, standin):
 def test_old_velocities_are_not_kept_for_later_readers(rosgate, standin):
     rosgate.call("publish_message", topic="/cmd_vel", msg_type=TWIST, message={"linear": {"x": 1}})
     rosgate.call("publish_message", topic="/cmd_vel", message={})
+    standin.wait_received("/cmd_vel", count=2)
     read = rosgate.call("get_topic_snapshot", topic="/cmd_vel", count=2, timeout=0.3)
     assert all(message["linear"]["x"] == 0 for message in read["messages"])
 

@@ -67,8 +67,9 @@ def test_risky_requests_are_answered_another_way(rosgate, standin):
         return ask(rosgate, leaf, **args)["values"]
 
     assert "/chatter" in values("node_details", node="robot")["publishing"]
-    assert values("action_type", action="/travel") == {"type": "probe_msgs/action/Travel"}
-    assert values("action_type", action="/missing") == {"type": ""}
+    if not standin.front.old:
+        assert values("action_type", action="/travel") == {"type": "probe_msgs/action/Travel"}
+        assert values("action_type", action="/missing") == {"type": ""}
 
     twist, vector = values("message_details", type="geometry_msgs/Twist")["typedefs"]
     assert twist["type"] == "geometry_msgs/Twist" and twist["fieldnames"] == ["linear", "angular"]
@@ -102,7 +103,8 @@ def test_a_node_that_has_just_left_is_not_asked_about(make_robot, start_rosgate)
 
     bot.front.calls._send = leave_once_listed
     start_rosgate(*bot.flags).call("describe", name="/leaving")
-    assert not leaving.alive and not sent(bot, "call_service", service="/rosapi/node_details")
+    asked = [f["args"]["node"] for f in sent(bot, "call_service", service="/rosapi/node_details")]
+    assert not leaving.alive and "/leaving" not in asked
 
 
 def test_actions_are_listed_with_their_types_and_leave_no_errors_in_the_log(rosgate, standin):

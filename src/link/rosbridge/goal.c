@@ -109,8 +109,6 @@ static void finish(bridge_goal *g, goal_status end, sample *result)
         g->sink.finished(g->sink.context, end, result, result ? NULL : &g->why);
     else
         sample_free(result);
-    if (g->why.code == ERR_REMOTE)
-        fact_forget(g->bridge, FACT_ACTION_TYPE, g->action);
     lane_release(g->lane);
     g->lane = NULL;
     waitlist_wake(&g->bridge->goals.changed);
@@ -355,6 +353,8 @@ static status start(bridge_goal *g, call *c, const target *t, span json, nanos d
     if (rc == OK)
         rc = await_acceptance(g, c, deadline, err);
     g->over |= !g->sent;
+    if (rc != OK)
+        fact_forget(b, FACT_ACTION_TYPE, g->action);
     /* A goal that may yet be accepted stays watched, for the cancel that will follow. */
     if (rc != OK && (g->over || clock_now() >= g->settled))
         stop_watching(g);

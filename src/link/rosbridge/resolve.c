@@ -257,7 +257,8 @@ static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual
     /* While we publish on a topic, its type is fixed for this bridge. */
     bool known = topic ? advert_type(b, t->name, actual)
                        : fact_get_name(b, FACT_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, actual);
-    if (known && !contradicts(actual, t->type_name))
+    t->recalled = known && !t->recalled && !contradicts(actual, t->type_name);
+    if (t->recalled)
         return OK;
     answer a = {0};
     status rc = ask_rosapi(b, c, topic ? "topic_type" : "service_type", name_kind_text(t->kind),
@@ -269,6 +270,8 @@ static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual
     t->missing = rc == OK && !*actual;
     if (!topic && *actual)
         fact_set(b, FACT_SERVICE_TYPE, t->name, span_of(actual));
+    else if (!topic)
+        fact_forget(b, FACT_SERVICE_TYPE, t->name);
     answer_free(&a);
     return unless_unanswered(rc);
 }
