@@ -171,9 +171,22 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
     return rc == ERR_CANCELLED || rc == ERR_LINK_LOST ? rc : OK;
 }
 
+/* False where the link shows that such names exist, but not whose they are. */
+static bool shows_nodes(const graph *g, name_kind kind)
+{
+    for (size_t i = 0; i < g->counts[kind]; i++)
+        if (*g->entries[kind][i].ends->node)
+            return true;
+    return g->counts[kind] == 0;
+}
+
 static void add_names_of(buf *out, const char *key, const graph *g, name_kind kind,
                          const char *node, bool provides)
 {
+    if (!shows_nodes(g, kind)) {
+        jw_null(out, key);
+        return;
+    }
     jw_array(out, key);
     for (size_t i = 0; i < g->counts[kind]; i++) {
         const graph_entry *entry = &g->entries[kind][i];
