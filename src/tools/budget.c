@@ -46,7 +46,7 @@ static int by_offset(const void *a, const void *b)
 /* What was noted about v when it was added, or nothing. */
 static cut recall(const cutter *c, value v)
 {
-    if (!c->earlier || !c->earlier->size)
+    if (!c->source || !c->earlier->size)
         return (cut){0};
     span text = value_source(v);
     cut key = {.offset = (size_t)(text.data - c->source)};

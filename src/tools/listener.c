@@ -35,6 +35,12 @@ status listener_next(listener *l, sample **out, error *err)
                                &t->memory);
         rc = inbox_next(l->inbox, t->call, l->deadline, out, err);
     }
+    /* A backlog must not hold the tool past its time-out. */
+    while (rc == OK && l->received && clock_now() > l->deadline + BACKLOG_TIME) {
+        sample_free(*out);
+        l->unread++;
+        rc = inbox_next(l->inbox, t->call, l->deadline, out, err);
+    }
     if (rc == OK) {
         l->received++;
         l->hint = NULL;
@@ -63,7 +69,7 @@ birth listener_birth(const sample *s, value root)
 
 void listener_close(listener *l)
 {
-    size_t dropped = l->inbox ? inbox_dropped(l->inbox) : 0;
+    size_t dropped = l->inbox ? inbox_dropped(l->inbox) + l->unread : 0;
     if (dropped)
         jw_uint(l->tool->out, "dropped", dropped);
     inbox_free(l->inbox);

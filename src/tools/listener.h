@@ -4,6 +4,9 @@
 #include "robot/inbox.h"
 #include "tools/result.h"
 
+/* How long after its deadline a tool may go on reading what came in time. */
+#define BACKLOG_TIME (100 * MILLISECOND)
+
 /* Start from {0}. */
 typedef struct listener {
     target topic;
@@ -12,6 +15,7 @@ typedef struct listener {
     tool_call *tool;  /* the rest is private */
     inbox *inbox;
     nanos deadline, explain_at;
+    size_t unread;
 } listener;
 
 /* When to ask why a topic is silent: late enough to be fresh, and in time for the deadline. */

@@ -93,6 +93,33 @@ static void add_ages(tool_call *t, const birth *births, size_t count)
         jw_string(t->out, "age_from", from);
 }
 
+/* Which samples a snapshot queues: all of the history, and as many live ones as it can use. */
+typedef struct quota {
+    size_t wanted, live;
+    atomic_size_t latched;
+} quota;
+
+static bool is_in_quota(void *context, const sample *s)
+{
+    quota *q = context;
+    q->latched += s->latched;
+    return s->latched || q->live++ < q->wanted;
+}
+
+/* The history is there once the subscription is. Its newest part is what the topic says now. */
+static status skip_old_history(reading *r, const quota *q, error *err)
+{
+    size_t latched = q->latched, skipped = 0;
+    status rc = OK;
+    for (sample *s; rc == OK && skipped + q->wanted < latched; skipped++) {
+        rc = listener_next(&r->listener, &s, err);
+        sample_free(s);
+    }
+    if (skipped)
+        jw_uint(r->tool->out, "older_latched", skipped);
+    return rc;
+}
+
 static status collect(reading *r, size_t wanted, error *err)
 {
     tool_call *t = r->tool;
@@ -134,10 +161,14 @@ static status get_topic_snapshot(tool_call *t, error *err)
 {
     reading r = {.tool = t};
     size_t wanted = (size_t)arg_int(t, "count");
+    quota q = {.wanted = wanted};
     status rc = prepare(&r, arg_text(t, "msg_type"), false, err);
     jw_uint(t->out, "requested", wanted);
     if (rc == OK)
-        rc = listener_subscribe(&r.listener, (feed_options){.limit = wanted}, err);
+        rc = listener_subscribe(&r.listener, (feed_options){.filter = is_in_quota, .context = &q},
+                                err);
+    if (rc == OK)
+        rc = skip_old_history(&r, &q, err);
     if (rc == OK)
         rc = collect(&r, wanted, err);
     listener_close(&r.listener);

@@ -2,6 +2,7 @@
 #include "types/condition_tree.h"
 
 #include "base/json_writer.h"
+#include "base/map.h"
 
 #include <math.h>
 
@@ -244,16 +245,32 @@ status condition_test(const condition *c, value root, bool *holds, error *err)
     return rc;
 }
 
-static void write_operand(buf *out, size_t start, const operand *side, value root)
+/* A list stands as its length, and its range if it holds numbers. */
+static void write_list(buf *out, const operand *side, value root)
 {
-    term t;
-    if (side->literal.kind || !single_term(side, root, &t))
+    gathering numbers = {0}, items = {.function = FN_LEN, .plural = side->path.plural};
+    path_visit(&side->path, root, gather, &numbers);
+    path_visit(&side->path, root, gather, &items);
+    jw_object(out, NULL);
+    jw_uint(out, "length", items.length);
+    spread_write(out, &numbers.numbers);
+    jw_end_object(out);
+}
+
+static void write_operand(buf *out, map *written, const operand *side, value root)
+{
+    if (side->literal.kind)
         return;
-    size_t before = out->size;
-    jw_key(out, side->text);
-    size_t key = before + (before > start); /* past the comma */
-    if (out->failed || memmem(out->data + start, before - start, out->data + key, out->size - key))
-        out->size = before; /* it stands in the condition twice */
+    term t;
+    bool is_single = single_term(side, root, &t);
+    const char *name = is_single ? side->text : side->path.text;
+    size_t before = written->count;
+    out->failed |= !map_put(written, span_of(name));
+    if (written->count == before)
+        return;
+    jw_key(out, name);
+    if (!is_single)
+        write_list(out, side, root);
     else if (!side->function)
         value_write(out, NULL, t.text);
     else if (side->function == FN_LEN && isfinite(t.number))
@@ -264,19 +281,21 @@ static void write_operand(buf *out, size_t start, const operand *side, value roo
         jw_double(out, NULL, (double)t.number);
 }
 
-static void write_operands(buf *out, size_t start, const condition *c, value root)
+static void write_operands(buf *out, map *written, const condition *c, value root)
 {
     for (size_t i = 0; c->kind == NODE_COMPARE && i < 2; i++)
-        write_operand(out, start, &c->sides[i], root);
+        write_operand(out, written, &c->sides[i], root);
     if (c->left)
-        write_operands(out, start, c->left, root);
+        write_operands(out, written, c->left, root);
     if (c->right)
-        write_operands(out, start, c->right, root);
+        write_operands(out, written, c->right, root);
 }
 
 void condition_write_values(buf *out, const char *key, const condition *c, value root)
 {
+    map written = {0};
     jw_object(out, key);
-    write_operands(out, out->size, c, root);
+    write_operands(out, &written, c, root);
     jw_end_object(out);
+    map_free(&written, NULL);
 }

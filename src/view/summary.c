@@ -1,11 +1,14 @@
 #include "view/summary.h"
 
 #include "base/json_writer.h"
+#include "robot/transform.h"
 #include "view/cloud.h"
 
 #include <math.h>
 
 enum { SECTORS = 8 };
+
+static const char *const axes[] = {"x", "y", "z"};
 
 static double number_at(value v, const char *path)
 {
@@ -118,7 +121,7 @@ static void write_bounds(buf *out, const cloud *c)
     jw_uint(out, "points", c->count);
     jw_uint(out, "valid", valid);
     for (size_t axis = 0; valid && axis < 3; axis++) {
-        jw_array(out, (char[]){"xyz"[axis], '\0'});
+        jw_array(out, axes[axis]);
         jw_rounded(out, NULL, low[axis], 3);
         jw_rounded(out, NULL, high[axis], 3);
         jw_end_array(out);
@@ -193,27 +196,24 @@ static bool summarise_image(buf *out, value root)
 
 static bool summarise_pose(buf *out, value root)
 {
-    value pose = root, q;
-    while ((q = value_get(pose, "orientation")).kind != VALUE_OBJECT && pose.kind == VALUE_OBJECT)
-        pose = value_get(pose, "pose");
-    double x = number_at(q, "x"), y = number_at(q, "y"), z = number_at(q, "z");
-    double w = number_at(q, "w"), norm = x * x + y * y + z * z + w * w;
+    value holder = root;
+    while (holder.kind == VALUE_OBJECT && value_get(holder, "orientation").kind != VALUE_OBJECT)
+        holder = value_get(holder, "pose");
+    transform pose = transform_read(holder);
+    const double *q = pose.rotation;
     bool no_estimate = value_number(value_at(value_get(root, "orientation_covariance"), 0)) == -1;
-    if (!(norm > 1e-12) || no_estimate)
+    if (!isnormal(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]) || no_estimate)
         return false;
-    if (value_get(pose, "position").kind == VALUE_OBJECT) {
-        jw_rounded(out, "x", number_at(pose, "position.x"), 3);
-        jw_rounded(out, "y", number_at(pose, "position.y"), 3);
-        jw_rounded(out, "z", number_at(pose, "position.z"), 3);
-    }
-    double yaw = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
-    double roll = atan2(2 * (w * x + y * z), w * w - x * x - y * y + z * z);
-    jw_rounded(out, "yaw", yaw, 4);
-    jw_rounded(out, "yaw_deg", degrees(yaw), 1);
-    if (x != 0 || y != 0) {
-        jw_rounded(out, "roll_deg", degrees(roll), 1);
-        jw_rounded(out, "pitch_deg", degrees(asin(fmax(-1, fmin(1, 2 * (w * y - x * z) / norm)))),
-                   1);
+    for (size_t axis = 0; axis < 3; axis++)
+        if (isfinite(pose.translation[axis]))
+            jw_rounded(out, axes[axis], pose.translation[axis], 3);
+    double angles[3];
+    transform_angles(transform_normalized(pose), angles);
+    jw_rounded(out, "yaw", angles[2], 4);
+    jw_rounded(out, "yaw_deg", degrees(angles[2]), 1);
+    if (q[0] != 0 || q[1] != 0) {
+        jw_rounded(out, "roll_deg", degrees(angles[0]), 1);
+        jw_rounded(out, "pitch_deg", degrees(angles[1]), 1);
     }
     return true;
 }

@@ -175,10 +175,13 @@ static void values_are_shown_once_each(void **state)
     (void)state;
     condition *c;
     buf out = {0};
-    const char *text = "ratio > 0 and ratio < min(ranges) or ranges < len(name)";
+    const char *text = "ratio > 0 and ratio < min(ranges) or pair < len(name)";
     assert_int_equal(condition_parse(&memory, text, &c, &err), OK);
     condition_write_values(&out, NULL, c, roots[0]);
-    assert_string_equal(buf_text(&out), "{\"ratio\":0.1,\"min(ranges)\":-4.0,\"len(name)\":8}");
+    assert_string_equal(
+        buf_text(&out),
+        "{\"ratio\":0.1,\"min(ranges)\":-4.0,"
+        "\"pair\":{\"length\":2,\"min\":7,\"max\":8,\"mean\":7.5},\"len(name)\":8}");
     buf_free(&out);
 }
 

@@ -93,7 +93,7 @@ def test_no_budget_cuts_nothing(robot, start_rosgate):
     assert len(base64.b64decode(result["messages"][0]["data"])) == 640 * 480 * 3
 
 
-@LINKS
+@pytest.mark.links("rosbridge-2.7")
 def test_a_graph_of_5000_topics_fits(make_robot, start_rosgate):
     bot = make_robot()
     node = bot.node("/many")

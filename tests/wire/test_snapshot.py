@@ -77,6 +77,13 @@ def test_old_data_carries_its_age(link, make_robot, start_rosgate):
     assert 0 <= age < 60 if link == "rmw_zenoh" else age is None or age < 60
 
 
+@pytest.mark.links("rmw_zenoh")
+def test_a_long_history_gives_its_newest_part(rosgate):
+    result = read(rosgate, "/history", count=2)
+    assert result["messages"] == [{"data": "entry 3"}, {"data": "entry 4"}]
+    assert (result["older_latched"], result["latched"], result["timed_out"]) == (1, True, False)
+
+
 @LINKS
 def test_summaries(link, rosgate, standin):
     node = standin.node("/things")
