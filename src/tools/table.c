@@ -7,6 +7,8 @@ extern const tool graph_tools[];
 
 extern const tool topic_tools[];
 
+extern const tool stats_tools[];
+
 extern const tool log_tools[];
 
 extern const tool describe_tools[];
@@ -24,6 +26,7 @@ static const tool *const families[] = {
     describe_tools, /* what is there */
     graph_tools,    /* its names */
     topic_tools,    /* what a topic says */
+    stats_tools,    /* how often */
     log_tools,      /* what the nodes say */
     write_tools,    /* publishing and calling */
     action_tools,   /* goals */

@@ -1,0 +1,103 @@
+#include "tools/field_stats.h"
+
+#include "base/json_writer.h"
+
+#include <math.h>
+
+status field_stats_check(field_stats *f, const ros_type *type, value root, error *err)
+{
+    path_end end;
+    status rc = type ? path_check_type(f->path, type, &end, err)
+                     : path_check_message(f->path, root, &end, err);
+    if (rc == OK && (end.kind == VALUE_STRING || end.kind == VALUE_OBJECT))
+        rc = error_set(err, ERR_INPUT, "statistics need numbers, and '%.200s' is %s", f->path->text,
+                       end.kind == VALUE_STRING ? "text" : "a message; name one of its fields");
+    f->state = rc ? FIELD_ABSENT : FIELD_FITS;
+    f->many = end.many;
+    f->all.duration = f->duration;
+    for (size_t i = 0; i < COUNT(f->items); i++)
+        f->items[i].duration = f->duration;
+    return rc;
+}
+
+typedef struct visit {
+    field_stats *field;
+    double time;
+    size_t index;
+    moments message;
+} visit;
+
+static void add_value(void *context, value v)
+{
+    visit *at = context;
+    if (v.kind == VALUE_ARRAY || v.kind == VALUE_BYTES) {
+        for (value_walk w = value_items(v); value_next(&w);)
+            add_value(at, w.item);
+        return;
+    }
+    field_stats *f = at->field;
+    size_t index = at->index++;
+    if (v.kind == VALUE_NONE)
+        return;
+    series_add(&f->all, v);
+    if (isfinite(f->all.last))
+        moments_add(&at->message, f->all.last);
+    if (f->many && index < COUNT(f->items)) {
+        series_add(&f->items[index], v);
+        series_trace(&f->items[index], at->time, f->all.last);
+    }
+}
+
+void field_stats_add(field_stats *f, value root, double time)
+{
+    visit at = {.field = f, .time = time};
+    path_visit(f->path, root, add_value, &at);
+    series_trace(&f->all, time, at.message.count ? at.message.mean : NAN);
+    f->width = at.index > f->width ? at.index : f->width;
+}
+
+static bool is_itemised(const field_stats *f)
+{
+    return f->many && f->width > 1 && f->width <= COUNT(f->items);
+}
+
+void field_stats_write(buf *out, const field_stats *f)
+{
+    jw_object(out, f->path->text);
+    series_write(out, &f->all);
+    if (is_itemised(f)) {
+        jw_array(out, "items");
+        for (size_t i = 0; i < f->width; i++) {
+            jw_object(out, NULL);
+            series_write(out, &f->items[i]);
+            jw_end_object(out);
+        }
+        jw_end_array(out);
+    }
+    jw_end_object(out);
+}
+
+void field_stats_plot(const field_stats *f, const char *prefix, arena *memory, buf *lines)
+{
+    const char *path = f->path->text;
+    bool is_field = f->path->steps[f->path->count - 1].kind == STEP_NAME && !f->path->plural;
+    for (size_t i = 0; is_itemised(f) && i < f->width; i++) {
+        const char *label = is_field ? arena_printf(memory, "%s %s[%zu]", prefix, path, i)
+                                     : arena_printf(memory, "%s %s, item %zu", prefix, path, i);
+        plot_series line = series_plot(&f->items[i], label);
+        buf_add(lines, &line, sizeof line);
+    }
+    if (!is_itemised(f)) {
+        const char *label =
+            arena_printf(memory, "%s %s%s", prefix, path, f->width > 1 ? ", mean" : "");
+        plot_series line = series_plot(&f->all, label);
+        buf_add(lines, &line, sizeof line);
+    }
+}
+
+void field_stats_free(field_stats *f)
+{
+    series_free(&f->all);
+    for (size_t i = 0; i < COUNT(f->items); i++)
+        series_free(&f->items[i]);
+}
