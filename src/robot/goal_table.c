@@ -116,7 +116,7 @@ static bool settles(const goal *g, status rc, cancel_outcome outcome, nanos now,
     if (!*back)
         *back = now;
     if (rc)
-        return now - *back > REDISCOVERY_TIME;
+        return rc == ERR_UNSUPPORTED || now - *back > REDISCOVERY_TIME;
     return outcome != CANCEL_UNKNOWN_GOAL || !g->unconfirmed || now - *back > LATE_ACCEPTANCE;
 }
 

@@ -204,25 +204,31 @@ static void add_names_of(buf *out, const char *key, const graph *g, name_kind ki
     jw_end_array(out);
 }
 
-static status add_node(tool_call *t, const char *name, nanos deadline, error *err)
+/* Whether the link says which node serves each action. */
+static bool shows_action_servers(const graph *g)
 {
-    graph *g = NULL;
-    status rc = robot_graph(t->robot, t->call, GRAPH_ALL, NULL, deadline, &g, err);
-    if (rc)
-        return rc;
+    for (size_t i = 0; i < g->counts[NAME_ACTION]; i++)
+        if (g->entries[NAME_ACTION][i].providers && !*g->entries[NAME_ACTION][i].ends->node)
+            return false;
+    return true;
+}
+
+static void add_node(tool_call *t, const graph *g, const char *name)
+{
     link_info link;
     robot_get_link_info(t->robot, &link);
     jw_string(t->out, "kind", "node");
     add_names_of(t->out, "publishes", g, NAME_TOPIC, name, true);
     add_names_of(t->out, "subscribes", g, NAME_TOPIC, name, false);
     add_names_of(t->out, "services", g, NAME_SERVICE, name, true);
-    add_names_of(t->out, "actions", g, NAME_ACTION, name, true);
+    if (shows_action_servers(g))
+        add_names_of(t->out, "actions", g, NAME_ACTION, name, true);
+    else
+        jw_null(t->out, "actions");
     if (link.shows_end_types) {
         add_names_of(t->out, "service_clients", g, NAME_SERVICE, name, false);
         add_names_of(t->out, "action_clients", g, NAME_ACTION, name, false);
     }
-    graph_release(g);
-    return OK;
 }
 
 static status refuse_name(const graph *g, const char *name, error *err)
@@ -244,8 +250,10 @@ static status refuse_name(const graph *g, const char *name, error *err)
 static status add_match(tool_call *t, const graph *g, name_kind kind, const char *name,
                         nanos deadline, error *err)
 {
-    return kind == NAME_KINDS ? add_node(t, name, deadline, err)
-                              : add_entry(t, kind, g, graph_find(g, kind, name), deadline, err);
+    if (kind != NAME_KINDS)
+        return add_entry(t, kind, g, graph_find(g, kind, name), deadline, err);
+    add_node(t, g, name);
+    return OK;
 }
 
 /* One name can be several things, such as the topic /map and its server; the rest go in `also`. */

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from support.actions import CANCELED, SUCCEEDED
 from support.client import run
+from support.loop import LOOP
 from support.rosbridge.spy import eventually, sent
 
 FIBONACCI = "example_interfaces/action/Fibonacci"
@@ -152,3 +153,16 @@ def test_a_result_that_cannot_be_carried_is_explained(make_robot, start_rosgate)
     bot.node("/n").action("/go", "acme/action/Go", execute)
     result = start_rosgate(*bot.flags).call("send_action_goal", action_name="/go")
     assert "could not deliver its result" in result.text
+
+
+def test_a_goal_that_follows_our_unreported_rejection_is_left_alone(serve, start_rosgate):
+    def accept(request):
+        if request["order"] == 1:
+            LOOP.call_later(1.5, action.send_goal, {"order": 2})
+        return request["order"] == 2
+
+    bot, action = serve("humble", accept=accept)
+    rosgate = start_rosgate(*bot.flags)
+    assert cancel(rosgate, send(rosgate, 1)).is_error
+    rosgate.close()
+    assert len(action.goals) == 1 and cancelled(action) == []

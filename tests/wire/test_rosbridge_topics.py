@@ -131,13 +131,15 @@ def test_a_topic_is_read_once_it_appears(claim, make_robot, start_rosgate):
     assert texts(waiting.result()) == ["here"]
 
 
-@newest
 def test_what_rosbridge_cannot_carry_is_named(rosgate, standin):
     assert "text is a wstring" in read(rosgate, "/wide")["error"]
     assert "cannot deliver probe_msgs/msg/Awkward" in read(rosgate, "/awkward")["error"]
     refused = rosgate.call("publish_message", topic="/awkward_in", message={"bounded_text": "a"})
     assert refused.is_error and "bounded_text" in refused["error"]
     assert not sent(standin, "subscribe") and not sent(standin, "publish")
+    assert "/lookup ran" in rosgate.call("call_service", service="/lookup")["error"]
+    refused = rosgate.call("call_service", service="/lookup", args={"key": "a"})
+    assert "bounded string" in refused["error"]
 
 
 def test_a_custom_type_is_checked_against_the_robots_definition(make_robot, start_rosgate):

@@ -112,6 +112,12 @@ status carry_check_incoming(const ros_type *type, error *err);
 /* Whether some messages of the type cannot, and then the path of a field that is to blame. */
 bool carry_may_fail(const ros_type *type, char *path, size_t size);
 
+/* Whether the bridge's words mean that the robot answered, and the answer could not be carried. */
+bool carry_failed_answer(const char *words);
+
+/* What to add to the bridge's words if they may mean that it cannot carry a request, or "". */
+const char *carry_request_hint(const char *words);
+
 /* Whether every release from 2.0 on encodes the type as CBOR, and saves much by that. */
 bool carry_prefers_cbor(const char *type_name);
 

@@ -70,11 +70,6 @@ static bool has_ended(const bridge_goal *g)
     return g->over && g->why.code != ERR_LINK_LOST;
 }
 
-static bool is_identified(const bridge_goal *g)
-{
-    return g->matches == 1 && (g->over || clock_now() >= g->settled);
-}
-
 /* These two release the lock meanwhile. */
 static status cancel_by_real_id(bridge_goal *g, call *c, nanos deadline, cancel_outcome *out,
                                 error *err)
@@ -114,9 +109,14 @@ static status cancel_ours(bridge_goal *g, call *c, nanos deadline, cancel_outcom
     if (g->lane && clock_now() < g->settled)
         send_cancel(g->lane, g, &ignored);
     status rc = goal_await_settled(g, c, optional_deadline(deadline), err);
-    if (rc == ERR_CANCELLED || has_ended(g))
-        return rc == ERR_CANCELLED ? rc : OK;
-    bool sure = is_identified(g) && !g->doubted, taken = false;
+    if (has_ended(g))
+        return OK;
+    if (rc == ERR_TIMEOUT)
+        error_format(err, "%s has yet to accept the goal, so the cancel may not hold; try again",
+                     g->action);
+    if (rc != OK)
+        return rc;
+    bool sure = goal_is_identified(g) && !g->doubted, taken = false;
     if (sure) {
         /* A bridge's list of allowed services may keep this from being answered. */
         rc = cancel_by_real_id(g, c, g->lane ? optional_deadline(deadline) : deadline, out, err);
@@ -127,12 +127,12 @@ static status cancel_ours(bridge_goal *g, call *c, nanos deadline, cancel_outcom
     rc = cancel_by_operation(g, c, deadline, &taken, err);
     if (rc != OK || taken)
         return rc;
-    if (is_identified(g))
+    if (goal_is_identified(g))
         return cancel_by_real_id(g, c, deadline, out, err);
     return error_set(err, ERR_UNSUPPORTED,
                      "the cancel was sent, but nothing shows that it took effect: this rosbridge "
                      "may not act on it, and %s. stop_robot cancels every goal",
-                     g->matches ? "another client's goal began together with ours"
+                     g->matches ? "our goal cannot be told from another client's"
                                 : "the goal was never seen to start");
 }
 
@@ -151,7 +151,7 @@ bool bridge_robot_goal_id(ros_link *link, goal_id id, goal_id *out)
     bridge *b = (bridge *)link;
     pthread_mutex_lock(&b->goals.lock);
     bridge_goal *g = find_goal(b, &id);
-    bool known = g && is_identified(g) && !g->doubted;
+    bool known = g && goal_is_identified(g) && !g->doubted;
     if (known) {
         g->renamed = true;
         *out = g->real;

@@ -77,6 +77,21 @@ bool carry_may_fail(const ros_type *type, char *path, size_t size)
     return field != NULL;
 }
 
+bool carry_failed_answer(const char *words)
+{
+    return strstr(words, "inst is not a ROS Message") ||
+           strstr(words, "has no attribute 'get_fields_and_field_types'");
+}
+
+const char *carry_request_hint(const char *words)
+{
+    bool odd = strstr(words, "msg is not a dict, but a <class 'str'>") ||
+               strstr(words, "requires a string<") || strstr(words, "requires a wstring");
+    return odd ? ". Nothing was sent. rosbridge says this of any bounded string or wstring: leave "
+                 "such a field out, or use --zenoh"
+               : "";
+}
+
 bool carry_prefers_cbor(const char *type_name)
 {
     static const char *const types[] = {

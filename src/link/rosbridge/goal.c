@@ -7,7 +7,9 @@
 
 #define BASELINE_TIME (250 * MILLISECOND) /* a server that never had a goal publishes no status */
 #define RIVAL_TIME (100 * MILLISECOND)    /* for a second goal to appear beside the first */
-#define ACCEPT_TIME (3 * SECOND)          /* older bridges never report a rejection */
+#define PROMPT_TIME                                                                                \
+    SECOND /* a goal that appears later may follow the unreported rejection of ours */
+#define ACCEPT_TIME (3 * SECOND) /* older bridges never report a rejection */
 #define ACCEPT_TIME_THREADED (10 * SECOND)
 #define RESULT_TIME (5 * SECOND) /* from the end of a goal to its result */
 
@@ -15,6 +17,11 @@ enum { RUNNING_MAX = 64, ENDED_KEPT = 256, UNANSWERED_KEPT = 16 };
 
 static const char *const status_words[] = {"unknown",   "accepted", "executing", "canceling",
                                            "succeeded", "canceled", "aborted"};
+
+bool goal_is_identified(const bridge_goal *g)
+{
+    return g->matches == 1 && (g->fed_back || !g->late) && (g->over || clock_now() >= g->settled);
+}
 
 static bool is_sending(const bridge_goal *g)
 {
@@ -36,6 +43,7 @@ static void note_new_goal(bridge_goal *g, goal_id seen)
         g->doubted |= !g->fed_back;
     } else if (g->matches++ == 0) {
         g->real = seen;
+        g->late = now - g->sent > PROMPT_TIME;
         g->settled = now + RIVAL_TIME;
     }
 }
@@ -127,15 +135,17 @@ static void finish_failed(bridge_goal *g, const char *words)
                   rejected ? "the server of %s rejected the goal"
                            : "no action server of that type answers at %s; see list_actions",
                   g->action);
-    } else if (ended || g->fed_back) {
-        bool odd = carry_may_fail(type_part(g->type, "result"), field, sizeof field);
+    } else if (ended || g->fed_back || carry_failed_answer(words)) {
+        if (!carry_may_fail(type_part(g->type, "result"), field, sizeof field))
+            snprintf(field, sizeof field, "a bounded string, a wstring or a byte array");
         error_set(&g->why, ERR_REMOTE,
-                  "the goal has ended (%s), but rosbridge could not deliver its result%s%s: %s",
-                  status_words[ended ? g->real_status : GOAL_UNKNOWN], odd ? ", which holds " : "",
-                  odd ? field : "", words);
+                  "the goal has ended (%s), but rosbridge could not deliver its result (%s). It "
+                  "cannot carry %s; --zenoh can",
+                  status_words[ended ? g->real_status : GOAL_UNKNOWN], words, field);
     } else {
         error_set(&g->why, ERR_REMOTE, "rosbridge failed the goal for %s: %s%s", g->action, words,
-                  strstr(words, "nknown op") ? ". Upgrade rosbridge_suite to 2.0 or later" : "");
+                  strstr(words, "nknown op") ? ". Upgrade rosbridge_suite to 2.0 or later"
+                                             : carry_request_hint(words));
     }
     finish(g, ended && g->matches ? g->real_status : GOAL_UNKNOWN, NULL);
 }
@@ -203,7 +213,7 @@ static void on_alarm(void *owner, lane *from)
 {
     bridge *b = owner;
     bridge_goal *g = lock_goal_on(b, from);
-    if (g && g->matches == 1 && !g->doubted && g->real_status >= GOAL_SUCCEEDED)
+    if (g && goal_is_identified(g) && !g->doubted && g->real_status >= GOAL_SUCCEEDED)
         finish_failed(g, "none came");
     else if (g && g->abandoned)
         stop_watching(g);

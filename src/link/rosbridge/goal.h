@@ -29,6 +29,7 @@ typedef struct bridge_goal {
     unsigned matches; /* goals that appeared before `settled`; `real` is the first */
     goal_id real;
     goal_status real_status;
+    bool late;     /* it appeared too late to be taken for ours without feedback */
     bool renamed;  /* the caller knows it by `real` */
     bool fed_back; /* so it was accepted */
     bool doubted;  /* another goal appeared before that was proven */
@@ -41,6 +42,9 @@ typedef struct bridge_goal {
 
 /* The id of the bridge's operation, which some releases share between all their clients. */
 const char *goal_operation_id(const goal_id *id, char text[ID_TEXT]);
+
+/* Whether `real` can be taken for our goal. Under the lock. */
+bool goal_is_identified(const bridge_goal *g);
 
 /* Waits for a change, or until `time`. Only reaching the deadline is a failure. Under the lock. */
 status goal_pause_until(bridge *b, call *c, nanos time, nanos deadline, error *err);

@@ -135,13 +135,19 @@ static void explain(const target *t, error *err)
     bool odd = carry_may_fail(type_part(t->type, "response_message"), field, sizeof field);
     if (err->code == ERR_NOT_FOUND && text_starts(t->name, "/rosapi/"))
         error_format(err, "%s: either this release lacks it, or " NO_ROSAPI, err->text);
-    if (err->code == ERR_REMOTE)
-        error_format(err, "rosbridge failed the call to %s: %s", t->name, err->text);
-    if (odd && (err->code == ERR_REMOTE || err->code == ERR_TIMEOUT))
-        error_format(err,
-                     "%s. The service may have run: rosbridge cannot deliver a response that "
-                     "holds %s. --zenoh can",
-                     err->text, field);
+    else if (err->code == ERR_REMOTE && carry_failed_answer(err->text))
+        error_format(
+            err, "%s ran, but rosbridge cannot deliver its response, which holds %s; --zenoh can",
+            t->name, odd ? field : "a bounded string or a wstring");
+    else if (err->code == ERR_REMOTE)
+        error_format(err, "rosbridge failed the call to %s: %s%s", t->name, err->text,
+                     carry_request_hint(err->text));
+    else if (err->code == ERR_TIMEOUT && odd)
+        error_format(
+            err,
+            "%s. It may have run: rosbridge drops a response that holds %s, unless that is "
+            "empty; --zenoh does not",
+            err->text, field);
 }
 
 status bridge_call_service(ros_link *link, call *c, const target *t, span json, nanos deadline,

@@ -83,17 +83,34 @@ static status type_common_services(survey *s, error *err)
     return rc == ERR_UNSUPPORTED ? OK : rc;
 }
 
+static status type_service(survey *s, map_entry *service, error *err)
+{
+    if (service->value)
+        return OK;
+    answer a = {0};
+    status rc = ask(s, "service_type", "service", service->key, &a, err);
+    service->value = keep_text(s, value_get(a.root, "type"));
+    answer_free(&a);
+    return rc;
+}
+
 static status type_services(survey *s, error *err)
 {
-    answer a = {0};
     status rc = s->only ? OK : type_common_services(s, err);
-    for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));) {
-        if (e->value)
-            continue;
-        rc = ask(s, "service_type", "service", e->key, &a, err);
-        e->value = keep_text(s, value_get(a.root, "type"));
+    for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
+        rc = type_service(s, e, err);
+    return rc;
+}
+
+static status type_listed(survey *s, value services, error *err)
+{
+    char name[ROS_NAME_MAX];
+    status rc = OK;
+    for (value_walk w = value_items(services); rc == OK && value_next(&w);) {
+        map_entry *e =
+            map_put(&s->names[NAME_SERVICE], span_of(value_text(w.item, name, sizeof name)));
+        rc = e ? type_service(s, e, err) : error_memory(err);
     }
-    answer_free(&a);
     return rc;
 }
 
@@ -141,6 +158,9 @@ static status add_ends_of_node(survey *s, const char *node, error *err)
     status rc = ask(s, "nodes", NULL, NULL, &a, err);
     if (rc == OK && list_has(value_get(a.root, "nodes"), node)) {
         rc = ask(s, "node_details", "node", node, &a, err);
+        if (rc == OK && s->only && (s->parts & GRAPH_TYPES) && (s->parts & GRAPH_SERVICES) &&
+            strcmp(node, s->only) == 0)
+            rc = type_listed(s, value_get(a.root, "services"), err);
         add_listed(s, NAME_TOPIC, value_get(a.root, "publishing"), node, true);
         add_listed(s, NAME_TOPIC, value_get(a.root, "subscribing"), node, false);
         add_listed(s, NAME_SERVICE, value_get(a.root, "services"), node, true);
