@@ -11,6 +11,10 @@ extern const tool stats_tools[];
 
 extern const tool log_tools[];
 
+extern const tool camera_tools[];
+
+extern const tool tf_tools[];
+
 extern const tool describe_tools[];
 
 extern const tool write_tools[];
@@ -28,6 +32,8 @@ static const tool *const families[] = {
     topic_tools,    /* what a topic says */
     stats_tools,    /* how often */
     log_tools,      /* what the nodes say */
+    camera_tools,   /* what the robot sees */
+    tf_tools,       /* where its parts are */
     write_tools,    /* publishing and calling */
     action_tools,   /* goals */
     status_tools,   /* the connection */
