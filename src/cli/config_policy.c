@@ -66,8 +66,14 @@ static const char *pattern_fault(const char *text, write_kind kind)
     return NULL;
 }
 
+/* Curly quotes and no-break spaces are legal in a Zenoh key, but in a shared list they are slips.
+ */
 static bool fits_some_kind(const char *text)
 {
+    for (const char *at = text; *at; at++) {
+        if (!isascii(*at))
+            return false;
+    }
     for (write_kind kind = 0; kind < WRITE_KINDS; kind++) {
         if (!pattern_fault(text, kind))
             return true;

@@ -18,6 +18,7 @@ typedef struct watch {
     call call;
     int stop_fd, done_fd;
     pthread_t thread;
+    atomic_bool signalled;
 } watch;
 
 static status add_arg(json_t *args, span key, json_t *given, error *err)
@@ -73,8 +74,9 @@ static void *watch_signals(void *argument)
                                {.fd = w->stop_fd, .events = POLLIN}};
     if (poll(watched, COUNT(watched), -1) < 0 || watched[0].revents)
         return NULL;
-    call_cancel(&w->call);
+    w->signalled = true;
     fleet_wind_down(w->fleet, true);
+    call_cancel(&w->call);
     if (poll(watched, 1, 3000) == 0) /* the result is stuck in a pipe that nobody reads */
         _exit(EXIT_FAILED);
     return NULL;
@@ -122,10 +124,7 @@ static int run(const options *o, const tool *which, json_t *args, watch *w, term
     result_free(&result);
 
     error err;
-    fleet_wait_for_zeros(w->fleet, &w->call, &err);
-    fleet_wind_down(w->fleet, call_cancelled(&w->call));
-    if (call_cancelled(&w->call))
-        fputs("rosgate: cancelled by a signal\n", stderr);
+    delivered &= fleet_wait_for_zeros(w->fleet, &w->call, &err) == OK;
     return result.wrong_call ? EXIT_WRONG_USE : result.code == OK && delivered ? 0 : EXIT_FAILED;
 }
 
@@ -147,6 +146,10 @@ int shell_call(const options *o, fleet *f, int stop_fd)
         exit_code = run(o, which, args, &w, &screen);
         eventfd_write(w.done_fd, 1);
         pthread_join(w.thread, NULL);
+        if (w.signalled)
+            fputs("rosgate: cancelled by a signal\n", stderr);
+        else /* a goal that nobody asked to wait for runs on */
+            fleet_wind_down(f, false);
     }
     json_decref(args);
     call_destroy(&w.call);

@@ -54,6 +54,7 @@ static status read_answer(const terminal *t, error *err)
     if (poll(watched, COUNT(watched), -1) < 0 || watched[0].revents)
         return error_set(err, ERR_CANCELLED, "the call was cancelled");
     char line[64];
+    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): one question at a time */
     ssize_t size = read(STDIN_FILENO, line, sizeof line);
     span word = text_trim((span){line, size > 0 ? (size_t)size : 0});
     if ((word.size == 1 || word.size == 3) && strncasecmp(word.data, "yes", word.size) == 0)

@@ -34,12 +34,17 @@ static status refuse_syntax(const yaml_file *file, const yaml_parser_t *parser, 
 {
     if (!parser->problem)
         return error_memory(file->err);
-    size_t line = parser->problem_mark.line + 1;
+    /* A missing colon or quote comes to light only on a later line. */
+    bool late = parser->context &&
+                (strstr(parser->context, "simple key") || strstr(parser->context, "quoted scalar"));
+    size_t line = (late ? parser->context_mark.line : parser->problem_mark.line) + 1;
     const char *hint = "";
     if (parser->error == YAML_READER_ERROR) {
         for (size_t i = 0; i < parser->problem_offset && i < text.size; i++)
             line += text.data[i] == '\n';
         hint = ". Save the file as UTF-8";
+    } else if (memmem(text.data, text.size, "\xc2\xa0", 2)) {
+        hint = ". The file holds no-break spaces, which YAML does not take as spaces";
     } else if (strstr(parser->problem, "alias") ||
                (parser->context && strstr(parser->context, "alias"))) {
         hint = ". A pattern that begins with * needs quotes";
@@ -109,9 +114,9 @@ status yaml_file_open(yaml_file *file, entry *root)
     buf text = {0};
     status code = read_file(file, &text);
     if (code == OK)
-        code = parse(file, buf_span(&text), false);
+        code = parse(file, (span){text.data, text.size}, false);
     if (code == OK)
-        code = parse(file, buf_span(&text), true);
+        code = parse(file, (span){text.data, text.size}, true);
     buf_free(&text);
     yaml_node_t *node = code == OK ? yaml_document_get_root_node(&file->document) : NULL;
     *root = (entry){file, "the file", node && !is_null(node) ? node : NULL};

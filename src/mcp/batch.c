@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { BATCH_MAX = 256 };
+enum { BATCH_MAX = 256, GATHERED_MAX = 1 << 20 };
 
 /* An outlet that gathers the replies to a batch into one array. */
 typedef struct batch {
@@ -73,6 +73,9 @@ void server_take_batch(mcp_server *server, mcp_session *session, const parsed_js
     outlet gather = {batch_send, batch_finish, b, to.origin, to.congested};
     for (size_t i = 0; i < count; i++) {
         parsed_json part = {json_array_get(input->root, i), .weight = input->weight / count};
+        pthread_mutex_lock(&b->lock);
+        gather.congested |= b->replies.size > GATHERED_MAX;
+        pthread_mutex_unlock(&b->lock);
         server_take_message(server, session, &part, gather);
     }
     batch_finish(b, &(buf){0}, RPC_OK);

@@ -76,6 +76,21 @@ static status send_question(request *r, int64_t id, const char *text, error *err
     return code;
 }
 
+/* Takes a question off the person's screen. */
+static void withdraw_question(request *r, int64_t id)
+{
+    buf out = {0};
+    rpc_begin(&out, (span){0});
+    jw_string(&out, "method", "notifications/cancelled");
+    jw_object(&out, "params");
+    jw_int(&out, "requestId", id);
+    jw_end_object(&out);
+    jw_end_object(&out);
+    if (!out.failed)
+        r->to.send(r->to.owner, buf_span(&out), true);
+    buf_free(&out);
+}
+
 static status ask_and_wait(request *r, const char *text, error *err)
 {
     mcp_server *server = r->server;
@@ -95,6 +110,8 @@ static status ask_and_wait(request *r, const char *text, error *err)
     *at = q.next;
     pthread_mutex_unlock(&server->lock);
 
+    if (!q.answered)
+        withdraw_question(r, q.id);
     if (code == ERR_TIMEOUT)
         return error_set(err, ERR_REFUSED, "this needs a person's approval, and none came in %g s",
                          clock_seconds(ANSWER_TIME));

@@ -9,10 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/*
- * Past BACKLOG_MAX the server refuses calls, so what still comes is the replies of calls under way,
- * which are few, and short refusals. Those have OVERFLOW_MAX of their own, and are then dropped.
- */
+/* Past BACKLOG_MAX the server refuses calls. The refusals have OVERFLOW_MAX of their own. */
 enum { BACKLOG_MAX = 16 << 20, OVERFLOW_MAX = 16 << 20, CHUNK = 64 << 10 };
 
 struct output {
@@ -93,28 +90,28 @@ output *output_new(int fd)
     return out;
 }
 
-static void enqueue(output *out, span text)
+static void write_or_queue(output *out, span text)
 {
-    if (!output_congested(out))
-        out->overflow = 0;
-    else if (text.size <= CHUNK && (out->overflow += text.size) > OVERFLOW_MAX)
+    /* A writable pipe takes PIPE_BUF bytes without blocking, which saves waking the thread. */
+    bool direct = out->backlog == 0 && text.size <= PIPE_BUF && is_writable(out, 0);
+    size_t done = direct ? write_some(out, text) : 0, before = out->queue.size;
+    if (done == text.size)
         return;
-    size_t before = out->queue.size;
-    buf_add(&out->queue, text.data, text.size);
+    buf_add(&out->queue, text.data + done, text.size - done);
     out->backlog += out->queue.size - before;
     waitlist_wake(&out->changed);
 }
 
-void output_send(output *out, buf *text)
+void output_send(output *out, buf *text, bool surplus)
 {
     buf_add_char(text, '\n');
-    size_t done = text->failed ? text->size : 0;
     pthread_mutex_lock(&out->lock);
-    /* A writable pipe takes PIPE_BUF bytes without blocking, which saves waking the thread. */
-    if (!done && out->backlog == 0 && text->size <= PIPE_BUF && is_writable(out, 0))
-        done = write_some(out, buf_span(text));
-    if (done < text->size)
-        enqueue(out, (span){text->data + done, text->size - done});
+    if (!output_congested(out))
+        out->overflow = 0;
+    else if (surplus)
+        out->overflow += text->size;
+    if (!text->failed && !(surplus && out->overflow > OVERFLOW_MAX))
+        write_or_queue(out, buf_span(text));
     pthread_mutex_unlock(&out->lock);
     buf_free(text);
 }

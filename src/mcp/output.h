@@ -8,8 +8,11 @@ typedef struct output output;
 /* An output for fd, which stays the caller's, or NULL. */
 output *output_new(int fd);
 
-/* Sends text and a newline, taking the contents of text. */
-void output_send(output *out, buf *text);
+/*
+ * Sends text and a newline, taking the contents of text. `surplus` marks the answer to something
+ * that came during congestion: there is no end to those, so past a limit they are dropped.
+ */
+void output_send(output *out, buf *text, bool surplus);
 
 /* Whether so much is unread that no more work should be taken on. */
 bool output_congested(output *out);

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
-#define UNWIND_TIME (2 * SECOND) /* for a cancelled call to end */
+#define URGENT_TIME (2 * SECOND) /* at the end, for a stop that is under way */
+#define UNWIND_TIME SECOND       /* for a cancelled call to end */
 
 enum { CALLS_MAX = 128, URGENT_RESERVE = 32, CALLS_WEIGHT_MAX = 96 << 20 };
 
@@ -414,6 +415,11 @@ bool server_stop(mcp_server *server, nanos grace)
             call_cancel(&r->call);
     }
     wait_for_calls(server, server->newest_start + grace);
+    for (request *r = server->running; r; r = r->next) {
+        if (!r->tool.urgent)
+            call_cancel(&r->call);
+    }
+    wait_for_calls(server, clock_now() + URGENT_TIME);
     for (request *r = server->running; r; r = r->next)
         call_cancel(&r->call);
     bool ended = wait_for_calls(server, clock_now() + UNWIND_TIME);

@@ -46,7 +46,7 @@ void server_cancel_session(mcp_server *server, uint64_t number);
 void server_cancel_origin(mcp_server *server, const void *origin);
 
 /*
- * Takes no more calls, cancels those that write and winds the service down. The others may go on
+ * Takes no more calls, winds the service down and cancels the calls that write. Reads may go on
  * until `grace` after the newest began. False if a call would not end, so nothing may be freed.
  */
 bool server_stop(mcp_server *server, nanos grace);

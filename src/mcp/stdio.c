@@ -27,21 +27,30 @@ static void send_message(void *owner, span message, bool droppable)
         return;
     buf copy = {0};
     buf_add(&copy, message.data, message.size);
-    output_send(owner, &copy);
+    output_send(owner, &copy, false);
 }
 
 static void send_reply(void *owner, buf *reply, rpc_code code)
 {
     (void)code;
     if (reply->size)
-        output_send(owner, reply);
+        output_send(owner, reply, false);
+}
+
+static void send_surplus_reply(void *owner, buf *reply, rpc_code code)
+{
+    (void)code;
+    if (reply->size)
+        output_send(owner, reply, true);
 }
 
 static void take_line(client *c, span line)
 {
     if (text_trim(line).size == 0)
         return;
-    outlet to = {send_message, send_reply, c->out, .congested = output_congested(c->out)};
+    bool congested = output_congested(c->out);
+    outlet to = {send_message, congested ? send_surplus_reply : send_reply, c->out,
+                 .congested = congested};
     parsed_json input;
     error err;
     if (json_parse(line, &input, &err) == OK)

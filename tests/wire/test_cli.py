@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 import tomllib
 
@@ -90,6 +91,43 @@ def test_a_terminal_gets_the_same_json_indented():
     assert terminal.shown.decode().splitlines() == json.dumps(run(*words).json, indent=2).split(
         "\n"
     )
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_a_terminal_asks_before_a_write_and_a_pipe_cannot_answer(robot, tmp_path):
+    (tmp_path / "c.yaml").write_text("confirm: [latched_in]")
+    words = [*robot.flags, "--config", tmp_path / "c.yaml", "call", "publish_message"]
+    words.append("topic=/latched_in")
+    piped = run(*words, 'message={"data": "piped"}', stdin="yes\n")
+    assert piped.returncode == 1 and "terminal" in piped.json["error"]
+    for answer, exit_code in (("", 1), ("yet", 1), ("Y", 0)):
+        terminal = Terminal(*words, "message=" + json.dumps({"data": answer}))
+        terminal.read_until(b"[y/N]")
+        os.write(terminal.master, f"{answer}\n".encode())
+        assert terminal.finish() == exit_code
+    assert robot.wait_received("/latched_in") == [{"data": "Y"}]
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_a_terminal_shows_progress_and_a_signal_is_reported(robot):
+    goal = ["action_name=/fibonacci", 'goal={"order": 40}']
+    terminal = Terminal(*robot.flags, "call", "send_action_goal", *goal)
+    terminal.read_until(b"\r\x1b[K")
+    terminal.process.send_signal(signal.SIGINT)
+    assert terminal.finish() == 1 and b"cancelled by a signal" in terminal.shown
+    robot.wait_event("goal_canceled", order=40)
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_over_http_a_client_that_leaves_stops_the_robot(robot):
+    drive = {"topic": "/cmd_vel", "message": {"linear": {"x": 0.1}}, "duration": 45}
+    with HttpServer(*robot.flags) as server:
+        call = server.send(
+            *stateless("tools/call", {"name": "publish_message", "arguments": drive})
+        )
+        robot.wait_received("/cmd_vel")
+        call.close()
+        robot.wait_event("received", where=lambda event: event["msg"]["linear"]["x"] == 0)
 
 
 def test_help_and_the_generated_pages_cover_every_tool(start_rosgate):

@@ -220,6 +220,16 @@ def test_a_client_that_cannot_ask_is_refused(serve, protocol):
     assert result.is_error and "cannot ask" in result["error"]
 
 
+def test_a_question_is_withdrawn_with_its_call(serve):
+    client = serve(protocol=None)
+    client.request("initialize", {"protocolVersion": LEGACY, "capabilities": {"elicitation": {}}})
+    client.receive()
+    call = client.start("ask")
+    question = client.receive()
+    call.cancel()
+    assert client.receive()["params"] == {"requestId": question["id"]}
+
+
 def test_an_approval_serves_once_and_only_for_its_own_call(serve):
     client = serve(protocol=MODERN, elicit=lambda _: YES)
     first = {"name": "ask", "arguments": {"speed": 1, "topic": "/a"}}
@@ -259,10 +269,11 @@ def test_at_the_end_of_input_motion_stops_first_and_quick_reads_are_answered():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_cancels_calls_and_winds_down(serve, number):
     client = serve()
-    call = client.start("move", seconds=FOREVER)
-    call.wait_progress()
+    call, stop = client.start("move", seconds=FOREVER), client.start("stop", seconds=0.2)
+    stop.wait_progress()
     client.signal(number)
     assert client.process.wait(PATIENCE) == 0
+    assert stop.result()["waited"]
     assert call.result().is_error and "wound down" in client.stderr
 
 
@@ -287,8 +298,9 @@ def test_a_closed_stdout_winds_down(piped):
 
 def test_a_client_that_stops_reading_can_still_stop_and_cancel(piped):
     floods = lines(tool_call(2, "flood", bytes=100_000)) * 100
-    for _ in range(100):  # A gigabyte, if every call were answered.
-        piped.stdin.write(floods)
+    long_id = lines(rpc("x" * (2 << 20), "ping"))
+    for _ in range(50):  # 600 MB, if every request were answered.
+        piped.stdin.write(floods + long_id)
     piped.stdin.write(lines(tool_call(3, "stop", seconds=0, tag="stop")))
     assert [piped.stderr.readline() for _ in range(2)] == [b"stop began\n", b"stop finished\n"]
     cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "m"}}
@@ -296,7 +308,7 @@ def test_a_client_that_stops_reading_can_still_stop_and_cancel(piped):
     assert piped.stderr.readline() == b"move cancelled\n"
     status = Path(f"/proc/{piped.pid}/status").read_text()
     peak_mib = int(status.split("VmHWM:")[1].split()[0]) >> 10
-    assert peak_mib < (600 if "asan" in BUILD.name else 150)
+    assert peak_mib < (600 if "asan" in BUILD.name else 120)
     piped.terminate()
     piped.wait(PATIENCE)
     assert b"wound down" in piped.stderr.read()
