@@ -33,7 +33,8 @@ typedef struct target {
     char hash[ROS_HASH_SIZE];     /* on the wire; "" if the link shows none */
     const ros_type *type;         /* NULL if no definition could be had */
     error why_no_type;            /* then, the reason and the next step */
-    bool missing;                 /* known not to be in the graph; false if the link cannot tell */
+    bool define;   /* set by the caller: it wants a definition, though only to read */
+    bool missing;  /* known not to be in the graph; false if the link cannot tell */
     bool recalled; /* the type is as of a moment ago; to resolve, this asks for the present one */
 } target;
 
@@ -126,7 +127,8 @@ typedef struct link_ops {
     /*
      * Fills in *t, whose kind and name are set, and whose type_name is the caller's claim or "".
      * ERR_INPUT if the graph contradicts the claim. A missing name or definition is no error.
-     * Without `to_write`, a link that can read with no definition need not fetch one.
+     * With `to_write`, a topic's subscribers decide its type before its publishers. Without that
+     * or t->define, a link that can read with no definition need not fetch one.
      */
     status (*resolve)(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
                       error *err);

@@ -168,8 +168,14 @@ status fleet_zenoh_settings(fleet *f, const char *connect, link_settings *out, e
     return OK;
 }
 
+static status run_guard(const settings *s, zenoh_guard guard, const write_request *w, error *err)
+{
+    status rc = guard.check(guard.context, err);
+    return rc == ERR_REFUSED ? gate_refuse(&s->zenoh, w, err) : rc;
+}
+
 status fleet_admit_zenoh(fleet *f, call *c, const char *endpoint, const char *key, span payload,
-                         error *err)
+                         zenoh_guard guard, error *err)
 {
     const settings *s = f->settings;
     char detail[ENDPOINT_MAX + 8];
@@ -191,7 +197,10 @@ status fleet_admit_zenoh(fleet *f, call *c, const char *endpoint, const char *ke
             error_set(err, rc, "this could reach robot %s: %s", one->name, err->text);
         ask |= needs_approval(&one->policy, &w);
     }
-    if (rc == OK && ask)
-        rc = ask_person(&s->zenoh, c, &w, err);
+    if (rc == OK)
+        rc = run_guard(s, guard, &w, err);
+    /* The network can change while the person thinks. */
+    if (rc == OK && ask && (rc = ask_person(&s->zenoh, c, &w, err)) == OK)
+        rc = run_guard(s, guard, &w, err);
     return rc ? rc : let_through(&s->zenoh, f->robots[0], c, &w, err);
 }

@@ -20,9 +20,15 @@ status robot_ask(robot *r, call *c, const char *service, const char *type_name, 
 /* The settings for a zenoh_* tool's `connect`, which may be NULL. ERR_REFUSED if not allowed. */
 status fleet_zenoh_settings(fleet *f, const char *connect, link_settings *out, error *err);
 
+/* A check that only the network can answer. The gate makes it once the policy has agreed. */
+typedef struct zenoh_guard {
+    status (*check)(void *context, error *err);
+    void *context;
+} zenoh_guard;
+
 /* Lets a raw Zenoh put, or a query that could act, through the gate, or refuses it. */
 status fleet_admit_zenoh(fleet *f, call *c, const char *endpoint, const char *key, span payload,
-                         error *err);
+                         zenoh_guard guard, error *err);
 
 /*
  * Refuses further writes, sends the zeros still owed and, if cancel_goals, cancels our running

@@ -34,8 +34,9 @@ typedef struct target_query {
     name_kind kind;
     const char *name;
     const char *type_name; /* may be NULL */
-    bool to_write;         /* a definition is wanted even where the link can read without one */
-    bool afresh;           /* a type that the link recalls will not do */
+    bool to_write;
+    bool define; /* a definition is wanted even where the link can read without one */
+    bool afresh; /* a type that the link recalls will not do */
 } target_query;
 
 /* Looks up a topic, service or action, as link_ops.resolve does. */

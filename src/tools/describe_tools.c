@@ -162,7 +162,7 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
     if (kind == NAME_TOPIC && !entry->users)
         return OK;
     target resolved;
-    target_query query = {.kind = kind, .name = entry->name, .to_write = true};
+    target_query query = {.kind = kind, .name = entry->name, .define = true};
     status rc = robot_resolve(t->robot, t->call, query, deadline, &resolved, err);
     if (rc == OK && resolved.type)
         type_write_template(t->out, "template", input_of(resolved.type));

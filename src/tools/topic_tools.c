@@ -25,7 +25,7 @@ static status prepare(reading *r, const char *type_name, bool has_paths, error *
     status rc = fields_from_args(t, &r->fields, err);
     if (rc)
         return rc;
-    query.to_write = has_paths || r->fields.count;
+    query.define = has_paths || r->fields.count;
     rc = listener_resolve(&r->listener, t, query, deadline, err);
     const target *topic = &r->listener.topic;
     if (rc == ERR_INPUT && type_name && *topic->type_name)

@@ -15,6 +15,8 @@ typedef struct session {
     link_settings settings;
     char endpoint[ENDPOINT_MAX];
     zenoh_raw *raw;
+    const char *key; /* of a query or a put */
+    nanos deadline;
     field_list fields;
     bool fields_fit; /* some message had all of them */
     error misfit;
@@ -206,25 +208,44 @@ static bool could_act(const char *key, const char *parameters)
     return false;
 }
 
+/* The time starts anew with each check, since a person may have been asked in between. */
+static status check_key(session *s, nanos time,
+                        status (*check)(zenoh_raw *, const char *, nanos, error *), error *err)
+{
+    s->deadline = clock_now() + time;
+    status rc = s->raw ? OK : open_session(s, s->deadline, err);
+    return rc ? rc : check(s->raw, s->key, s->deadline, err);
+}
+
+static status guard_query(void *context, error *err)
+{
+    session *s = context;
+    return check_key(s, arg_int(s->tool, "timeout_ms") * MILLISECOND, raw_check_query, err);
+}
+
+static status guard_put(void *s, error *err)
+{
+    return check_key(s, LOOKUP_TIME, raw_check_put, err);
+}
+
 static status zenoh_get(tool_call *t, error *err)
 {
     session s = {.tool = t};
-    const char *selector = arg_text(t, "selector"), *key = NULL;
+    const char *selector = arg_text(t, "selector");
     span given = {selector, strcspn(selector, "?")};
     const char *parameters = selector + given.size + (selector[given.size] == '?');
     jw_string(t->out, "selector", selector);
     status rc = choose_endpoint(&s, err);
-    if (rc == OK)
-        rc = raw_key_canonical(&t->memory, given, &key, err);
-    if (rc == OK && could_act(key, parameters))
-        rc = fleet_admit_zenoh(t->fleet, t->call, s.endpoint, key, span_of(parameters), err);
-    nanos deadline = clock_now() + arg_int(t, "timeout_ms") * MILLISECOND;
-    if (rc || (rc = open_session(&s, deadline, err)) ||
-        (rc = raw_check_query(s.raw, key, deadline, err)) ||
-        (rc = raw_start_query(s.raw, key, parameters, REPLIES_MAX, deadline, err)))
+    if (rc || (rc = raw_key_canonical(&t->memory, given, &s.key, err)))
+        return rc;
+    rc = could_act(s.key, parameters)
+             ? fleet_admit_zenoh(t->fleet, t->call, s.endpoint, s.key, span_of(parameters),
+                                 (zenoh_guard){guard_query, &s}, err)
+             : guard_query(&s, err);
+    if (rc || (rc = raw_start_query(s.raw, s.key, parameters, REPLIES_MAX, s.deadline, err)))
         return close_session(&s, rc);
     size_t count = 0;
-    rc = add_items(&s, "replies", deadline, &count, err);
+    rc = add_items(&s, "replies", s.deadline, &count, err);
     if (count == REPLIES_MAX)
         jw_bool(t->out, "truncated", true);
     if (rc == ERR_TIMEOUT) {
@@ -238,16 +259,13 @@ static status zenoh_put(tool_call *t, error *err)
 {
     session s = {.tool = t};
     span text = arg_span(t, "value");
-    const char *key = NULL;
     status rc = choose_endpoint(&s, err);
-    if (rc == OK && (rc = key_from_args(t, &key, err)) == OK) {
-        jw_string(t->out, "key", key);
-        rc = fleet_admit_zenoh(t->fleet, t->call, s.endpoint, key, text, err);
+    if (rc == OK && (rc = key_from_args(t, &s.key, err)) == OK) {
+        jw_string(t->out, "key", s.key);
+        rc = fleet_admit_zenoh(t->fleet, t->call, s.endpoint, s.key, text,
+                               (zenoh_guard){guard_put, &s}, err);
     }
-    nanos deadline = clock_now() + LOOKUP_TIME;
-    if (rc == OK && (rc = open_session(&s, deadline, err)) == OK &&
-        (rc = raw_check_put(s.raw, key, deadline, err)) == OK &&
-        (rc = raw_put(s.raw, key, text, deadline, err)) == OK)
+    if (rc == OK && (rc = raw_put(s.raw, s.key, text, s.deadline, err)) == OK)
         jw_uint(t->out, "bytes", text.size);
     jw_bool(t->out, "ok", rc == OK);
     return close_session(&s, rc);

@@ -134,6 +134,11 @@ class Ros2dds(ZenohFront):
         entries: Message = {"version": "v1.10.0", "config": config}
         for node in self.graph.nodes:
             entries[f"node/{id(node):032x}{node.name}"] = self._describe(node)
+        for service in self.graph.endpoints(Service) if "/dds/" in str(query.key_expr) else []:
+            for folder, part, suffix in [("rq", "Request", "Request"), ("rr", "Response", "Reply")]:
+                data = f"serviceid=1;typehash={self.graph.types.hash(f'{service.type}_{part}')};"
+                path = f"dds/{id(service.node):032x}/reader/{id(service):032x}/{folder}"
+                entries[f"{path}{service.name}{suffix}"] = {"qos": {"user_data": [*data.encode()]}}
         for route in filter(lambda route: route.outlet, self._routes.values()):
             entries[f"route/topic/pub/{route.key}"] = {
                 "dds_reader": f"{id(route):032x}" if self.wants(route.endpoints[0]) else "",

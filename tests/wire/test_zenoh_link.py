@@ -396,3 +396,52 @@ def test_a_silent_bridged_service_points_to_cyclone(rosgate):
     """eclipse-zenoh/zenoh-plugin-ros2dds#492: services of Fast DDS nodes never answer."""
     rosgate.call("list_topics")
     assert "Cyclone DDS" in rosgate.call("call_service", service="/never", timeout=0.5)["error"]
+
+
+@bridged
+def test_a_bridged_service_is_checked_against_its_dds_hash(make_robot, start_rosgate):
+    bot = make_robot(namespace="/bot1")
+    bot.define("std_srvs/srv/SetBool", "bool data\nfloat64 speed\n---\nbool success")
+    node = bot.node("/n")
+    node.service("/changed", "std_srvs/srv/SetBool", lambda _: {})
+    node.service("/plain", TRIGGER, lambda _: {"success": True})
+    client = start_rosgate(*bot.flags)
+    assert "--types" in client.call("call_service", service="/changed")["error"]
+    assert bot.front.writes == []
+    assert client.call("call_service", service="/plain")["values"]["success"]
+
+
+@both
+def test_a_read_takes_the_publishers_type_and_a_write_the_subscribers(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/talker").publisher("/in", TF, transform("a", "b", 0, 0), qos=LATCHED)
+    bot.node("/listener").subscriber("/in", STRING)
+    client = start_rosgate(*bot.flags)
+    path = "transforms[0].child_frame_id"
+    assert read(client, "/in", fields=[path])["messages"] == [{path: "b"}]
+    assert say(client)["type"] == STRING
+    assert bot.wait_received("/in") == [{"data": "hi"}]
+
+
+def test_a_subscriber_without_a_token_gets_the_robots_layout(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/quiet")
+    with Peer(bot.front.port) as peer:
+        heard = peer.listen(string_key(bot, "mcu"))
+        client = start_rosgate(*bot.flags)
+        result = client.call("publish_message", topic="/mcu", msg_type=STRING, message={})
+        assert result["published"] and result["subscribers"] == 0
+        eventually(lambda: heard)
+        assert len(heard[0].attachment) == 33
+
+
+def test_a_frozen_router_holds_no_call(standin, rosgate):
+    assert rosgate.call("call_service", service="/trigger")["success"]
+    standin.freeze()
+    large = {"data": "x" * 12_000_000}  # More than the sockets hold, so the library blocks.
+    stuck = rosgate.start("publish_message", topic="/latched_in", message=large)
+    for _ in range(3):
+        assert rosgate.call("call_service", service="/trigger", timeout=0.1)["timed_out"]
+        assert not rosgate.call("get_topic_snapshot", topic="/chatter", timeout=0.1).get("messages")
+    assert not stuck.done
+    rosgate.close()

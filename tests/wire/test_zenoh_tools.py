@@ -252,3 +252,11 @@ def test_a_zenoh_configuration_file_is_used_and_never_quoted(bot, start_rosgate,
     assert info(good)["session_zid"] == "abc123"
     refused = info(bad)
     assert "bad.json5" in refused["error"] and "hunter2" not in refused.text
+
+
+def test_a_put_that_the_guard_stops_is_logged_as_a_refusal(standin, start_rosgate, tmp_path):
+    log = tmp_path / "audit.jsonl"
+    client = start_rosgate(*standin.flags, config={"audit_log": str(log)})
+    assert client.call("zenoh_put", key="**", value="x").is_error
+    (line,) = log.read_text().splitlines()
+    assert "publish_message" in line

@@ -316,7 +316,7 @@ status bridge_resolve(ros_link *link, call *c, target *t, bool to_write, nanos d
                   t->why_no_type.code ? ". " : "", t->why_no_type.text);
         return OK;
     }
-    bool robot_first = to_write && !is_settled(t->type_name);
+    bool robot_first = (to_write || t->define) && !is_settled(t->type_name);
     return find_definition(b, c, t->type_name, robot_first, deadline, &t->type, &t->why_no_type,
                            err);
 }

@@ -149,6 +149,7 @@ static status request_goal(visit *v, const target *t, goal_id id, span goal, err
                                .suffix = action_parts[PART_GOAL].suffix,
                                .type = type_part(t->type, "send_goal_service"),
                                .preferred = "accepted",
+                               .lasting = true,
                                .urgent = true}; /* or its cancel could overtake it */
     buf json = {0};
     sample *response = NULL;

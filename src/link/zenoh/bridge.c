@@ -180,3 +180,29 @@ status bridge_ask_route(visit *v, const token *publisher, bridge_route *out, err
     reply_list_free(&routes);
     return rc;
 }
+
+status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name, const char *suffix,
+                       char out[ROS_HASH_SIZE], error *err)
+{
+    status rc = bridge_learn_prefixes(v, err);
+    if (rc)
+        return rc;
+    pthread_mutex_lock(&v->connection->lock);
+    const peer *p = map_get(&v->connection->directory.peers, span_of(zid));
+    size_t skipped = p && p->prefix && strlen(p->prefix) < name.size ? strlen(p->prefix) : 0;
+    pthread_mutex_unlock(&v->connection->lock);
+    reply_list ends = {0};
+    const char *key = arena_printf(&v->memory, "@/%s/ros2/dds/*/*/*/%s%.*s%s", zid, folder,
+                                   (int)(name.size - skipped), name.data + skipped, suffix);
+    rc = ask_admin(v, key, &ends, err);
+    *out = '\0';
+    for (const kept_reply *r = ends.first; r && !*out; r = r->next) {
+        buf text = {0};
+        for (value_walk w = value_items(value_get(reply_json(r), "qos.user_data")); value_next(&w);)
+            buf_add_char(&text, (char)value_int(w.item));
+        user_data_hash(buf_span(&text), out);
+        buf_free(&text);
+    }
+    reply_list_free(&ends);
+    return rc;
+}

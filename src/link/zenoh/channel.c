@@ -5,9 +5,13 @@
 
 /* Live messages wait this long for the history, which can still come later, as a large map does. */
 #define HISTORY_PATIENCE SECOND
-#define HISTORY_LIFE (60 * SECOND)
-/* A bridge that starts to read a latched topic passes its history on as live messages. */
+#define HISTORY_LEAST_LIFE (10 * SECOND)
+/*
+ * A bridge that starts to read a latched topic passes its history on as live messages. Those that
+ * come this soon count as history, with more time for large ones, as at 1 MB/s.
+ */
 #define REPLAY_TIME (250 * MILLISECOND)
+#define REPLAY_TIME_PER_BYTE ((nanos)1000)
 
 enum { OBSERVED_SAMPLES = 8, SENDERS_MAX = 4096 };
 
@@ -63,6 +67,12 @@ static void pass_on(channel *ch, sample *s)
         ch->outlet->sink.sample(ch->outlet->sink.context, s);
 }
 
+static bool is_replayed(const channel *ch, const sample *s)
+{
+    return ch->replay_ends &&
+           s->received < ch->replay_ends + (nanos)s->message.bytes.size * REPLAY_TIME_PER_BYTE;
+}
+
 static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bool buffer)
 {
     if (z_sample_kind(from) != Z_SAMPLE_KIND_PUT)
@@ -79,7 +89,7 @@ static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bo
     pthread_mutex_lock(&ch->outlet->lock);
     ch->may_repeat |= history || buffer;
     if (s)
-        s->latched = history || s->received < ch->replay_ends;
+        s->latched = history || is_replayed(ch, s);
     if (s && ch->holding && !history) {
         *ch->held_end = s;
         ch->held_end = &s->next;
@@ -127,11 +137,12 @@ static status fetch_history(visit *v, channel *ch, const char *const *keys, cons
                             error *err)
 {
     size_t first = ch->queries.size / sizeof(query *), count = 0;
+    nanos least = clock_now() + HISTORY_LEAST_LIFE;
     status rc = v->memory.failed ? error_memory(err) : OK;
     for (; rc == OK && keys[count]; count++) {
         question q = {.what = {.key = keys[count], .lane = LANE_QUERIES},
                       .parameters = parameters,
-                      .expires = clock_now() + HISTORY_LIFE,
+                      .expires = v->deadline > least ? v->deadline : least,
                       .reply = on_history,
                       .context = ch};
         query **slot = buf_push(&ch->queries, sizeof(query *));
@@ -227,6 +238,15 @@ status channel_catch_up(visit *v, channel *ch, const token *publisher, error *er
     status rc = key ? fetch_rmw_history(v, ch, key, publisher->zid, err) : error_memory(err);
     hold_live(ch, false);
     return rc;
+}
+
+bool channel_suits(const channel *ch, const token *publisher)
+{
+    if (ch->flavour == FLAVOUR_RMW)
+        return true;
+    return ch->type && strcmp(ch->type->name, publisher->type) == 0 &&
+           (!*publisher->hash || strcmp(ch->type->hash, publisher->hash) == 0) &&
+           (ch->replay_ends || !publisher->qos.transient_local);
 }
 
 void channel_close(channel *ch)

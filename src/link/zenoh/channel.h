@@ -19,6 +19,9 @@ typedef struct channel channel;
 status channel_open(visit *v, outlet *to, const token *model, const ros_type *type, bool latched,
                     channel **out, error *err);
 
+/* Whether the channel can carry a publisher on its key. A bridge's key outlives its type. */
+bool channel_suits(const channel *ch, const token *publisher);
+
 /* Fetches the history of a latched publisher that came later. */
 status channel_catch_up(visit *v, channel *ch, const token *publisher, error *err);
 

@@ -304,8 +304,8 @@ static void on_token(z_loaned_sample_t *sample, void *context)
 {
     connection *cn = context;
     span text = zenoh_key_text(z_sample_keyexpr(sample));
-    if (memmem(text.data, text.size, cn->zid, strlen(cn->zid)))
-        return; /* our own */
+    if (memmem(text.data, text.size, cn->node, strlen(cn->node)))
+        return; /* our own, also those of a lost session that the router has yet to miss */
     pthread_mutex_lock(&cn->lock);
     directory_update(&cn->directory, text, z_sample_kind(sample) == Z_SAMPLE_KIND_PUT);
     pthread_mutex_unlock(&cn->lock);
@@ -424,13 +424,14 @@ static void *run_session(void *argument)
     return NULL;
 }
 
-connection *connection_new(const char *endpoint, const char *config_file)
+connection *connection_new(const char *endpoint, const char *config_file, const char *node)
 {
     connection *cn = calloc(1, sizeof *cn);
     if (!cn)
         return NULL;
     text_copy(cn->endpoint, sizeof cn->endpoint, span_of(endpoint));
     text_copy(cn->address, sizeof cn->address, zenoh_endpoint_shown(endpoint));
+    text_copy(cn->node, sizeof cn->node, span_of(node));
     z_internal_null(&cn->session);
     pthread_rwlock_init(&cn->session_lock, NULL);
     pthread_mutex_init(&cn->lock, NULL);

@@ -18,6 +18,8 @@ typedef enum lane_kind {
     LANES,
 } lane_kind;
 
+enum { NODE_NAME_SIZE = 24 };
+
 typedef struct connection connection;
 
 /* The first member of a heap block that is freed with the last reference. */
@@ -52,6 +54,7 @@ typedef struct watch {
 struct connection {
     char endpoint[ENDPOINT_MAX];
     char address[ENDPOINT_MAX]; /* without credentials */
+    char node[NODE_NAME_SIZE];  /* ours */
     char *config_file;
     uint8_t gid[GID_SIZE]; /* of our requests */
     atomic_llong counter;  /* numbers our requests and endpoints */
@@ -82,7 +85,7 @@ struct connection {
 };
 
 /* Starts to open a session, or gives NULL. config_file may be NULL. */
-connection *connection_new(const char *endpoint, const char *config_file);
+connection *connection_new(const char *endpoint, const char *config_file, const char *node);
 
 /* Takes and drops a reference. Release accepts NULL. */
 connection *connection_retain(connection *cn);

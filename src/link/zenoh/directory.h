@@ -21,7 +21,8 @@ typedef struct peer {
 typedef struct record {
     token *token;
     peer *peer;
-    uint64_t serial; /* higher for later tokens */
+    uint64_t serial;         /* higher for later tokens */
+    const ros_type *checked; /* of a bridged service or action, once settled */
     LIST_ENTRY(record) same_name;
 } record;
 

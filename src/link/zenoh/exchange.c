@@ -157,6 +157,7 @@ static void run_query(task *t)
     z_get_options_t options;
     z_get_options_default(&options);
     options.target = q->complete_only ? Z_QUERY_TARGET_ALL_COMPLETE : Z_QUERY_TARGET_ALL;
+    options.allowed_destination = Z_LOCALITY_REMOTE;
     options.consolidation = z_query_consolidation_none();
     options.congestion_control = Z_CONGESTION_CONTROL_BLOCK;
     options.priority = priority_of(q->lane);

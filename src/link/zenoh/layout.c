@@ -84,7 +84,7 @@ static size_t find_sources(visit *v, const char *zid, bool latched, endpoint out
 /* A wait for one message with an attachment. */
 typedef struct probe {
     connection *connection;
-    const char *zid; /* the only sender that can be heard, or NULL */
+    const char *zid; /* of the sender, for history */
     pthread_mutex_t lock;
     waitlist waiters;
     size_t heard;
@@ -127,7 +127,7 @@ static status read_history(visit *v, const char *zid, error *err)
 static status read_version(visit *v, const char *zid, error *err)
 {
     reply_list replies = {0};
-    const char *key = arena_printf(&v->memory, "@/%s/peer", zid);
+    const char *key = arena_printf(&v->memory, "@/%s/*", zid);
     status rc = key ? exchange_collect(v->connection, v->call, key, visit_step(v, QUERY_PATIENCE),
                                        &replies, err)
                     : error_memory(err);
@@ -208,31 +208,44 @@ static attachment_layout configured_layout(const visit *v)
                                               : LAYOUT_CURRENT;
 }
 
-/* The layout of one peer, or, with NULL, of whoever may be listening without a token. */
 static status find_layout(visit *v, const char *zid, attachment_layout *out, error *err)
 {
     connection *cn = v->connection;
     pthread_mutex_lock(&cn->lock);
-    peer *p = zid ? map_get(&cn->directory.peers, span_of(zid)) : NULL;
+    peer *p = map_get(&cn->directory.peers, span_of(zid));
     bool searched = p && p->searched;
     *out = !p ? LAYOUT_UNKNOWN : p->layout ? p->layout : p->assumed;
     pthread_mutex_unlock(&cn->lock);
     if (*out || (searched && (*out = configured_layout(v))))
         return OK;
-    status rc = zid ? search(v, zid, err) : OK;
-    if (rc || (zid && (*out = only_layout(layouts_shown(v, zid)))))
+    status rc = search(v, zid, err);
+    if (rc || (*out = only_layout(layouts_shown(v, zid))))
         return rc;
-    if ((rc = search(v, NULL, err)))
+    /* Silence says something about the nodes only if the router answers. */
+    if ((rc = search(v, NULL, err)) || (rc = exchange_ping(cn, v->call, v->deadline, err)))
         return rc;
     attachment_layout assumed = only_layout(layouts_shown(v, NULL));
     pthread_mutex_lock(&cn->lock);
-    if (zid && (p = map_get(&cn->directory.peers, span_of(zid)))) {
+    if ((p = map_get(&cn->directory.peers, span_of(zid)))) {
         p->assumed = assumed;
         p->searched = true;
     }
     pthread_mutex_unlock(&cn->lock);
     *out = assumed ? assumed : configured_layout(v);
     return OK;
+}
+
+/* With no receiver in sight, one may yet be there without a token, and is like the other nodes. */
+static status find_common_layout(visit *v, attachment_layout *out, error *err)
+{
+    if ((*out = only_layout(layouts_shown(v, NULL))))
+        return OK;
+    endpoints nodes;
+    status rc = visit_find(v, "", "", TOKEN_NODE, &nodes, err);
+    if (rc == OK && nodes.count)
+        return find_layout(v, nodes.items->token.zid, out, err);
+    *out = configured_layout(v);
+    return rc;
 }
 
 static status refuse_unknown(const char *name, const char *node, error *err)
@@ -266,6 +279,6 @@ status layout_choose(visit *v, endpoints receivers, const token *like, attachmen
         first = t;
         *out = layout;
     }
-    status rc = first ? OK : find_layout(v, NULL, out, err);
+    status rc = first ? OK : find_common_layout(v, out, err);
     return rc || *out ? rc : refuse_unknown(like->name, "this robot", err);
 }

@@ -29,18 +29,13 @@ static status offer_node(visit *v, node_list *nodes, const char *node, error *er
     return rc;
 }
 
-static status offer_bridged_nodes(visit *v, const token *t, const char *name, node_list *nodes,
-                                  error *err)
+static status offer_bridged_nodes(visit *v, const char *name, node_list *nodes, error *err)
 {
     graph *g = NULL;
     status rc = visit_graph(v, GRAPH_ALL, &g, err);
     if (rc)
         return rc;
-    const char *part = strstr(name, "/_action/");
-    char shown[ROS_NAME_MAX];
-    text_copy(shown, sizeof shown, (span){name, part ? (size_t)(part - name) : strlen(name)});
-    name_kind kind = part ? NAME_ACTION : t->kind <= TOKEN_SUBSCRIBER ? NAME_TOPIC : NAME_SERVICE;
-    const graph_entry *entry = graph_find(g, kind, shown);
+    const graph_entry *entry = graph_find(g, NAME_TOPIC, name);
     for (size_t i = 0; rc == OK && entry && i < entry->providers + entry->users; i++)
         rc = offer_node(v, nodes, entry->ends[i].node, err);
     graph_release(g);
@@ -52,7 +47,7 @@ static status find_nodes(visit *v, const token *t, node_list *nodes, error *err)
 {
     const char *name = scope_strip(&v->scope, t->name);
     if (t->flavour == FLAVOUR_BRIDGE)
-        return offer_bridged_nodes(v, t, name, nodes, err);
+        return offer_bridged_nodes(v, name, nodes, err);
     status rc = OK;
     for (int kind = TOKEN_PUBLISHER; rc == OK && kind <= TOKEN_CLIENT; kind++) {
         endpoints ends = {0};
@@ -64,7 +59,6 @@ static status find_nodes(visit *v, const token *t, node_list *nodes, error *err)
     return rc;
 }
 
-/* ERR_REMOTE if the node answers that it does not use a type with that hash. */
 static status ask_node(visit *v, const char *node, type_query wanted, const ros_type **out,
                        error *err)
 {
@@ -124,46 +118,90 @@ static status learn_by_hash(visit *v, const token *t, const ros_type **out, erro
                      t->type, err->text);
 }
 
-/*
- * A bridge shows no hash for services and actions. Where the releases differ, the node can still
- * say whether it uses the type with a given hash.
- */
+/* A DDS topic behind a bridged service or action, and the way to its type. */
+typedef struct dds_part {
+    const char *folder, *suffix, *outer, *inner;
+} dds_part;
+
+static const dds_part dds_service[] = {
+    {"rq", "Request", "request_message", NULL},
+    {"rr", "Reply", "response_message", NULL},
+    {0},
+};
+
+static const dds_part dds_action[] = {
+    {"rq", "/_action/send_goalRequest", "send_goal_service", "request_message"},
+    {"rr", "/_action/get_resultReply", "get_result_service", "response_message"},
+    {"rt", "/_action/feedback", "feedback_message", NULL},
+    {0},
+};
+
+static bool has_hashes(const ros_type *type, const dds_part *parts, char hashes[][ROS_HASH_SIZE])
+{
+    for (size_t i = 0; parts[i].folder; i++) {
+        const ros_type *part = type_part(type, parts[i].outer);
+        if (parts[i].inner)
+            part = type_part(part, parts[i].inner);
+        if (!part || (*hashes[i] && strcmp(part->hash, hashes[i]) != 0))
+            return false;
+    }
+    return true;
+}
+
+/* A bridge's tokens have no hash for services and actions, but its DDS endpoints have. */
 static status choose_variant(visit *v, const token *t, const char *type_name, const ros_type **out,
                              error *err)
 {
-    static const char *const distros[] = {"jazzy", "kilted", "lyrical", "humble"};
-    const ros_type *variants[COUNT(distros) + 1] = {*out};
-    size_t count = 1;
-    for (size_t i = 0; i < COUNT(distros); i++) {
+    static const char *const distros[] = {NULL, "jazzy", "kilted", "lyrical", "humble"};
+    bool action = strcmp(type_name, t->type) != 0;
+    const dds_part *parts = action ? dds_action : dds_service;
+    span name = span_of(t->name);
+    name.size -= action ? strlen(action_parts[PART_GOAL].suffix) : 0;
+    char hashes[COUNT(dds_action)][ROS_HASH_SIZE] = {0};
+    status rc = OK;
+    for (size_t i = 0; rc == OK && parts[i].folder; i++)
+        rc = bridge_ask_hash(v, t->zid, parts[i].folder, name, parts[i].suffix, hashes[i], err);
+    for (size_t i = 0; rc == OK && i < COUNT(distros); i++) {
         type_query wanted = {.name = type_name, .distro = distros[i]};
-        bool fresh = registry_find(v->types, wanted, &variants[count], err) == OK;
-        for (size_t k = 0; fresh && k < count; k++)
-            fresh = strcmp(variants[k]->hash, variants[count]->hash) != 0;
-        count += fresh;
+        if (registry_find(v->types, wanted, out, err) == OK && has_hashes(*out, parts, hashes))
+            return OK;
     }
-    node_list nodes = {0};
-    status rc = count > 1 ? find_nodes(v, t, &nodes, err) : OK;
-    if (rc || nodes.count == 0)
-        return rc;
-    rc = ERR_REMOTE;
-    for (size_t i = 0; rc == ERR_REMOTE && i < count; i++)
-        rc = ask_nodes(v, &nodes, (type_query){.name = type_name, .hash = variants[i]->hash}, out,
-                       err);
-    if (rc == OK || is_fatal(rc))
-        return rc;
-    return error_set(err, ERR_NOT_FOUND,
-                     "%s differs between ROS releases, and the robot confirmed none that rosgate "
-                     "knows (%s). Give its definition with --types DIR",
-                     type_name, err->text);
+    return rc ? rc
+              : error_set(err, ERR_NOT_FOUND,
+                          "the robot's %s differs from every definition that rosgate has, and a "
+                          "bridge cannot fetch it. Give the robot's own with --types DIR",
+                          type_name);
+}
+
+/* Keeps `type`, unless it is NULL, with t's token, and gives the one that is kept there. */
+static const ros_type *keep_checked(visit *v, const token *t, const ros_type *type)
+{
+    pthread_mutex_lock(&v->connection->lock);
+    record *r = directory_named(&v->connection->directory, t->name);
+    while (r && (r->token->kind != t->kind || strcmp(r->token->zid, t->zid) != 0 ||
+                 strcmp(r->token->type, t->type) != 0))
+        r = LIST_NEXT(r, same_name);
+    if (r && type)
+        r->checked = type;
+    type = r ? r->checked : NULL;
+    pthread_mutex_unlock(&v->connection->lock);
+    return type;
 }
 
 static status learn_by_name(visit *v, const token *t, const char *type_name, const ros_type **out,
                             error *err)
 {
+    bool served = t->flavour == FLAVOUR_BRIDGE && t->kind > TOKEN_SUBSCRIBER;
+    if (served && (*out = keep_checked(v, t, NULL)))
+        return OK;
     bool humble = t->flavour == FLAVOUR_RMW || scope_lacks_hashes(v);
     type_query wanted = {.name = type_name, .distro = humble ? "humble" : NULL};
     status rc = registry_find(v->types, wanted, out, err);
-    return rc || humble ? rc : choose_variant(v, t, type_name, out, err);
+    if (rc == OK && served && !humble)
+        rc = choose_variant(v, t, type_name, out, err);
+    if (rc == OK && served)
+        keep_checked(v, t, *out);
+    return rc;
 }
 
 status learn_type(visit *v, const token *t, const ros_type **out, error *err)

@@ -2,7 +2,10 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 enum { SLOTS_MAX = 512, IDLE_SLOTS_MAX = 16 };
 
@@ -20,6 +23,7 @@ struct pool_slot {
 
 struct zenoh_pool {
     type_registry *types;
+    char node[NODE_NAME_SIZE];
     pthread_mutex_t lock;
     TAILQ_HEAD(, pool_slot) slots; /* the one that was let go longest ago comes first */
     size_t count, idle;
@@ -28,8 +32,12 @@ struct zenoh_pool {
 zenoh_pool *zenoh_pool_new(type_registry *types)
 {
     zenoh_pool *pool = calloc(1, sizeof *pool);
-    if (!pool)
+    uint32_t tag = 0;
+    if (!pool || getrandom(&tag, sizeof tag, 0) != sizeof tag) {
+        free(pool);
         return NULL;
+    }
+    snprintf(pool->node, sizeof pool->node, "/rosgate_%08" PRIx32, tag);
     pool->types = types;
     pthread_mutex_init(&pool->lock, NULL);
     TAILQ_INIT(&pool->slots);
@@ -141,8 +149,8 @@ static connection *replace_connection(pool_slot *slot, connection *ended)
     pthread_mutex_lock(&slot->pool->lock);
     if (slot->connection == ended) {
         replaced = ended;
-        slot->connection =
-            connection_new(slot->endpoint, *slot->config_file ? slot->config_file : NULL);
+        slot->connection = connection_new(
+            slot->endpoint, *slot->config_file ? slot->config_file : NULL, slot->pool->node);
     }
     pthread_mutex_unlock(&slot->pool->lock);
     connection_release(replaced);

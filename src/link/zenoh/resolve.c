@@ -97,9 +97,9 @@ status resolve_type_name(visit *v, const char *type_name, const ros_type **out, 
         const token *t = e->value ? ((const record *)e->value)->token : NULL;
         if (!t || t->kind == TOKEN_NODE || !scope_has(&v->scope, t, NULL))
             continue;
-        action = span_is(type_of(t, NAME_ACTION), type_name) &&
+        action = t->kind > TOKEN_SUBSCRIBER && span_is(type_of(t, NAME_ACTION), type_name) &&
                  text_ends(t->name, action_parts[PART_GOAL].suffix);
-        if (action || strcmp(t->type, type_name) == 0)
+        if (action || (strcmp(t->type, type_name) == 0 && (*t->hash || !name_is_hidden(t->name))))
             user = visit_copy(v, e->value);
     }
     pthread_mutex_unlock(&v->connection->lock);

@@ -143,7 +143,9 @@ status scope_choose(visit *v, error *err)
         .known = true, .flavour = bridge ? FLAVOUR_BRIDGE : FLAVOUR_RMW, .domain = seen.items[0]};
     if (bridge && space)
         text_copy(v->scope.prefix, sizeof v->scope.prefix, span_of(space));
-    return bridge && !space ? choose_prefix(v, err) : OK;
+    status rc = bridge && !space ? choose_prefix(v, err) : OK;
+    v->scope.known = rc == OK;
+    return rc;
 }
 
 status scope_require(const visit *v, error *err)

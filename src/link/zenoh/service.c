@@ -69,9 +69,10 @@ static status choose_server(visit *v, service_request request, endpoints *server
                             request.name);
 }
 
-static status explain_silence(const visit *v, const char *name, const answers *a, status rc,
+static status explain_silence(const visit *v, service_request request, const answers *a, status rc,
                               error *err)
 {
+    const char *name = request.name;
     bool bridge = v->scope.flavour == FLAVOUR_BRIDGE;
     if (rc == ERR_TIMEOUT)
         return error_set(err, rc, "%s did not answer in time; it may still act on the request%s",
@@ -85,7 +86,7 @@ static status explain_silence(const visit *v, const char *name, const answers *a
         return error_set(err, ERR_LIMIT, "the response of %s is too large to hold", name);
     if (*a->refusal)
         return error_set(err, ERR_REMOTE, "%s failed: %s", name, a->refusal);
-    return error_set(err, ERR_NOT_FOUND,
+    return error_set(err, request.lasting ? ERR_LINK_LOST : ERR_NOT_FOUND,
                      "the server of %s went away or dropped the request without an answer; see "
                      "its log",
                      name);
@@ -126,7 +127,7 @@ status service_call_bytes(visit *v, service_request request, sample **response, 
         return OK;
     }
     sample_free(a.best);
-    return explain_silence(v, request.name, &a, rc, err);
+    return explain_silence(v, request, &a, rc, err);
 }
 
 status service_call_json(visit *v, service_request request, span json, sample **response,
@@ -142,6 +143,8 @@ status service_call_json(visit *v, service_request request, span json, sample **
     if (rc == OK && (rc = sample_open(*response, content, err))) {
         sample_free(*response);
         *response = NULL;
+        rc = error_set(err, request.lasting ? ERR_LINK_LOST : rc,
+                       "the answer of %s cannot be read: %s", request.name, err->text);
     }
     buf_free(&bytes);
     return rc;

@@ -40,7 +40,9 @@ static status attach(visit *v, subscription *s, const token *t, bool latched, bo
     if (!key)
         return error_memory(err);
     channel *ch = map_get(&s->channels, span_of(key));
-    if (ch)
+    if (ch && late && !channel_suits(ch, t))
+        channel_close(map_remove(&s->channels, span_of(key)));
+    else if (ch)
         return late && t->qos.transient_local ? channel_catch_up(v, ch, t, err) : OK;
     if (s->channels.count == CHANNELS_MAX)
         return OK;
@@ -72,9 +74,12 @@ static status attach_publishers(visit *v, subscription *s, bool late, error *err
         s->serial = e->serial;
         rc = attach(v, s, &e->token, is_latched(publishers, &e->token), late, err);
     }
-    /* On rmw_zenoh, a publisher may have no token, or send its first message along with it. */
+    /*
+     * A publisher may have no token, as ours has none here, or send its first message along with
+     * it. On a bridge, whose keys have no type, only a subscriber's token shows what would come.
+     */
     if (rc || publishers.count || !*t->type_name || !v->scope.known ||
-        v->scope.flavour != FLAVOUR_RMW)
+        (v->scope.flavour == FLAVOUR_BRIDGE && t->missing))
         return rc;
     token expected = visit_own_token(v, TOKEN_PUBLISHER, t->name, t->type_name, t->hash);
     return attach(v, s, &expected, false, false, err);

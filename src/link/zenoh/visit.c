@@ -95,9 +95,7 @@ const char *visit_key(visit *v, const token *t)
 
 const char *visit_token_text(visit *v, token t)
 {
-    char name[32];
-    snprintf(name, sizeof name, "/rosgate_%.8s", v->connection->zid);
-    t.node = name;
+    t.node = v->connection->node;
     token node = t;
     node.kind = TOKEN_NODE;
     const char *node_text = keep_text(v, token_write, &node);

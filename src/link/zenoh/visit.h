@@ -101,6 +101,10 @@ typedef struct bridge_route {
 
 status bridge_ask_route(visit *v, const token *publisher, bridge_route *out, error *err);
 
+/* The hash on DDS topic `<folder><ROS name><suffix>` behind a bridge, or "" if it shows none. */
+status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name, const char *suffix,
+                       char out[ROS_HASH_SIZE], error *err);
+
 /* layout.c: the attachment layout that all receivers with the key of `like` take. */
 status layout_choose(visit *v, endpoints receivers, const token *like, attachment_layout *out,
                      error *err);
@@ -116,6 +120,7 @@ typedef struct service_request {
     /* With several servers, a response in which this member is neither zero nor empty wins. */
     const char *preferred;
     bool urgent;
+    bool lasting; /* it starts something, so a lost answer is ERR_LINK_LOST */
 } service_request;
 
 /* As link_ops.call_service. */

@@ -203,6 +203,16 @@ static bool read_rmw_token(span rest, draft *d)
     return true;
 }
 
+void user_data_hash(span text, char out[ROS_HASH_SIZE])
+{
+    *out = '\0';
+    while (text.size && !*out) {
+        span item = take(&text, ';');
+        if (take_prefix(&item, "typehash="))
+            read_hash(item, out);
+    }
+}
+
 /* The numbers are those of DDS. What is left out has the default of DDS for that kind of end. */
 static void read_bridge_qos(span text, draft *d)
 {
@@ -214,11 +224,7 @@ static void read_bridge_qos(span text, draft *d)
                                                       : d->token.kind == TOKEN_PUBLISHER,
                          .transient_local = durability.size && !span_is(durability, "0"),
                          .depth = span_is(history, "1") ? 0 : read_depth(depth, 1)};
-    while (text.size) {
-        span item = take(&text, ';');
-        if (take_prefix(&item, "typehash="))
-            read_hash(item, d->hash);
-    }
+    user_data_hash(text, d->hash);
 }
 
 static bool read_bridge_token(span rest, draft *d)

@@ -52,6 +52,9 @@ void token_write(buf *out, const token *t);
 /* Appends the key on which the endpoint's messages or requests travel. */
 void token_write_key(buf *out, const token *t);
 
+/* Finds the type hash in the USER_DATA of a DDS endpoint, or gives "". */
+void user_data_hash(span text, char out[ROS_HASH_SIZE]);
+
 /* What an rmw_zenoh data key says. */
 typedef struct rmw_key {
     int domain;
