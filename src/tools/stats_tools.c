@@ -86,7 +86,7 @@ static void resolve_one(void *context, size_t index)
 {
     survey *all = context;
     watch *w = &all->watches[index];
-    target_query query = {.kind = NAME_TOPIC, .name = w->name, .to_write = all->fields.count};
+    target_query query = {.kind = NAME_TOPIC, .name = w->name, .define = all->fields.count};
     w->failure.code = robot_resolve(all->tool->robot, all->tool->call, query, all->deadline,
                                     &w->topic, &w->failure);
 }
