@@ -11,7 +11,8 @@ typedef struct write_name {
 } write_name;
 
 typedef struct write_request {
-    const char *operation; /* "publish", "call", "send_goal", "cancel_goal", "set" or "put" */
+    const char
+        *operation; /* "publish", "call", "send_goal", "cancel_goal", "set" "put" or "stop" */
     write_name subject;
     const write_name *others; /* what else the write reaches, such as a service's parameters */
     size_t other_count;
@@ -23,6 +24,9 @@ typedef struct write_request {
 
 /* Judges a write by read-only mode, `deny` and `allow`, without touching the robot. */
 status gate_check(const robot_settings *s, const write_request *w, error *err);
+
+/* The same judgement with no audit line, for what a stop may reach besides our own motion. */
+status gate_judge(const policy *p, const write_request *w, error *err);
 
 /*
  * The last step before sending: gate_check, the person's approval where `confirm` asks for it, and

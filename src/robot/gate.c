@@ -40,7 +40,7 @@ static status judge_name(const policy *p, const write_name *n, error *err)
     return OK;
 }
 
-static status judge(const policy *p, const write_request *w, error *err)
+status gate_judge(const policy *p, const write_request *w, error *err)
 {
     if (p->readonly)
         return error_set(err, ERR_READONLY,
@@ -104,7 +104,7 @@ void gate_record_stop(const robot_settings *s, const write_request *w)
 
 status gate_check(const robot_settings *s, const write_request *w, error *err)
 {
-    return judge(&s->policy, w, err) ? gate_refuse(s, w, err) : OK;
+    return gate_judge(&s->policy, w, err) ? gate_refuse(s, w, err) : OK;
 }
 
 /* The step after the last wait: the write's call may have ended in the meantime. */

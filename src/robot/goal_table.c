@@ -111,7 +111,7 @@ static void on_finished(void *context, goal_status end, sample *result, const er
 /* Whether an attempt that began at `now` ends the debt. *back is when the link first answered. */
 static bool settles(const goal *g, status rc, cancel_outcome outcome, nanos now, nanos *back)
 {
-    if (may_have_arrived(rc) || rc == ERR_UNREACHABLE)
+    if (link_failed(rc))
         return false;
     if (!*back)
         *back = now;

@@ -16,7 +16,8 @@ struct lane {
     bool velocity; /* fixed */
     size_t users;
     ticket holder, newest;
-    bool sending; /* someone is inside publish, and alone may touch `zero` and `clock` */
+    ticket streaming; /* the latest turn that waited to send again */
+    bool sending;     /* someone is inside publish, and alone may touch `zero` and `clock` */
     bool used, moved;
     buf zero; /* as JSON; it has passed the encoder */
     inbox *clock;
@@ -116,7 +117,7 @@ static status pay(lane *l, attempts *a, nanos connection, error *err)
     pthread_mutex_lock(&w->lock);
     end_sending(l);
     pthread_mutex_unlock(&w->lock);
-    writes_set_overdue(w, &a->overdue, rc != OK);
+    writes_set_overdue(w, &a->overdue, link_failed(rc));
     if (rc == OK && !a->logged) {
         a->logged = true;
         write_request record = {"publish",
@@ -153,7 +154,8 @@ static void keep(void *context)
         pthread_mutex_lock(&w->lock);
         if (a.version != l->version)
             continue;
-        l->owed = rc != OK;
+        /* Our own motion is owed its zero for as long as it takes. */
+        l->owed = rc != OK && (l->moved || link_failed(rc) || a.back_since);
         l->due = now + RETRY_TIME;
         l->failure = rc ? err : (error){0};
     }
@@ -294,14 +296,13 @@ static status begin_sending(turn *t, call *c, bool moving, nanos deadline, error
 }
 
 /* Makes the zero for a turn's first command, and tries it on the encoder. With `sending` set. */
-static status prepare_zero(lane *l, call *c, const outgoing *o, bool owed, bool *covered,
-                           error *err)
+static status prepare_zero(lane *l, call *c, value command, bool owed, bool *covered, error *err)
 {
     value earlier = {0};
     buf json = {0};
     outgoing trial = {0};
     status rc = owed ? value_open_json(buf_span(&l->zero), &earlier, err) : OK;
-    *covered = !velocity_write_zero(&json, l->topic.type_name, o->content, earlier);
+    *covered = !velocity_write_zero(&json, l->topic.type_name, command, earlier);
     if (rc == OK)
         rc = json.failed ? error_memory(err) : encode_zero(l, buf_span(&json), c, &trial, err);
     outgoing_free(&trial);
@@ -344,7 +345,7 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
 
     bool first = t->sent == 0, covered = false;
     if (l->velocity && first)
-        rc = prepare_zero(l, c, o, was_owed, &covered, err);
+        rc = prepare_zero(l, c, o->content, was_owed, &covered, err);
     if (rc == OK && moving)
         rc = start_keeper(l, err);
     if (rc == OK && moving && o->clock) {
@@ -383,6 +384,7 @@ void motion_delivered(turn *t)
     pthread_mutex_lock(&w->lock);
     if (l->holder == t->ticket && l->settles && l->connection == connection && !l->sending) {
         l->owed = false;
+        l->failure = (error){0};
         l->version++;
         waitlist_wake(&w->changed);
     }
@@ -407,6 +409,8 @@ status motion_wait(turn *t, call *c, nanos time, const atomic_bool *done, turn_s
     writes *w = state_of(t->lane);
     status rc = OK;
     pthread_mutex_lock(&w->lock);
+    if (t->lane->holder == t->ticket)
+        t->lane->streaming = t->ticket;
     while ((*state = state_of_turn(t)) == TURN_ON && !*done && rc == OK)
         rc = call_wait(c, &w->changed, &w->lock, time, err);
     pthread_mutex_unlock(&w->lock);
@@ -415,7 +419,9 @@ status motion_wait(turn *t, call *c, nanos time, const atomic_bool *done, turn_s
 
 static const char *why_unpaid(const lane *l)
 {
-    return l->failure.code ? l->failure.text : "the link has not answered";
+    if (l->failure.code)
+        return l->failure.text;
+    return l->first_due > clock_now() ? "a newer command is in force" : "the link has not answered";
 }
 
 static status report_unpaid(const lane *l, status code, error *err)
@@ -438,65 +444,104 @@ status motion_wait_for_zero(turn *t, call *c, nanos deadline, error *err)
     return rc;
 }
 
-/* Owes a zero on a topic that is already at rest as far as we know. Under the lock. */
-static void owe_again(lane *l, nanos connection)
+size_t motion_halt(robot *r)
+{
+    writes *w = &r->writes;
+    size_t streams = 0;
+    pthread_mutex_lock(&w->lock);
+    for (lane *l = w->lanes; l; l = l->next) {
+        streams += l->streaming > w->stopped && l->streaming == l->holder;
+        make_due(l);
+    }
+    w->stopped = w->issued;
+    waitlist_wake(&w->changed);
+    pthread_mutex_unlock(&w->lock);
+    return streams;
+}
+
+/* Owes a zero that no command of ours calls for. Takes and returns with the lock, but opens it. */
+static void owe_unprompted(lane *l, nanos connection)
 {
     writes *w = state_of(l);
-    l->connection = connection;
-    owe(l, clock_now());
-    if (l->keeper)
-        return;
-    /* The debt keeps the lane alive, and the keeper running, while the lock is open. */
-    pthread_mutex_unlock(&w->lock);
     error err;
+    l->used = true;
+    l->connection = connection;
+    l->failure = (error){0};
+    owe(l, clock_now());
+    pthread_mutex_unlock(&w->lock);
     status rc = start_keeper(l, &err);
     pthread_mutex_lock(&w->lock);
     if (rc)
         l->failure = err;
 }
 
-void motion_halt(robot *r, bool again)
+void motion_repeat_zeros(robot *r)
+{
+    nanos connection = connection_of(r);
+    pthread_mutex_lock(&r->writes.lock);
+    for (lane *l = r->writes.lanes; l; l = l->next)
+        if (l->used && (!l->owed || !l->keeper))
+            owe_unprompted(l, connection);
+    pthread_mutex_unlock(&r->writes.lock);
+}
+
+status motion_owe_zero(robot *r, const target *topic, error *err)
 {
     writes *w = &r->writes;
     nanos connection = connection_of(r);
+    turn t;
+    status rc = motion_join(r, topic, 0, &t, err);
+    if (rc)
+        return rc;
+    lane *l = t.lane;
+    bool covered = false;
     pthread_mutex_lock(&w->lock);
-    w->stopped = w->issued;
-    for (lane *l = w->lanes; l; l = l->next)
-        make_due(l);
-    waitlist_wake(&w->changed);
-    for (lane *l = w->lanes; again && l; l = l->next)
-        if (l->used && (!l->owed || !l->keeper))
-            owe_again(l, connection);
+    /* Whoever is sending is about to owe a zero, or to be refused for the stop. */
+    bool wanted = !l->used && !l->sending;
+    if (wanted)
+        rc = prepare_zero(l, &w->background, (value){0}, false, &covered, err);
+    if (wanted && rc == OK)
+        owe_unprompted(l, connection);
     pthread_mutex_unlock(&w->lock);
+    motion_leave(&t);
+    return rc;
 }
 
-/* The lane whose zero is due last, or NULL if none is owed. */
-static const lane *last_owed(const writes *w)
+nanos motion_last_due(robot *r)
 {
-    const lane *last = NULL;
-    for (const lane *l = w->lanes; l; l = l->next)
-        if (l->owed && (!last || l->first_due > last->first_due))
-            last = l;
+    nanos last = 0;
+    pthread_mutex_lock(&r->writes.lock);
+    for (const lane *l = r->writes.lanes; l; l = l->next)
+        if (l->owed && l->first_due > last)
+            last = l->first_due;
+    pthread_mutex_unlock(&r->writes.lock);
     return last;
 }
 
-status motion_drain(robot *r, call *c, nanos grace,
+/* A lane whose zero is due and not delivered, or NULL. */
+static const lane *find_due(const writes *w)
+{
+    nanos now = clock_now();
+    const lane *l = w->lanes;
+    while (l && !(l->owed && l->first_due <= now))
+        l = l->next;
+    return l;
+}
+
+status motion_drain(robot *r, call *c, nanos deadline,
                     void (*visit)(void *context, const target *topic, const char *failure),
                     void *context, error *err)
 {
     writes *w = &r->writes;
-    nanos began = clock_now();
     status rc = OK;
-    const lane *last;
+    const lane *due;
     pthread_mutex_lock(&w->lock);
-    while ((last = last_owed(w)) && rc == OK) {
-        nanos from = last->first_due > began ? last->first_due : began;
-        rc = call_wait(c, &w->changed, &w->lock, from + grace, err);
-    }
-    rc = last ? report_unpaid(last, rc, err) : OK;
+    while ((due = find_due(w)) && rc == OK)
+        rc = call_wait(c, &w->changed, &w->lock, deadline, err);
+    rc = due ? report_unpaid(due, rc, err) : OK;
     for (const lane *l = w->lanes; visit && l; l = l->next)
         if (l->used)
-            visit(context, &l->topic, l->owed ? why_unpaid(l) : NULL);
+            visit(context, &l->topic, l->owed || l->failure.code ? why_unpaid(l) : NULL);
     pthread_mutex_unlock(&w->lock);
     return rc;
 }

@@ -48,15 +48,24 @@ status motion_wait(turn *t, call *c, nanos time, const atomic_bool *done, turn_s
 /* Waits until the zero that follows the turn was delivered, or a newer command took over. */
 status motion_wait_for_zero(turn *t, call *c, nanos deadline, error *err);
 
-/* Ends every turn and makes every zero due now. With `again`, also on topics already at zero. */
-void motion_halt(robot *r, bool again);
+/* Ends every turn and makes every zero due now. Returns how many streams were running. */
+size_t motion_halt(robot *r);
+
+/* Owes a zero, now, on each velocity topic that we have used and where none is owed. */
+void motion_repeat_zeros(robot *r);
+
+/* The same on one resolved velocity topic, unless we have used it. */
+status motion_owe_zero(robot *r, const target *topic, error *err);
+
+/* When the last zero that is owed is due; 0 if none is. */
+nanos motion_last_due(robot *r);
 
 /*
- * Waits until no zero is owed, at most `grace` past the time that each is due. Then calls visit,
- * unless NULL and under a lock, for each topic on which we have commanded a velocity; `failure` is
- * NULL if nothing is owed there. The error names the first topic whose zero is not out.
+ * Waits for the zeros that are due. Then calls visit, unless NULL and under a lock, for each
+ * velocity topic that we have used; `failure` is NULL if its zero was delivered. The error names a
+ * topic where it was not.
  */
-status motion_drain(robot *r, call *c, nanos grace,
+status motion_drain(robot *r, call *c, nanos deadline,
                     void (*visit)(void *context, const target *topic, const char *failure),
                     void *context, error *err);
 

@@ -54,8 +54,7 @@ static void finish(stream *s, stream_end end, const error *why)
 static void fail(stream *s, const error *why)
 {
     status rc = why->code;
-    bool link = rc == ERR_LINK_LOST || rc == ERR_UNREACHABLE || rc == ERR_TIMEOUT;
-    finish(s, rc == ERR_CANCELLED ? END_CANCELLED : link ? END_LINK : END_ERROR, why);
+    finish(s, rc == ERR_CANCELLED ? END_CANCELLED : link_failed(rc) ? END_LINK : END_ERROR, why);
 }
 
 /* A link comes back by itself, but a stream does not carry on over the new connection. */

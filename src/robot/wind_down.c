@@ -26,7 +26,7 @@ static void see_delivered(robot *r, call *c, nanos began)
 {
     nanos deadline = began + WIND_DOWN_TIME;
     error err;
-    if (motion_drain(r, c, deadline - clock_now(), NULL, NULL, &err))
+    if (motion_drain(r, c, deadline, NULL, NULL, &err))
         fprintf(stderr, "rosgate: the robot may still be moving: %s\n", err.text);
     goals_drain(r, c, began, deadline, tell_cancel, NULL);
 }
@@ -37,7 +37,7 @@ void fleet_wind_down(fleet *f, bool cancel_goals)
     for (size_t i = 0; i < f->count; i++) {
         robot *r = f->robots[i];
         r->writes.closing = true;
-        motion_halt(r, false);
+        motion_halt(r);
         if (cancel_goals && r->settings->policy.cancel_on_exit)
             goals_halt(r, false, "rosgate's exit");
     }
@@ -52,7 +52,10 @@ void fleet_wind_down(fleet *f, bool cancel_goals)
 status fleet_wait_for_zeros(fleet *f, call *c, error *err)
 {
     status rc = OK;
-    for (size_t i = 0; rc == OK && i < f->count; i++)
-        rc = motion_drain(f->robots[i], c, ZERO_GRACE, NULL, NULL, err);
+    for (size_t i = 0; rc == OK && i < f->count; i++) {
+        rc = call_wait_until(c, motion_last_due(f->robots[i]), err);
+        if (rc == OK)
+            rc = motion_drain(f->robots[i], c, clock_now() + ZERO_GRACE, NULL, NULL, err);
+    }
     return rc;
 }

@@ -47,6 +47,12 @@ void writes_set_overdue(writes *w, bool *counted, bool overdue);
 /* Lets what is overdue go first, now that the link is back. Gives up after a second. */
 void writes_yield_to_overdue(writes *w, call *c);
 
+/* Whether the connection is at fault, rather than the write. */
+static inline bool link_failed(status rc)
+{
+    return rc == ERR_TIMEOUT || rc == ERR_UNREACHABLE || rc == ERR_LINK_LOST;
+}
+
 /* Whether a failure leaves it open that the robot got the write. */
 static inline bool may_have_arrived(status rc)
 {

@@ -21,23 +21,29 @@ extern const tool write_tools[];
 
 extern const tool action_tools[];
 
+extern const tool stop_tools[];
+
+extern const tool parameter_tools[];
+
 extern const tool status_tools[];
 
 extern const tool zenoh_tools[];
 
 /* In the order in which an agent needs them. */
 static const tool *const families[] = {
-    describe_tools, /* what is there */
-    graph_tools,    /* its names */
-    topic_tools,    /* what a topic says */
-    stats_tools,    /* how often */
-    log_tools,      /* what the nodes say */
-    camera_tools,   /* what the robot sees */
-    tf_tools,       /* where its parts are */
-    write_tools,    /* publishing and calling */
-    action_tools,   /* goals */
-    status_tools,   /* the connection */
-    zenoh_tools,    /* plain Zenoh */
+    describe_tools,  /* what is there */
+    graph_tools,     /* its names */
+    topic_tools,     /* what a topic says */
+    stats_tools,     /* how often */
+    log_tools,       /* what the nodes say */
+    camera_tools,    /* what the robot sees */
+    tf_tools,        /* where its parts are */
+    write_tools,     /* publishing and calling */
+    action_tools,    /* goals */
+    stop_tools,      /* an end to both */
+    parameter_tools, /* the nodes' settings */
+    status_tools,    /* the connection */
+    zenoh_tools,     /* plain Zenoh */
 };
 
 static const tool_arg max_bytes_arg = {"max_bytes", ARG_INTEGER,

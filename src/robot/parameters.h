@@ -1,0 +1,35 @@
+/* Parameters, through each node's own services. Secrets never leave here. Any thread. */
+#pragma once
+
+#include "robot/robot.h"
+
+typedef struct parameter {
+    const char *name;
+    int type;         /* as in rcl_interfaces/msg/ParameterType; 0 for one that is not set */
+    const char *json; /* its plain value, masked if it is a secret; NULL if it cannot be read */
+} parameter;
+
+/* Lists a node's parameters by name alone, sorted. Everything is allocated in `memory`. */
+status parameters_list(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                       parameter **out, size_t *count, error *err);
+
+/* Fills in the types and values of parameters that the node has listed. */
+status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                       parameter *items, size_t count, error *err);
+
+/* One parameter's plain value, in one round trip. ERR_NOT_FOUND if the node has no such value. */
+status parameter_get(robot *r, call *c, const char *node, const char *name, nanos deadline,
+                     arena *memory, value *out, error *err);
+
+typedef struct parameter_change {
+    parameter before, after; /* after.json is NULL if it could not be read back */
+    bool accepted;
+    const char *reason; /* the node's, if it refused */
+} parameter_change;
+
+/*
+ * Sets the members of `wanted` through the gate, each converted to its declared type; nested
+ * objects stand for dotted names. Nothing is sent unless all of them exist and convert.
+ */
+status parameters_set(robot *r, call *c, const char *node, value wanted, arena *memory,
+                      parameter_change **out, size_t *count, error *err);
