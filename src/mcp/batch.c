@@ -66,13 +66,18 @@ void server_take_batch(mcp_server *server, mcp_session *session, const parsed_js
     batch *b = check_batch(session, input->root, &e) == RPC_OK ? malloc(sizeof *b) : NULL;
     if (!b) {
         server_send_error(to, (span){0}, session->revision, &e);
+        json_decref(input->root);
         return;
     }
     size_t count = json_array_size(input->root);
+    json_t *messages[BATCH_MAX];
+    for (size_t i = 0; i < count; i++)
+        messages[i] = json_incref(json_array_get(input->root, i));
+    json_decref(input->root);
     *b = (batch){.to = to, .pending = count + 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     outlet gather = {batch_send, batch_finish, b, to.origin, to.congested};
     for (size_t i = 0; i < count; i++) {
-        parsed_json part = {json_array_get(input->root, i), .weight = input->weight / count};
+        parsed_json part = {messages[i], .weight = input->weight / count};
         pthread_mutex_lock(&b->lock);
         gather.congested |= b->replies.size > GATHERED_MAX;
         pthread_mutex_unlock(&b->lock);

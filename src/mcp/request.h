@@ -67,7 +67,7 @@ struct mcp_server {
     struct ticket *tickets;
 };
 
-/* The two halves of server_receive. */
+/* The two halves of server_receive. Each takes input->root. */
 void server_take_message(mcp_server *server, mcp_session *session, const parsed_json *input,
                          outlet to);
 void server_take_batch(mcp_server *server, mcp_session *session, const parsed_json *input,

@@ -340,7 +340,7 @@ void server_take_message(mcp_server *server, mcp_session *session, const parsed_
         *r = (request){.server = server,
                        .session = *session,
                        .to = to,
-                       .message = json_incref(message),
+                       .message = message,
                        .params = json_object_get(message, "params"),
                        .id = id,
                        .weight = input->weight};
@@ -350,14 +350,16 @@ void server_take_message(mcp_server *server, mcp_session *session, const parsed_
         return;
     }
     buf_free(&id);
+    json_decref(message);
 }
 
-void server_receive(mcp_server *server, mcp_session *session, const parsed_json *input, outlet to)
+void server_receive(mcp_server *server, mcp_session *session, parsed_json *input, outlet to)
 {
     if (json_is_array(input->root))
         server_take_batch(server, session, input, to);
     else
         server_take_message(server, session, input, to);
+    input->root = NULL;
 }
 
 void server_reject(const mcp_session *session, const parsed_json *input, const error *why,

@@ -31,8 +31,11 @@ mcp_server *server_new(const mcp_service *service);
 /* Frees a server that has no call running. Accepts NULL. */
 void server_free(mcp_server *server);
 
-/* Handles a message or a batch, which stays the caller's, without waiting for any call. */
-void server_receive(mcp_server *server, mcp_session *session, const parsed_json *input, outlet to);
+/*
+ * Handles a message or a batch without waiting for any call. Takes input->root and leaves NULL:
+ * jansson's reference counts do not order memory, so two threads must not share a tree.
+ */
+void server_receive(mcp_server *server, mcp_session *session, parsed_json *input, outlet to);
 
 /* Finishes an outlet with an error. id is JSON text, or empty. */
 void server_send_error(outlet to, span id, revision r, const rpc_error *e);

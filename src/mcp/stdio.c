@@ -57,7 +57,6 @@ static void take_line(client *c, span line)
         server_receive(c->server, &c->session, &input, to);
     else
         server_reject(&c->session, &input, &err, to);
-    json_decref(input.root);
 }
 
 static void take_bytes(client *c, span bytes)
