@@ -15,6 +15,12 @@ static status read_publish_request(tool_call *t, publish_request *request, error
                                  .until_topic = arg_text(t, "until_topic"),
                                  .odom_topic = arg_text(t, "odom_topic"),
                                  .rate_hz = arg_number(t, "rate_hz")};
+    /* A 0 that counted as left out would turn "no distance" into a second of driving. */
+    static const char *const ends[] = {"distance", "angle"};
+    bool other_end = request->duration > 0 || request->distance > 0 || request->angle > 0;
+    for (size_t i = 0; i < COUNT(ends); i++)
+        if (arg_given(t, ends[i]) && !other_end)
+            return error_set(err, ERR_INPUT, "%s must not be 0; leave it out to publish once", ends[i]);
     const char *until = arg_text(t, "until");
     if (!until != !request->until_topic)
         return error_set(err, ERR_INPUT, "until and until_topic go together; give both or neither");

@@ -5,6 +5,7 @@ import itertools
 import json
 
 import pytest
+from support.base import Base
 from support.client import Rosgate
 from support.standin import LINKS, Robot, StandIn
 
@@ -65,3 +66,14 @@ def start_rosgate(tmp_path, robots):
 @pytest.fixture
 def rosgate(robot, start_rosgate):
     return start_rosgate(*robot.flags)
+
+
+@pytest.fixture
+def base(make_robot):
+    return Base(make_robot())
+
+
+@pytest.fixture
+def driver(base, start_rosgate):
+    """A client of `base` whose zeros come only for a reason other than the end of the hold."""
+    return start_rosgate(*base.bot.flags, config={"velocity_hold": 40})

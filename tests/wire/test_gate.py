@@ -1,0 +1,230 @@
+"""The write gate: read-only mode, patterns, approval and the audit log, by every route."""
+
+import json
+
+import pytest
+from support.base import ZERO, twist
+from support.client import MODERN
+
+GO = twist(0.5)
+one_link = pytest.mark.links("rmw_zenoh")
+both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+READS = ("/get_", "/list_", "/describe_", "/rosapi/")
+
+
+def set_request(name, text="x"):
+    return {"parameters": [{"name": name, "value": {"type": 4, "string_value": text}}]}
+
+
+WRITES = {
+    "topics": [
+        ("publish_message", {"topic": topic, "message": GO, **more})
+        for topic, more in [("/cmd_vel", {}), ("cmd_vel", {"duration": 1}), (" //cmd_vel/", {})]
+    ],
+    "services": [("call_service", {"service": name}) for name in ["/reset", "reset/"]],
+    "actions": [
+        ("send_action_goal", {"action_name": "go", "goal": {"order": 1}}),
+        ("cancel_action_goal", {"action_name": "/go", "goal_id": "1" * 32}),
+        ("call_service", {"service": "/go/_action/cancel_goal"}),
+        ("call_service", {"service": "/go/_action/send_goal"}),
+        ("publish_message", {"topic": "/go/_action/status", "message": {}}),
+    ],
+    "parameters": [
+        ("set_parameters", {"node": "base", "parameters": {"drive.mode": "x"}}),
+        ("set_parameters", {"node": "/base", "parameters": {"drive": {"mode": "x"}}}),
+        ("call_service", {"service": "/base/set_parameters", "args": set_request("drive.mode")}),
+        (
+            "call_service",
+            {
+                "service": "/base/set_parameters_atomically",
+                "args": {"parameters": [json.dumps(set_request("drive.mode")["parameters"][0])]},
+            },
+        ),
+    ],
+}
+EVERY_WRITE = [write for writes in WRITES.values() for write in writes]
+ROSAPI_WRITES = [
+    ("call_service", {"service": "/rosapi/set_param", "args": {"name": name, "value": '"x"'}})
+    for name in ["/base:drive.mode", "base:drive.mode"]
+] + [("call_service", {"service": "/rosapi/delete_param", "args": {"name": "/base:drive.mode"}})]
+PROTECTED = {
+    "topics": ["/cmd_vel"],
+    "services": ["/reset"],
+    "actions": ["/go"],
+    "parameters": ["/base:drive.*"],
+}
+
+
+@pytest.fixture
+def bot(base):
+    base.node.service("/reset", "std_srvs/srv/Trigger", lambda _: {"success": True})
+    base.node.subscriber("/note", "std_msgs/msg/String")
+    base.node.parameter("drive.mode", "slow")
+    base.node.parameter("wifi_password", "hunter2")
+    return base.bot
+
+
+def writes_for(link):
+    return EVERY_WRITE + (ROSAPI_WRITES if link.startswith("rosbridge") else [])
+
+
+def assert_untouched(bot):
+    assert bot.events == []
+    assert [c for c in bot.calls if not any(part in c["service"] for part in READS)] == []
+    assert [c for c in bot.calls if c["service"].endswith(("set_param", "delete_param"))] == []
+
+
+def test_in_read_only_mode_no_tool_changes_the_robot(bot, link, start_rosgate):
+    client = start_rosgate(*bot.flags, "--readonly")
+    bot.find_node("/base").service("/trap/get_parameters", "std_srvs/srv/Trigger", lambda _: {})
+    attempts = [
+        *writes_for(link),
+        ("publish_message", {"topic": "/cmd_vel", "message": ZERO}),
+        ("stop_robot", {}),
+        ("zenoh_put", {"key": "demo/x", "value": "1", "connect": f"tcp/127.0.0.1:{bot.port}"}),
+        ("call_service", {"service": "/trap/get_parameters"}),
+    ]
+    for tool, arguments in attempts:
+        result = client.call(tool, **arguments)
+        assert result.is_error and result["readonly"] is True, (tool, arguments)
+    tools = client.request("tools/list")["tools"]
+    writing = {tool["name"] for tool in tools if not tool["annotations"]["readOnlyHint"]}
+    assert writing == {tool for tool, _ in attempts}
+    assert bot.calls == [c for c in bot.calls if c["service"] != "/trap/get_parameters"]
+    assert_untouched(bot)
+
+    names = {"names": ["drive.mode"]}
+    read = client.call("call_service", service="/base/get_parameters", args=names)
+    assert read["values"]["values"][0]["string_value"] == "slow"
+    if link.startswith("rosbridge"):
+        assert "/base" in client.call("call_service", service="/rosapi/nodes")["values"]["nodes"]
+
+
+def test_deny_holds_by_every_route(bot, link, start_rosgate):
+    client = start_rosgate(*bot.flags, config={"deny": PROTECTED})
+    for tool, arguments in writes_for(link):
+        assert "deny" in client.call(tool, **arguments)["error"], (tool, arguments)
+    for name in ["/cmd_*", "/**", "/cmd_vel$*", "/cmd_ve?"]:
+        assert client.call("publish_message", topic=name, message=GO).is_error
+    assert sorted(client.call("stop_robot")["forbidden_by_policy"]) == ["/cmd_vel", "/go"]
+    assert_untouched(bot)
+    assert client.call("publish_message", topic="/note", message={"data": "hi"})["published"]
+
+
+@both_kinds
+def test_allow_lets_only_its_names_through(bot, link, start_rosgate):
+    allow = {"topics": ["/note"], "services": ["*set_param*", "*_param", "*/_action/*"]}
+    client = start_rosgate(*bot.flags, config={"allow": allow})
+    for tool, arguments in writes_for(link):
+        assert "allow" in client.call(tool, **arguments)["error"], (tool, arguments)
+    assert_untouched(bot)
+    assert client.call("publish_message", topic="/note", message={"data": "hi"})["published"]
+
+
+@both_kinds
+def test_confirm_refuses_without_a_yes(bot, link, start_rosgate):
+    for elicit in [None, lambda _: {"action": "decline"}]:
+        client = start_rosgate(*bot.flags, config={"confirm": PROTECTED}, elicit=elicit)
+        for tool, arguments in writes_for(link):
+            assert client.call(tool, **arguments).is_error, (tool, arguments)
+    assert_untouched(bot)
+
+
+@one_link
+@pytest.mark.parametrize("era", [{}, {"protocol": MODERN}], ids=["handshake", "stateless"])
+def test_confirm_asks_once_for_motion_and_never_for_its_end(base, start_rosgate, era):
+    base.node.subscriber("/stamped", "geometry_msgs/msg/TwistStamped")
+    client = start_rosgate(
+        *base.bot.flags,
+        config={"confirm": ["*"], "velocity_hold": 40},
+        elicit=lambda _: {"action": "accept", "content": {"confirm": True}},
+        **era,
+    )
+    assert client.call("publish_message", topic="/stamped", message={"twist": GO})["published"]
+    goal = client.call("send_action_goal", action_name="/go", wait_for_result=False)
+    assert client.call("publish_message", topic="/stamped", message={})["published"]
+    assert not client.call(
+        "cancel_action_goal", action_name="/go", goal_id=goal["goal_id"]
+    ).is_error
+    assert not client.call("stop_robot").is_error
+    questions = [question["message"] for question in client.elicitations]
+    assert len(questions) == 2 and "/stamped" in questions[0] and "0.5" in questions[0]
+    assert [m["twist"] for m in base.bot.wait_received("/stamped", count=3)] == [GO, ZERO, ZERO]
+    assert len(base.bot.find("goal_started")) == 1
+
+
+@one_link
+def test_raw_zenoh_writes_meet_the_policy_at_any_endpoint(bot, start_rosgate):
+    robots = {
+        "free": {"zenoh": bot.url},
+        "rover": {"zenoh": bot.url, "deny": {"zenoh": ["demo/secret"]}},
+    }
+    client = start_rosgate(config={"robots": robots})
+    alias = f"tcp/localhost:{bot.port}"
+    for key in ["demo/secret", "demo/*", "**"]:
+        for connect in [None, alias]:
+            assert "rover" in client.call("zenoh_put", key=key, value="1", connect=connect)["error"]
+    assert client.call("zenoh_put", key="demo/open", value="1")["ok"]
+
+
+@both_kinds
+def test_the_audit_log_has_each_write_and_refusal_and_no_secret(base, bot, start_rosgate, tmp_path):
+    log = tmp_path / "audit.jsonl"
+    config = {"audit_log": str(log), "deny": {"services": ["/reset"]}, "velocity_hold": 40}
+    client = start_rosgate(*bot.flags, config=config)
+    client.call("publish_message", topic="/cmd_vel", message=twist(9))
+    client.call("publish_message", topic="/cmd_vel", message=GO)
+    client.call("call_service", service="/reset")
+    client.call("get_parameters", node="/base")
+    client.call("set_parameters", node="/base", parameters={"wifi_password": "swordfish"})
+    request = set_request("wifi_password", "swordfish")
+    client.call("call_service", service="/base/set_parameters", args=request)
+    client.call("publish_message", topic="/note", message={"data": "two\nlines"})
+    client.close()
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    assert [(line["decision"], line["operation"], line["name"]) for line in lines] == [
+        ("refused", "publish", "/cmd_vel"),
+        ("allowed", "publish", "/cmd_vel"),
+        ("refused", "call", "/reset"),
+        ("allowed", "set", "/base:wifi_password"),
+        ("allowed", "call", "/base/set_parameters"),
+        ("allowed", "publish", "/note"),
+        ("allowed", "publish", "/cmd_vel"),
+    ]
+    assert all(line["version"] == 1 and line["time"].endswith("Z") for line in lines)
+    assert "max_linear_speed" in lines[0]["reason"]
+    assert (lines[1]["content"], lines[-1]["content"]) == (GO, ZERO)
+    assert "swordfish" not in log.read_text()
+
+
+@one_link
+def test_without_its_audit_log_rosgate_only_stops(base, start_rosgate, tmp_path):
+    log = tmp_path / "audit.jsonl"
+    client = start_rosgate(*base.bot.flags, config={"audit_log": str(log), "velocity_hold": 40})
+    assert client.call("publish_message", topic="/cmd_vel", message=GO)["published"]
+    log.unlink()
+    log.mkdir()
+    assert "audit_log" in client.call("publish_message", topic="/cmd_vel", message=GO)["error"]
+    assert client.call("publish_message", topic="/cmd_vel", message=ZERO)["published"]
+    assert not client.call("stop_robot").is_error
+    assert base.bot.wait_received("/cmd_vel", count=3) == [GO, ZERO, ZERO]
+
+
+@both_kinds
+def test_secrets_are_masked_by_every_route(bot, link, start_rosgate):
+    client = start_rosgate(*bot.flags)
+    names = {"names": ["drive.mode", "wifi_password"]}
+    results = [
+        client.call("get_parameters", node="/base"),
+        client.call("get_parameters", match="pass"),
+        client.call("call_service", service="/base/get_parameters", args=names),
+    ]
+    if link.startswith("rosbridge"):
+        name = {"name": "/base:wifi_password"}
+        results.append(client.call("call_service", service="/rosapi/get_param", args=name))
+    results.append(
+        client.call("set_parameters", node="/base", parameters={"wifi_password": "hunter3"})
+    )
+    for result in results:
+        assert not result.is_error and "***" in result.text and "hunter" not in result.text
+    assert "slow" in results[2].text

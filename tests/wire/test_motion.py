@@ -1,0 +1,359 @@
+"""Motion that rosgate starts ends. Judged from what the robot received."""
+
+import signal
+import time
+
+import pytest
+from support.base import TWIST, ZERO, Base, twist
+from support.client import run
+
+GO = twist(0.5)
+STAMPED = "geometry_msgs/msg/TwistStamped"
+one_link = pytest.mark.links("rmw_zenoh")
+both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+
+
+def drive(client, message=GO, **arguments):
+    return client.call("publish_message", topic="/cmd_vel", message=message, **arguments)
+
+
+def start_driving(client, base, message=GO, **arguments):
+    arguments = {"duration": 40, "rate_hz": 25, **arguments}
+    call = client.start("publish_message", topic="/cmd_vel", message=message, **arguments)
+    return call, base.wait_command(message, count=2)
+
+
+def seconds(stamp):
+    return stamp["sec"] + stamp["nanosec"] / 1e9
+
+
+def test_a_command_is_followed_by_one_zero_after_the_hold(base, start_rosgate):
+    client = start_rosgate(*base.bot.flags)
+    result = drive(client, {"linear": {"x": 0.5}})
+    assert result["published"] and result["guarded"] and result["zero_after_s"] == 1
+    assert result["subscribers"] == 1 and "warnings" not in result
+    assert 0.6 < base.wait_command(ZERO)["time"] - base.wait_command(GO)["time"] < 5
+    client.close()
+    assert base.commands == [GO, ZERO]
+
+
+@both_kinds
+def test_a_newer_command_moves_the_zero_and_a_zero_settles_it(base, driver):
+    assert drive(driver)["zero_after_s"] == 40
+    assert drive(driver, twist(0.2))["guarded"]
+    assert drive(driver, {})["guarded"] is False
+    driver.close()
+    base.wait_command(ZERO)
+    assert base.commands == [GO, twist(0.2), ZERO]
+
+
+@both_kinds
+def test_unsafe_speeds_are_refused_and_never_clamped(base, driver):
+    for message, named in [
+        ({"linear": {"x": 2.01}}, "max_linear_speed"),
+        ({"linear": {"x": -1.5, "y": 1.5}}, "max_linear_speed"),
+        ({"linear": '{"z": "3"}'}, "max_linear_speed"),
+        ({"linear": {"x": 1e308, "y": 1e308}}, "max_linear_speed"),
+        ({"angular": {"x": 3, "z": -3}}, "max_angular_speed"),
+        ({"linear": {"x": "NaN"}}, "finite"),
+        ({"angular": {"z": "-Infinity"}}, "finite"),
+        ({"linaer": {"x": 0.1}}, "linear"),
+    ]:
+        for timed in [{}, {"duration": 1}]:
+            result = drive(driver, message, **timed)
+            assert result.is_error and result["published"] is False and named in result["error"]
+    assert drive(driver, twist(2, -4))["published"]
+    assert base.bot.wait_received("/cmd_vel") == [twist(2, -4)]
+
+
+@one_link
+def test_limits_and_hold_can_be_set_for_one_topic(base, start_rosgate):
+    base.node.subscriber("/slow", TWIST)
+    config = {"topics": {"/slow": {"max_linear_speed": 0.1, "velocity_hold": 0.1}}}
+    client = start_rosgate(*base.bot.flags, config=config)
+    refused = client.call("publish_message", topic="//slow/", message=GO)
+    assert "max_linear_speed for /slow" in refused["error"]
+    assert client.call("publish_message", topic="slow", message=twist(0.1))["zero_after_s"] == 0.1
+    assert base.bot.wait_received("/slow", count=2) == [twist(0.1), ZERO]
+    assert drive(client)["zero_after_s"] == 1
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_a_false_type_does_not_get_a_velocity_past_the_limits(make_robot, start_rosgate):
+    base = Base(make_robot(rosapi=False))
+    client = start_rosgate(*base.bot.flags)
+    for claim in ["geometry_msgs/Accel", "acme/msg/Unknown", None, TWIST]:
+        assert drive(client, twist(9), msg_type=claim)["published"] is False
+    assert drive(client, msg_type=TWIST)["guarded"]
+    assert base.bot.wait_received("/cmd_vel")[0] == GO
+
+
+@both_kinds
+def test_every_velocity_type_is_limited_and_zeroed(base, start_rosgate):
+    bot = base.bot
+    drive_fields = "steering_angle steering_angle_velocity speed acceleration jerk".split()
+    ackermann = "ackermann_msgs/msg/AckermannDrive"
+    bot.define(ackermann, "\n".join(f"float32 {name}" for name in drive_fields))
+    bot.define(f"{ackermann}Stamped", "std_msgs/Header header\nAckermannDrive drive")
+    bot.define(
+        "control_msgs/msg/JointJog",
+        "std_msgs/Header header\nstring[] joint_names\nfloat64[] displacements\n"
+        "float64[] velocities\nfloat64 duration",
+    )
+    still = dict.fromkeys(drive_fields, 0)
+    cases = {
+        "/stamped": (STAMPED, lambda v: {"twist": twist(v)}, {"twist": ZERO}),
+        "/car": (ackermann, lambda v: {"speed": -v}, still),
+        "/stamped_car": (
+            f"{ackermann}Stamped",
+            lambda v: {"drive": {"speed": v}},
+            {"drive": still},
+        ),
+        "/jog": (
+            "control_msgs/msg/JointJog",
+            lambda v: {"joint_names": ["a", "b"], "velocities": [v, v]},
+            {"joint_names": ["a", "b"], "velocities": [0, 0], "displacements": []},
+        ),
+    }
+    for topic, (type_name, _, _) in cases.items():
+        base.node.subscriber(topic, type_name)
+    client = start_rosgate(*bot.flags, config={"velocity_hold": 0.1})
+    for topic, (_, message, _) in cases.items():
+        assert "_speed" in client.call("publish_message", topic=topic, message=message(3))["error"]
+        assert client.call("publish_message", topic=topic, message=message(1))["guarded"]
+    for topic, (_, _, zero) in cases.items():
+        assert bot.wait_received(topic, count=2)[1].items() >= zero.items()
+
+
+@both_kinds
+def test_commands_and_zeros_carry_the_robots_time(base, start_rosgate):
+    base.bot.clock_offset = -1000
+    base.node.subscriber("/stamped", STAMPED)
+    base.node.subscriber("/pose", "geometry_msgs/msg/PoseStamped")
+    client = start_rosgate(*base.bot.flags, config={"velocity_hold": 0.2})
+    message = {"header": {"frame_id": "base"}, "twist": GO}
+    client.call("publish_message", topic="/stamped", message=message)
+    command, zero = (m["header"] for m in base.bot.wait_received("/stamped", count=2))
+    assert abs(seconds(command["stamp"]) - (time.time() - 1000)) < 30
+    assert seconds(zero["stamp"]) - seconds(command["stamp"]) >= 0.19
+    assert zero["frame_id"] == "base"
+    for header in [{"frame_id": "map"}, {"stamp": "now"}]:
+        client.call("publish_message", topic="/pose", message={"header": header})
+    omitted, now = (seconds(m["header"]["stamp"]) for m in base.bot.wait_received("/pose", count=2))
+    assert omitted == 0 and abs(now - (time.time() - 1000)) < 30
+
+
+@both_kinds
+def test_a_simulations_clock_is_followed_only_while_it_is_needed(base, start_rosgate):
+    ticks = base.node.publisher(
+        "/clock", "rosgraph_msgs/msg/Clock", lambda n: {"clock": {"sec": 100 + n}}, hz=50
+    )
+    base.node.subscriber("/stamped", STAMPED)
+    client = start_rosgate(*base.bot.flags, config={"velocity_hold": 0.4})
+    result = client.call("publish_message", topic="/stamped", message={"twist": GO})
+    assert result["time_from"] == "/clock"
+    command, zero = (m["header"]["stamp"]["sec"] for m in base.bot.wait_received("/stamped", 2))
+    assert 100 < command < zero < 5000
+    ticks.wait_subscribed(False)
+
+
+def test_a_timed_command_is_steady_ends_with_zero_and_reports_odometry(base, driver):
+    result = drive(driver, duration=0.4, rate_hz=20)
+    assert result["ended_by"] == "duration" and result["zero_delivered"]
+    base.wait_command(ZERO)
+    assert 2 <= result["messages_sent"] <= 8
+    assert base.commands == [GO] * result["messages_sent"] + [ZERO]
+    assert result["odometry"]["distance_m"] == pytest.approx(base.x, abs=0.1)
+
+
+@both_kinds
+def test_distance_angle_and_until_end_a_stream(base, driver):
+    result = drive(driver, distance=0.1)
+    assert result["ended_by"] == "distance" and 0.1 <= base.x < 1
+    assert drive(driver, twist(turn=-4), angle=3.5)["odometry"]["angle_rad"] <= -3.5
+    until = {"until_topic": "/odom", "until": "twist.twist.linear.x > 0.4"}
+    result = drive(driver, **until)
+    assert result["ended_by"] == "until" and list(result["until_values"].values()) == [0.5]
+    base.wait_command(ZERO, count=3)
+    assert base.commands[-1] == ZERO
+
+
+@one_link
+def test_nothing_moves_unless_the_stream_can_end_as_asked(base, driver):
+    base.node.subscriber("/other/cmd_vel", TWIST)
+    base.node.publisher("/quiet", "std_msgs/msg/Bool")
+    silent = driver.start(
+        "publish_message", topic="/cmd_vel", message=GO, until_topic="/quiet", until="data == true"
+    )
+    for arguments, named in [
+        ({"duration": 46}, "45"),
+        ({"until": "x > 1"}, "until_topic"),
+        ({"until": "x > 1", "until_topic": "/odmo"}, "/odom"),
+        ({"until": "psoe.pose.position.x > 1", "until_topic": "/odom"}, "pose"),
+        ({"distance": 1, "odom_topic": "/joint_states"}, "Odometry"),
+        ({"angle": 1}, "duration"),
+        ({"distance": 0}, "distance"),
+    ]:
+        assert named in drive(driver, **arguments)["error"]
+    already = drive(driver, until_topic="/odom", until="pose.pose.position.x < 1")
+    assert already["published"] is False and already["ended_by"] == "until"
+    assert "silent" in silent.result()["error"]
+    assert base.commands == []
+
+
+@one_link
+def test_a_stream_ends_when_its_odometry_falls_silent(base, driver):
+    call, _ = start_driving(driver, base, distance=100)
+    base.odometry.pause()
+    result = call.result()
+    assert result.is_error and result["ended_by"] == "silence" and result["zero_delivered"]
+    base.wait_command(ZERO)
+    assert base.commands[-1] == ZERO
+
+
+@both_kinds
+def test_a_newer_command_replaces_a_stream_without_interleaving(base, driver):
+    first, _ = start_driving(driver, base, rate_hz=200)
+    second = drive(driver, twist(0.2), duration=0.2, rate_hz=200)
+    assert first.result()["ended_by"] == "replaced"
+    base.wait_command(ZERO)
+    sent = first.result()["messages_sent"], second["messages_sent"]
+    assert base.commands == [GO] * sent[0] + [twist(0.2)] * sent[1] + [ZERO]
+
+
+@both_kinds
+def test_a_frozen_link_ends_a_stream_and_the_zero_comes_last(base, driver):
+    call, _ = start_driving(driver, base)
+    base.bot.freeze()
+    result = call.result()
+    assert result.is_error and result["ended_by"] == "link" and not result["zero_delivered"]
+    base.bot.thaw()
+    zero = base.wait_command(ZERO)
+    assert base.commands[-1] == ZERO and zero["time"] > base.wait_command(GO)["time"]
+
+
+def test_after_a_lost_link_only_the_zero_is_sent_and_with_no_call(base, driver):
+    call, _ = start_driving(driver, base)
+    base.bot.stop()
+    assert call.result()["connection_lost"]
+    base.bot.start()
+    base.wait_command(ZERO)
+    assert base.commands[-1] == ZERO
+    assert base.commands.count(GO) <= call.result()["messages_sent"]
+
+
+@both_kinds
+def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driver):
+    call, _ = start_driving(driver, base)
+    base.bot.stop()
+    assert call.result().is_error
+    base.subscriber.remove()
+    base.bot.start()
+    assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error
+    base.node.subscriber("/cmd_vel", TWIST)
+    base.wait_command(ZERO)
+
+
+def test_each_way_of_stopping_works_while_a_camera_streams_and_60_calls_wait(base, driver):
+    picture = {"width": 320, "height": 240, "step": 960, "data": bytes(230400), "encoding": "rgb8"}
+    camera = base.node.publisher("/image", "sensor_msgs/msg/Image", picture, hz=10)
+    base.node.publisher("/quiet", "std_msgs/msg/Bool")
+    driver.start("get_topic_stats", topics=["/image"], duration=30)
+    for _ in range(60):
+        driver.start("get_topic_snapshot", topic="/quiet", timeout=60)
+    camera.wait_subscribed()
+    assert drive(driver, twist(0.1), duration=0.1)["zero_delivered"]
+    call, moving = start_driving(driver, base, twist(0.2))
+    call.cancel()
+    base.wait_command(ZERO, after=moving)
+    _, moving = start_driving(driver, base, twist(0.3))
+    driver.signal(signal.SIGTERM)
+    base.wait_command(ZERO, after=moving)
+    driver.close()
+    speeds = [command["linear"]["x"] for command in base.commands]
+    changes = [now for now, before in zip(speeds, [None, *speeds], strict=False) if now != before]
+    assert changes == [0.1, 0, 0.2, 0, 0.3, 0]
+
+
+@both_kinds
+@pytest.mark.parametrize("ending", ["stdin", "SIGINT"])
+def test_exit_sends_the_zero_and_cancels_our_goals_only(base, driver, ending):
+    theirs = base.go.send_goal({"order": 1})
+    driver.call("send_action_goal", action_name="/go", goal={"order": 2}, wait_for_result=False)
+    assert drive(driver)["guarded"]
+    driver.close_stdin() if ending == "stdin" else driver.signal(signal.SIGINT)
+    base.wait_command(ZERO)
+    base.bot.wait_event("goal_canceled", order=2)
+    driver.close()
+    assert not theirs.cancel_requested and "cancelled goal" in driver.stderr
+
+
+@both_kinds
+def test_the_shell_stays_until_the_zero_is_out(base):
+    message = 'message={"linear": {"x": 0.5}}'
+    ran = run(*base.bot.flags, "call", "publish_message", "topic=/cmd_vel", message)
+    assert ran.returncode == 0 and ran.json["guarded"]
+    assert base.wait_command(ZERO)["time"] - base.wait_command(GO)["time"] > 0.6
+
+
+def test_stop_robot_stops_ours_and_others_and_spares_the_gripper(base, driver):
+    base.node.subscriber("/other/cmd_vel_nav", TWIST)
+    base.node.subscriber("/unrelated", TWIST)
+    base.node.publisher("/cmd_vel_unheard", TWIST)
+    holding = base.endless_action("/gripper/hold").send_goal({"order": 1})
+    base.go.send_goal({"order": 2})
+    call, _ = start_driving(driver, base)
+    result = driver.call("stop_robot")
+    assert not result.is_error and result["streams_ended"] == 1
+    assert call.result()["ended_by"] == "stopped"
+    assert {step["topic"] for step in result["zeroed"]} == {"/cmd_vel", "/other/cmd_vel_nav"}
+    assert result["spared"] == ["/gripper/hold"] and not holding.cancel_requested
+    assert result["at_rest"] and result["odometry"]["at_rest"] and result["joints"]["at_rest"]
+    assert result["still_commanding"] == [] and "warning" not in result
+    base.bot.wait_event("goal_canceled", order=2)
+    assert base.commands[-1] == ZERO and base.bot.wait_received("/other/cmd_vel_nav") == [ZERO]
+    assert base.bot.received("/unrelated") == []
+    assert drive(driver)["published"]
+
+
+@both_kinds
+def test_stop_robot_says_what_did_not_stop(base, driver):
+    base.bot.node("/teleop").publisher("/cmd_vel", TWIST, GO, hz=20)
+    base.endless_action("/stubborn", cancel=lambda _: False).send_goal({"order": 1})
+    result = driver.call("stop_robot")
+    assert result["at_rest"] is False and "still" in result["warning"]
+    assert result["still_commanding"] == [{"topic": "/cmd_vel", "node": "/teleop"}]
+    assert result["goals_still_running"] == ["/stubborn"]
+    assert "/teleop" in drive(driver)["warnings"][0]
+
+
+@one_link
+def test_stop_robot_restamps_its_zero_for_a_robot_on_another_clock(base, driver):
+    base.bot.clock_offset = 1000
+    base.node.subscriber("/cmd_vel_stamped", STAMPED)
+    assert not driver.call("stop_robot").is_error
+    last = base.bot.wait_received("/cmd_vel_stamped", count=2)[-1]
+    assert abs(seconds(last["header"]["stamp"]) - (time.time() + 1000)) < 30
+
+
+@both_kinds
+def test_stop_robot_admits_a_dead_link_and_delivers_once_it_is_back(base, driver):
+    drive(driver)
+    base.bot.stop()
+    result = driver.call("stop_robot")
+    assert result.is_error and result["at_rest"] is None and "failed" in result["zeroed"][0]
+    base.bot.start()
+    base.wait_command(ZERO)
+
+
+@one_link
+def test_a_command_that_began_before_a_stop_does_not_start_after_it(base, driver):
+    bumper = base.node.publisher("/bumper", "std_msgs/msg/Bool")
+    until = {"until_topic": "/bumper", "until": "data == true"}
+    late = driver.start("publish_message", topic="/cmd_vel", message=GO, **until)
+    bumper.wait_subscribed()
+    stop = driver.start("stop_robot")
+    base.wait_command(ZERO)
+    bumper.publish({"data": False})
+    assert late.result()["published"] is False and not stop.result().is_error
+    assert GO not in base.commands
