@@ -18,6 +18,11 @@ transform transform_read(value v)
     return t;
 }
 
+transform transform_on_ground(double x, double y, double yaw)
+{
+    return (transform){{x, y, 0}, {0, 0, sin(yaw / 2), cos(yaw / 2)}};
+}
+
 static double dot(const double a[4], const double b[4])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
@@ -79,4 +84,11 @@ void transform_angles(transform t, double angles[3])
     angles[0] = atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y));
     angles[1] = asin(sine);
     angles[2] = atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z));
+}
+
+double transform_heading(transform t)
+{
+    double angles[3];
+    transform_angles(t, angles);
+    return angles[2];
 }

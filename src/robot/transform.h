@@ -14,6 +14,9 @@ typedef struct transform {
 /* A geometry_msgs Transform or Pose, as it stands: what is missing is NaN. */
 transform transform_read(value v);
 
+/* A pose on the plane z = 0. */
+transform transform_on_ground(double x, double y, double yaw);
+
 /* Scales the rotation to length 1. One that has no length, or is not finite, becomes none. */
 transform transform_normalized(transform t);
 
@@ -28,6 +31,9 @@ transform transform_between(transform a, transform b, double ratio);
 
 /* Roll, pitch and yaw in radians, about the fixed axes x, y and z in that order. */
 void transform_angles(transform t, double angles[3]);
+
+/* The direction of t's x axis as seen from above, in radians. */
+double transform_heading(transform t);
 
 /* Takes a point through t. `out` may be `point`. Inline, since clouds do it a million times. */
 static inline void transform_point(const transform *t, const double point[3], double out[3])

@@ -13,6 +13,8 @@ extern const tool log_tools[];
 
 extern const tool camera_tools[];
 
+extern const tool scene_tools[];
+
 extern const tool tf_tools[];
 
 extern const tool describe_tools[];
@@ -37,6 +39,7 @@ static const tool *const families[] = {
     stats_tools,     /* how often */
     log_tools,       /* what the nodes say */
     camera_tools,    /* what the robot sees */
+    scene_tools,     /* what is around it */
     tf_tools,        /* where its parts are */
     write_tools,     /* publishing and calling */
     action_tools,    /* goals */
