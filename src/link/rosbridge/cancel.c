@@ -4,7 +4,9 @@
 
 #include <stdio.h>
 
-#define CANCEL_TIME (500 * MILLISECOND) /* for the bridge's own operation to show an effect */
+/* For the bridge's own cancel to show an effect: in the status list, or else as a result. */
+#define STATUS_TIME (150 * MILLISECOND)
+#define RESULT_TIME SECOND
 
 /* Asks the action server itself, by the id that it knows; NULL is every goal. */
 static status cancel_at_server(bridge *b, call *c, const char *action, const goal_id *real,
@@ -70,6 +72,11 @@ static bool has_ended(const bridge_goal *g)
     return g->over && g->why.code != ERR_LINK_LOST;
 }
 
+static bool is_canceling(const bridge_goal *g)
+{
+    return goal_is_identified(g) && g->real_status == GOAL_CANCELING;
+}
+
 /* These two release the lock meanwhile. */
 static status cancel_by_real_id(bridge_goal *g, call *c, nanos deadline, cancel_outcome *out,
                                 error *err)
@@ -79,7 +86,7 @@ static status cancel_by_real_id(bridge_goal *g, call *c, nanos deadline, cancel_
     status rc = cancel_at_server(g->bridge, c, g->action, &real, deadline, out, err);
     pthread_mutex_lock(&g->bridge->goals.lock);
     /* A goal that is already being cancelled gets the answer of one that has ended. */
-    if (rc == OK && g->real_status == GOAL_CANCELING)
+    if (rc == OK && is_canceling(g))
         *out = CANCEL_ACCEPTED;
     return rc;
 }
@@ -91,10 +98,11 @@ static status cancel_by_operation(bridge_goal *g, call *c, nanos deadline, bool 
     pthread_mutex_unlock(&g->bridge->goals.lock);
     status rc = cancel_at_bridge(g, own, c, deadline, err);
     pthread_mutex_lock(&g->bridge->goals.lock);
-    nanos until = clock_earlier(clock_now() + CANCEL_TIME, optional_deadline(deadline));
-    while (rc == OK && !own && !g->over && clock_now() < until)
+    nanos patience = goal_is_identified(g) ? STATUS_TIME : RESULT_TIME;
+    nanos until = clock_earlier(clock_now() + patience, optional_deadline(deadline));
+    while (rc == OK && !own && !g->over && !is_canceling(g) && clock_now() < until)
         rc = goal_pause_until(g->bridge, c, until, deadline, err);
-    *taken = own || has_ended(g);
+    *taken = own || has_ended(g) || is_canceling(g);
     return rc;
 }
 

@@ -36,11 +36,20 @@ const char *goal_operation_id(const goal_id *id, char text[ID_TEXT])
     return text;
 }
 
+/* Another of our goals on the same action that could be mistaken for g, or NULL. */
+static const bridge_goal *find_rival(const bridge_goal *g)
+{
+    const bridge_goal *other = g->bridge->goals.newest;
+    while (other && !(other->sent && is_sending(other) && strcmp(other->action, g->action) == 0))
+        other = other->older;
+    return other;
+}
+
 static void note_new_goal(bridge_goal *g, goal_id seen)
 {
     nanos now = clock_now();
     if (now >= g->settled) {
-        g->doubted |= !g->fed_back;
+        g->doubted |= !g->fed_back && !find_rival(g);
     } else if (g->matches++ == 0) {
         g->real = seen;
         g->late = now - g->sent > PROMPT_TIME;
@@ -252,15 +261,6 @@ static status make_room(bridge *b, error *err)
         return error_set(err, ERR_LIMIT, "%d goals are running over rosbridge; cancel one first",
                          RUNNING_MAX);
     return OK;
-}
-
-/* Another of our goals on the same action that could be mistaken for g, or NULL. */
-static const bridge_goal *find_rival(const bridge_goal *g)
-{
-    const bridge_goal *other = g->bridge->goals.newest;
-    while (other && !(other->sent && is_sending(other) && strcmp(other->action, g->action) == 0))
-        other = other->older;
-    return other;
 }
 
 status goal_pause_until(bridge *b, call *c, nanos time, nanos deadline, error *err)
