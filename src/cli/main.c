@@ -10,6 +10,7 @@
 #include "tools/table.h"
 
 #include <errno.h>
+#include <openssl/crypto.h>
 #include <stdio.h>
 
 static int fail(const error *err)
@@ -147,6 +148,8 @@ static int dispatch(const options *o)
 
 int main(int argc, char **argv)
 {
+    /* OpenSSL's clean-up at exit frees the state of a detached thread that is still freeing it. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     options o;
     error err;
     int exit_code = options_parse(argc, argv, &o, &err) == OK ? dispatch(&o) : fail(&err);
