@@ -1,7 +1,8 @@
 # `cmake --install` installs the program and its documents. The component `libraries` then adds the
 # shared libraries that it needs, for a machine that does not have them.
 install(TARGETS rosgate RUNTIME DESTINATION bin)
-set_target_properties(rosgate PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(rosgate PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/rosgate"
+                                         INSTALL_RPATH_USE_LINK_PATH ON)
 install(FILES LICENSE DESTINATION share/doc/rosgate)
 install(FILES README.md DESTINATION share/doc/rosgate OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/rosgate)
