@@ -254,6 +254,44 @@ static void write_survey(const survey *all, nanos end)
         jw_uint(out, "dropped", inbox_dropped(all->inbox));
 }
 
+static void list_lines(const survey *all, buf *lines)
+{
+    arena *memory = &all->tool->memory;
+    for (const watch *w = all->watches; w < all->watches + all->count; w++) {
+        for (size_t i = 0; i < all->fields.count; i++)
+            if (w->fields[i].state == FIELD_FITS)
+                field_stats_plot(&w->fields[i], w->name, memory, lines);
+        if (!all->fields.count && !w->failure.code) {
+            plot_series line =
+                series_plot(&w->intervals, arena_printf(memory, "%s interval (ms)", w->name));
+            buf_add(lines, &line, sizeof line);
+        }
+    }
+}
+
+static status add_plot(const survey *all, error *err)
+{
+    tool_call *t = all->tool;
+    buf lines = {0}, png = {0};
+    list_lines(all, &lines);
+    size_t count = lines.size / sizeof(plot_series);
+    if (count > PLOT_SERIES_MAX) {
+        jw_printf(t->out, "plot_note", "only the first %d of %zu lines are drawn", PLOT_SERIES_MAX,
+                  count);
+        count = PLOT_SERIES_MAX;
+    }
+    status rc = lines.failed || t->memory.failed ? error_memory(err) : OK;
+    if (rc == OK && !count)
+        jw_string(t->out, "plot_note", "there was nothing to draw");
+    else if (rc == OK)
+        rc = plot_draw((const plot_series *)lines.data, count, all->plotted, &png, err);
+    if (rc == OK && count)
+        result_take_image(t, &png, "image/png");
+    buf_free(&lines);
+    buf_free(&png);
+    return rc;
+}
+
 static status listen_to_all(survey *all, error *err)
 {
     status rc = read_until(all, listener_explain_time(all->deadline), err);
@@ -268,13 +306,16 @@ static status listen_to_all(survey *all, error *err)
     inbox_stop(all->inbox);
     if (rc != ERR_INPUT)
         write_survey(all, end);
-    return rc;
+    return rc == OK && all->plotted > 0 ? add_plot(all, err) : rc;
 }
 
 static status get_topic_stats(tool_call *t, error *err)
 {
     double duration = arg_number(t, "duration");
-    survey all = {.tool = t, .began = clock_now(), .deadline = clock_after(duration)};
+    survey all = {.tool = t,
+                  .began = clock_now(),
+                  .deadline = clock_after(duration),
+                  .plotted = arg_bool(t, "plot") ? duration : 0};
     status rc = prepare(&all, err);
     if (rc == OK)
         rc = start(&all, err);
@@ -295,13 +336,14 @@ static const tool_arg stats_args[] = {
     {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 3, .min = 0.1,
      .max = 60, .clamp = true},
     {"fields", ARG_WORDS, .description = "Paths of numbers, such as twist.twist.linear.x"},
+    {"plot", ARG_BOOL, .description = "Chart the fields over time, or else the intervals"},
     {0},
 };
 
 const tool stats_tools[] = {
     {"get_topic_stats", "Measure topics",
      "Measures the rate, jitter, gaps, bandwidth, delay and losses of topics. Gives the min, max, "
-     "mean and deviation of fields.",
+     "mean and deviation of fields, and can plot them.",
      TOOL_MAX_BYTES, stats_args, get_topic_stats},
     {0},
 };

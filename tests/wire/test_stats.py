@@ -1,8 +1,10 @@
 """get_topic_stats."""
 
+import io
 import math
 import statistics
 
+import PIL.Image
 import pytest
 
 LINKS = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
@@ -39,6 +41,7 @@ def test_field_statistics_are_exact(make_robot, start_rosgate):
         topics=["/joints", "/chatter"],
         fields=["position", "effort[0]"],
         duration=2,
+        plot=True,
     )
     joints.wait_subscribed()
     values = [1.0, 2.0, 4.0, 9.0]
@@ -54,6 +57,7 @@ def test_field_statistics_are_exact(make_robot, start_rosgate):
     assert (effort["count"], effort["not_finite"], effort["stddev"]) == (3, 1, 0)
     assert arm["count"] == 4 and arm["rate_hz"] < 10, "a burst is no rate"
     assert "fields" not in chatter
+    assert PIL.Image.open(io.BytesIO(result.images[0].data)).format == "PNG"
 
 
 @LINKS
