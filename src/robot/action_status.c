@@ -89,7 +89,7 @@ static void fetch_result(robot *r, call *c, goal_report *report)
 {
     ros_link *link = r->link;
     nanos deadline = clock_now() + LOOKUP_TIME;
-    target_query query = {NAME_ACTION, report->action, .to_write = true};
+    target_query query = {NAME_ACTION, report->action, .define = true};
     target t;
     goal_status end = GOAL_UNKNOWN;
     error *why = &report->why;

@@ -26,7 +26,7 @@ typedef struct write_request {
 status gate_check(const robot_settings *s, const write_request *w, error *err);
 
 /* The same judgement with no audit line, for what a stop may reach besides our own motion. */
-status gate_judge(const policy *p, const write_request *w, error *err);
+status gate_judge(const robot_settings *s, const write_request *w, error *err);
 
 /*
  * The last step before sending: gate_check, the person's approval where `confirm` asks for it, and

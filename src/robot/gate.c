@@ -16,17 +16,18 @@ static const write_name *name_at(const write_request *w, size_t index)
     return index <= w->other_count ? &w->others[index - 1] : NULL;
 }
 
-static status judge_name(const policy *p, const write_name *n, error *err)
+static status judge_name(const robot_settings *s, const write_name *n, error *err)
 {
+    const policy *p = &s->policy;
     const char *kind = write_kind_text(n->kind), *key = write_kind_key(n->kind);
     const patterns *allow = &p->allow[n->kind];
-    const char *denied = patterns_find(&p->deny[n->kind], n->name);
+    const char *denied = patterns_find(s, &p->deny[n->kind], n->name);
     if (denied)
         return error_set(err, ERR_REFUSED,
                          "%s %s matches '%s' under deny.%s in rosgate's configuration. Only the "
                          "operator can change that",
                          kind, n->name, denied, key);
-    if (!n->incidental && allow->given && !patterns_find(allow, n->name))
+    if (!n->incidental && allow->given && !patterns_find(s, allow, n->name))
         return error_set(err, ERR_REFUSED,
                          "%s %s matches nothing under allow.%s in rosgate's configuration. Only "
                          "the operator can change that",
@@ -40,8 +41,9 @@ static status judge_name(const policy *p, const write_name *n, error *err)
     return OK;
 }
 
-status gate_judge(const policy *p, const write_request *w, error *err)
+status gate_judge(const robot_settings *s, const write_request *w, error *err)
 {
+    const policy *p = &s->policy;
     if (p->readonly)
         return error_set(err, ERR_READONLY,
                          "rosgate is in read-only mode, so it does not write to %s %s. Only the "
@@ -50,15 +52,16 @@ status gate_judge(const policy *p, const write_request *w, error *err)
                          write_kind_text(w->subject.kind), w->subject.name);
     status rc = OK;
     for (size_t i = 0; rc == OK && name_at(w, i); i++)
-        rc = judge_name(p, name_at(w, i), err);
+        rc = judge_name(s, name_at(w, i), err);
     return rc;
 }
 
-static bool needs_approval(const policy *p, const write_request *w)
+static bool needs_approval(const robot_settings *s, const write_request *w)
 {
+    const policy *p = &s->policy;
     const write_name *n;
     for (size_t i = 0; (n = name_at(w, i)); i++)
-        if (!n->incidental && patterns_find(&p->confirm[n->kind], n->name))
+        if (!n->incidental && patterns_find(s, &p->confirm[n->kind], n->name))
             return true;
     return false;
 }
@@ -104,7 +107,7 @@ void gate_record_stop(const robot_settings *s, const write_request *w)
 
 status gate_check(const robot_settings *s, const write_request *w, error *err)
 {
-    return gate_judge(&s->policy, w, err) ? gate_refuse(s, w, err) : OK;
+    return gate_judge(s, w, err) ? gate_refuse(s, w, err) : OK;
 }
 
 /* The step after the last wait: the write's call may have ended in the meantime. */
@@ -122,7 +125,7 @@ status gate_admit(robot *r, call *c, const write_request *w, nanos *deadline, er
 {
     const robot_settings *s = r->settings;
     status rc = gate_check(s, w, err);
-    if (rc == OK && needs_approval(&s->policy, w)) {
+    if (rc == OK && needs_approval(s, w)) {
         nanos asked = clock_now();
         rc = ask_person(s, c, w, err);
         if (deadline && *deadline != NEVER)
@@ -187,7 +190,7 @@ status fleet_admit_zenoh(fleet *f, call *c, const char *endpoint, const char *ke
      * any robot. A raw write therefore needs the consent of every robot that uses Zenoh.
      */
     status rc = gate_check(&s->zenoh, &w, err);
-    bool ask = needs_approval(&s->zenoh.policy, &w);
+    bool ask = needs_approval(&s->zenoh, &w);
     for (size_t i = 0; rc == OK && i < s->robot_count; i++) {
         const robot_settings *one = &s->robots[i];
         if (one->link.rosbridge && !one->link.zenoh)
@@ -195,7 +198,7 @@ status fleet_admit_zenoh(fleet *f, call *c, const char *endpoint, const char *ke
         rc = gate_check(one, &w, err);
         if (rc && one->name)
             error_set(err, rc, "this could reach robot %s: %s", one->name, err->text);
-        ask |= needs_approval(&one->policy, &w);
+        ask |= needs_approval(one, &w);
     }
     if (rc == OK)
         rc = run_guard(s, guard, &w, err);

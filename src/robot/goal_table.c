@@ -444,7 +444,7 @@ void goals_halt(robot *r, bool spare, const char *reason)
 {
     pthread_mutex_lock(&r->goals.lock);
     for (goal *g = r->goals.newest; g; g = g->older)
-        if (!spare || !policy_spares(&r->settings->policy, g->action.name, g->action.type_name))
+        if (!spare || !policy_spares(r->settings, g->action.name, g->action.type_name))
             owe_cancel(g, reason);
     pthread_mutex_unlock(&r->goals.lock);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "robot/internal.h"
+#include "robot/secrets.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ typedef struct feed {
     struct feed *next_open, **before_open; /* in the robot */
     inbox *inbox;
     feed_options options;
+    bool masked; /* its messages can hold secrets */
     size_t queued;
     sample *waiting; /* with options.newest, the sample that is in the queue */
     subscription *subscription;
@@ -85,6 +87,8 @@ static void on_sample(void *context, sample *s)
 {
     feed *f = context;
     inbox *in = f->inbox;
+    if (s && f->masked)
+        s = secrets_mask_sample(s);
     pthread_mutex_lock(&in->lock);
     if (s)
         s = offer(in, f, s);
@@ -145,6 +149,8 @@ status inbox_subscribe(inbox *in, call *c, const target *topic, feed_options opt
         return error_memory(err);
     f->inbox = in;
     f->options = options;
+    f->masked =
+        type_holds_parameters(topic->type_name) || text_ends(topic->name, "/parameter_events");
     text_copy(f->topic, sizeof f->topic, span_of(topic->name));
     /* Samples can come before subscribe returns, so the feed joins the inbox first. */
     pthread_mutex_lock(&in->lock);

@@ -280,6 +280,10 @@ static status begin_sending(turn *t, call *c, bool moving, nanos deadline, error
     if (t->sent ? l->holder != t->ticket : moving && l->newest > t->ticket)
         return error_set(err, ERR_REFUSED, "a newer command on %s has replaced this one",
                          l->topic.name);
+    if (t->sent && moving && l->first_due <= clock_now())
+        return error_set(err, ERR_SYSTEM,
+                         "rosgate was held up for longer than velocity_hold, so the zero went out "
+                         "and the stream does not resume");
     l->sending = true;
     /* The same name under another type is another lane, which gives way too. */
     for (lane *other = w->lanes; !t->sent && other; other = other->next) {
@@ -365,7 +369,7 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
     if (rc == OK && !moving && first)
         l->settles = covered;
     /* A first message can wait for its subscriber, and the hold counts from when it left. */
-    if (rc == OK && moving && l->first_due == due && state_of_turn(t) == TURN_ON)
+    if (rc == OK && moving && first && l->first_due == due && state_of_turn(t) == TURN_ON)
         owe(l, clock_earlier(clock_now() + hold, end));
     if (rc && !was_owed && !may_have_arrived(rc))
         l->owed = false;

@@ -9,11 +9,14 @@ const char *write_kind_key(write_kind kind);
 /* "topic", "service", "action", "parameter" or "zenoh key". */
 const char *write_kind_text(write_kind kind);
 
-/* The first pattern that matches, or NULL. A pattern may leave out a ROS name's first slash. */
-const char *patterns_find(const patterns *list, const char *name);
+/*
+ * The first pattern that matches, or NULL. A pattern may leave out a ROS name's first slash, and
+ * may include the robot's namespace.
+ */
+const char *patterns_find(const robot_settings *s, const patterns *list, const char *name);
 
 /* The limits that hold on a topic. *pattern is the entry that sets them, or NULL. */
-speed_limits policy_limits(const policy *p, const char *topic, const char **pattern);
+speed_limits policy_limits(const robot_settings *s, const char *topic, const char **pattern);
 
 /* Whether stop_robot leaves an action's goals alone. type_name may be "". */
-bool policy_spares(const policy *p, const char *action, const char *type_name);
+bool policy_spares(const robot_settings *s, const char *action, const char *type_name);

@@ -62,10 +62,10 @@ static status check_speed(double speed, double limit, const char *what, const ch
                      pattern ? pattern : "");
 }
 
-static status check_velocity(const policy *p, const target *t, speeds asked, error *err)
+static status check_velocity(const robot_settings *s, const target *t, speeds asked, error *err)
 {
     const char *pattern = NULL;
-    speed_limits limits = policy_limits(p, t->name, &pattern);
+    speed_limits limits = policy_limits(s, t->name, &pattern);
     if (!asked.finite)
         return error_set(err, ERR_REFUSED,
                          "a velocity command must hold only finite numbers, within "
@@ -136,7 +136,7 @@ static status prepare(robot *r, call *c, const target *t, outgoing *o, write_req
         return rc;
     *asked = velocity_read(t->type_name, o->content);
     w->content = outgoing_shown(o);
-    rc = velocity ? check_velocity(&r->settings->policy, t, *asked, err)
+    rc = velocity ? check_velocity(r->settings, t, *asked, err)
                   : check_disguise(r, c, t, o, deadline, err);
     if (rc)
         return rc == ERR_REFUSED ? gate_refuse(r->settings, w, err) : rc;
@@ -185,7 +185,7 @@ status robot_publish(robot *r, call *c, const publish_request *request, publish_
     const char *pattern = NULL;
     report->checked = t->type != NULL;
     report->guarded = asked.moving;
-    report->hold = policy_limits(&r->settings->policy, t->name, &pattern).hold;
+    report->hold = policy_limits(r->settings, t->name, &pattern).hold;
     snprintf(detail, sizeof detail, "at %g Hz for up to %g s", plan.rate_hz, plan.duration);
     w.detail = plan.duration > 0 ? detail : NULL;
     /* A stream of zeros also overrides other people's commands, so it is a write like any other. */

@@ -49,3 +49,39 @@ void secrets_write_masked(buf *out, const char *key, value v)
         value_write(out, key, v);
     }
 }
+
+bool type_holds_parameters(const char *type_name)
+{
+    return strcmp(type_name, "rcl_interfaces/msg/ParameterEvent") == 0;
+}
+
+static bool lists_secret(value event)
+{
+    for (value_walk list = value_items(event); value_next(&list);)
+        for (value_walk w = value_items(list.item); value_next(&w);)
+            if (value_names_secret(value_get(w.item, "name")))
+                return true;
+    return false;
+}
+
+sample *secrets_mask_sample(sample *s)
+{
+    value root;
+    error unreadable;
+    if (sample_open(s, &root, &unreadable) || !lists_secret(root))
+        return s;
+    buf text = {0};
+    secrets_write_masked(&text, NULL, root);
+    sample *masked =
+        text.failed ? NULL : sample_copy((message){FORMAT_JSON, NULL, buf_span(&text)});
+    if (masked) {
+        masked->received = s->received;
+        masked->sent = s->sent;
+        masked->sequence = s->sequence;
+        masked->latched = s->latched;
+        memcpy(masked->publisher, s->publisher, sizeof s->publisher);
+    }
+    buf_free(&text);
+    sample_free(s);
+    return masked;
+}

@@ -1,7 +1,7 @@
 /* Keeps passwords and tokens out of results, questions and the audit log. */
 #pragma once
 
-#include "types/value.h"
+#include "link/sample.h"
 
 #define SECRET_MASK "***"
 
@@ -13,3 +13,9 @@ bool value_names_secret(value name);
 
 /* As value_write, masking members with such names, and `value` beside such a `name`. */
 void secrets_write_masked(buf *out, const char *key, value v);
+
+/* Whether a topic's type, named in full, carries the values of parameters. */
+bool type_holds_parameters(const char *type_name);
+
+/* Takes a message of such a type, and returns it or a masked copy. NULL if neither can be had. */
+sample *secrets_mask_sample(sample *s);

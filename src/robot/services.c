@@ -216,7 +216,7 @@ static bool mask_values(buf *out, value request, value response)
     for (value_walk w = value_items(value_get(response, "values")); value_next(&w);) {
         bool secret = value_next(&names) && value_names_secret(names.item);
         if (secret)
-            jw_string(out, NULL, SECRET_MASK);
+            jw_raw(out, NULL, span_of("{\"type\":4,\"string_value\":\"" SECRET_MASK "\"}"));
         else
             value_write(out, NULL, w.item);
         masked |= secret;
@@ -289,8 +289,11 @@ status robot_call_service(robot *r, call *c, service_call what, nanos deadline, 
     }
     if (rc == OK && !read)
         rc = admit_call(r, c, &t, &request, &deadline, err);
-    if (rc == OK)
+    if (rc == OK) {
         rc = service_send(r, c, &t, &request, deadline, response, err);
+        if (!read && may_have_arrived(rc) && !strstr(err->text, " may "))
+            error_format(err, "%s. It may have acted on the request, or may yet", err->text);
+    }
     if (rc == OK)
         rc = mask_response(&t, request.content, response, err);
     outgoing_free(&request);

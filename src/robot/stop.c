@@ -51,7 +51,7 @@ static void note(stopping *s, stop_step_kind kind, const char *name, const char 
 static bool may_reach(stopping *s, const write_request *w)
 {
     error err;
-    if (gate_judge(&s->robot->settings->policy, w, &err) == OK)
+    if (gate_judge(s->robot->settings, w, &err) == OK)
         return true;
     note(s, STEP_FORBIDDEN, w->subject.name, NULL, false);
     return false;
@@ -91,7 +91,7 @@ static void cancel_action(void *context, size_t index)
         "cancel_goal", {WRITE_ACTION, .name = entry->name}, .detail = "every goal, by stop_robot"};
     if ((g->parts & GRAPH_ENDS) && !entry->providers)
         return;
-    if (policy_spares(&configured->policy, entry->name, entry->type)) {
+    if (policy_spares(configured, entry->name, entry->type)) {
         note(s, STEP_SPARED, entry->name, NULL, false);
         return;
     }

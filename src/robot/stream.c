@@ -146,12 +146,14 @@ static const watch *most_urgent(const stream *s)
 static void *watch_topics(void *context)
 {
     stream *s = context;
-    error err;
+    error err = {0};
     status rc = OK;
     const watch *urgent = NULL;
     while (rc == OK) {
         urgent = most_urgent(s);
-        rc = observe(s, &s->watchers, urgent ? urgent->heard + urgent->silence : NEVER, &err);
+        nanos deadline = urgent ? urgent->heard + urgent->silence : NEVER;
+        /* Falling that far behind a topic is as blind as hearing nothing from it. */
+        rc = clock_now() < deadline ? observe(s, &s->watchers, deadline, &err) : ERR_TIMEOUT;
     }
     if (rc == ERR_TIMEOUT && urgent) {
         error_set(&err, rc, "%s, which was to end the stream, fell silent for %g s", urgent->topic,
@@ -209,7 +211,7 @@ static status watch_odometry(stream *s, call *c, nanos deadline, error *err)
 static status watch_until(stream *s, call *c, nanos deadline, error *err)
 {
     target t;
-    target_query query = {NAME_TOPIC, .name = s->request->until_topic};
+    target_query query = {NAME_TOPIC, .name = s->request->until_topic, .define = true};
     status rc = robot_resolve(s->robot, c, query, deadline, &t, err);
     if (rc == OK && t.missing)
         rc = robot_report_missing(s->robot, c, &t, deadline, "Correct until_topic", err);
@@ -267,6 +269,14 @@ static status send_beat(stream *s, call *c, outgoing *o, nanos period, nanos end
     return rc ? rc : motion_send(s->turn, c, o, hold, end, deadline, err);
 }
 
+static bool is_over(stream *s, call *c, nanos end)
+{
+    turn_state state = TURN_ON;
+    error cancelled;
+    motion_wait(s->turn, c, 0, &s->ended, &state, &cancelled);
+    return state != TURN_ON || clock_now() >= end;
+}
+
 static void keep_beat(stream *s, call *c, outgoing *o)
 {
     nanos period = (nanos)(1e9 / s->request->rate_hz);
@@ -282,21 +292,18 @@ static void keep_beat(stream *s, call *c, outgoing *o)
         if (rc || s->ended || state != TURN_ON || clock_now() >= end)
             break;
         rc = send_beat(s, c, o, period, end, &err);
-        /* A refusal means that the turn is over, and the next wait says why. */
-        if (rc == ERR_REFUSED && motion_wait(s->turn, c, 0, &s->ended, &state, &(error){0}) == OK &&
-            state != TURN_ON)
-            rc = OK;
-        else if (rc == OK)
+        if (rc == OK)
             call_progress(c, "published for %.1f s", clock_seconds(clock_now() - began));
+        /* A beat that lost the race with the end of the stream is no failure. */
+        else if (!link_failed(rc) && is_over(s, c, end))
+            rc = OK;
     }
     if (rc)
         fail(s, &err);
+    else if (state == TURN_ON)
+        finish(s, END_DURATION, NULL);
     else
-        finish(s,
-               state == TURN_ON        ? END_DURATION
-               : state == TURN_STOPPED ? END_STOPPED
-                                       : END_REPLACED,
-               NULL);
+        finish(s, state == TURN_STOPPED ? END_STOPPED : END_REPLACED, NULL);
     s->report->elapsed = clock_seconds(clock_now() - began);
 }
 

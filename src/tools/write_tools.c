@@ -20,7 +20,8 @@ static status read_publish_request(tool_call *t, publish_request *request, error
     bool other_end = request->duration > 0 || request->distance > 0 || request->angle > 0;
     for (size_t i = 0; i < COUNT(ends); i++)
         if (arg_given(t, ends[i]) && !other_end)
-            return error_set(err, ERR_INPUT, "%s must not be 0; leave it out to publish once", ends[i]);
+            return error_set(err, ERR_INPUT, "%s must not be 0; leave it out to publish once",
+                             ends[i]);
     const char *until = arg_text(t, "until");
     if (!until != !request->until_topic)
         return error_set(err, ERR_INPUT, "until and until_topic go together; give both or neither");
@@ -162,6 +163,12 @@ static status call_service(tool_call *t, error *err)
         result_add_message(t, "values", values);
     if (rc == ERR_TIMEOUT)
         jw_bool(t->out, "timed_out", true);
+    const char *said = rc == ERR_REMOTE ? strstr(err->text, STATUS_FRAME_MARK) : NULL;
+    if (said) {
+        jw_array(t->out, "rosbridge_status");
+        jw_string(t->out, NULL, said + strlen(STATUS_FRAME_MARK));
+        jw_end_array(t->out);
+    }
     sample_free(response);
     return rc;
 }

@@ -3,6 +3,7 @@
 #include "link/zenoh/config.h"
 #include "link/zenoh/raw.h"
 #include "robot/gate.h"
+#include "robot/secrets.h"
 #include "tools/result.h"
 
 #include <math.h>
@@ -64,6 +65,19 @@ static void add_content(session *s, value content, const ros_type *type)
     result_add_fields(s->tool, "value", content, &s->fields);
 }
 
+static void add_ros_content(session *s, value content, const ros_type *type)
+{
+    buf masked = {0};
+    error ignored;
+    if (type_holds_parameters(type->name)) {
+        secrets_write_masked(&masked, NULL, content);
+        if (masked.failed || value_open_json(buf_span(&masked), &content, &ignored))
+            content = (value){0};
+    }
+    add_content(s, content, type);
+    buf_free(&masked);
+}
+
 static bool is_text(span bytes)
 {
     for (size_t i = 0; i < bytes.size; i++)
@@ -122,7 +136,7 @@ static status add_item(session *s, const raw_item *item, nanos deadline, error *
     else if (!key->type_name)
         add_plain_value(s, payload);
     else if (key->type && !value_open((message){FORMAT_CDR, key->type, payload}, &content, &why))
-        add_content(s, content, key->type);
+        add_ros_content(s, content, key->type);
     else
         result_add_undecoded(t, "value", type_name, payload,
                              key->type ? why.text : key->why_no_type);

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.base import ZERO, twist
+from support.base import ZERO, Base, twist
 from support.client import MODERN
 
 GO = twist(0.5)
@@ -228,3 +228,38 @@ def test_secrets_are_masked_by_every_route(bot, link, start_rosgate):
     for result in results:
         assert not result.is_error and "***" in result.text and "hunter" not in result.text
     assert "slow" in results[2].text
+
+
+@both_kinds
+def test_parameter_events_do_not_show_secrets(bot, link, start_rosgate):
+    changed = [
+        set_request(*pair)["parameters"][0] for pair in [("token", "hunter2"), ("a", "open")]
+    ]
+    event_type = "rcl_interfaces/msg/ParameterEvent"
+    bot.node("/vault").publisher("/events", event_type, {"changed_parameters": changed}, hz=20)
+    client = start_rosgate(*bot.flags)
+    results = [client.call("get_topic_snapshot", topic="/events")]
+    if link == "rmw_zenoh":
+        results.append(client.call("zenoh_subscribe", key="0/events/**", max_samples=1))
+    for result in results:
+        assert "open" in result.text and "hunter" not in result.text
+
+
+@one_link
+def test_rosapi_is_not_put_at_risk_over_zenoh(bot, start_rosgate):
+    bot.node("/rosapi").service("~/node_details", "rosapi_msgs/srv/NodeDetails", lambda _: {})
+    client = start_rosgate(*bot.flags)
+    result = client.call("call_service", service="/rosapi/node_details", args={"node": "/nope"})
+    assert "describe" in result["error"]
+    assert [call for call in bot.calls if call["service"] == "/rosapi/node_details"] == []
+
+
+@one_link
+def test_a_pattern_may_include_the_robots_namespace(make_robot, start_rosgate):
+    base = Base(make_robot(), "/rover")
+    config = {"namespace": "/rover", "deny": ["/rover/go"]}
+    config["topics"] = {"/rover/cmd_vel": {"max_linear_speed": 0.1}}
+    client = start_rosgate(*base.bot.flags, config=config)
+    assert "deny" in client.call("send_action_goal", action_name="/go")["error"]
+    assert "0.1 m/s" in client.call("publish_message", topic="/cmd_vel", message=GO)["error"]
+    assert_untouched(base.bot)

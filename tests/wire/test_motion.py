@@ -91,7 +91,7 @@ def test_a_false_type_does_not_get_a_velocity_past_the_limits(make_robot, start_
 @both_kinds
 def test_every_velocity_type_is_limited_and_zeroed(base, start_rosgate):
     bot = base.bot
-    drive_fields = "steering_angle steering_angle_velocity speed acceleration jerk".split()
+    drive_fields = ["steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk"]
     ackermann = "ackermann_msgs/msg/AckermannDrive"
     bot.define(ackermann, "\n".join(f"float32 {name}" for name in drive_fields))
     bot.define(f"{ackermann}Stamped", "std_msgs/Header header\nAckermannDrive drive")
@@ -357,3 +357,15 @@ def test_a_command_that_began_before_a_stop_does_not_start_after_it(base, driver
     bumper.publish({"data": False})
     assert late.result()["published"] is False and not stop.result().is_error
     assert GO not in base.commands
+
+
+@one_link
+def test_a_stream_does_not_resume_after_rosgate_was_suspended(base, start_rosgate):
+    client = start_rosgate(*base.bot.flags, config={"velocity_hold": 0.5})
+    call, _ = start_driving(client, base)
+    client.signal(signal.SIGSTOP)
+    time.sleep(0.8)
+    client.signal(signal.SIGCONT)
+    assert call.result().is_error
+    base.wait_command(ZERO)
+    assert GO not in base.commands[base.commands.index(ZERO) :]

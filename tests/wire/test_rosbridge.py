@@ -175,6 +175,7 @@ def test_status_frames_are_passed_on(rosgate, standin):
     status = {"op": "status", "level": "error", "msg": "not on my watch"}
     broadcast(standin, {**status, "id": sent(standin, "call_service", service="/never")[0]["id"]})
     assert "not on my watch" in waiting.result()["error"]
+    assert waiting.result()["rosbridge_status"] == ["not on my watch"]
 
     standin.front.topics.advertise = lambda connection, _: connection.send(json.dumps(status))
     result = rosgate.call("publish_message", topic="/latched_in", message={"data": "x"})

@@ -31,6 +31,12 @@ struct lane {
     joiner fragments; /* belongs to the lane's thread */
 };
 
+static void read_status(value words, error *out)
+{
+    char text[sizeof out->text];
+    error_set(out, ERR_REMOTE, STATUS_FRAME_MARK "%s", value_text(words, text, sizeof text));
+}
+
 static void read_failure(value words, const char *service, error *out)
 {
     char text[sizeof out->text];
@@ -59,7 +65,9 @@ static void take_answer(lane *l, frame *f)
 
     pthread_mutex_lock(&l->pool->lock);
     if (*id && strcmp(id, l->awaited) == 0) {
-        if (!good)
+        if (refused)
+            read_status(values, &l->failure);
+        else if (!good)
             read_failure(values, l->service, &l->failure);
         else if (!answer)
             error_set(&l->failure, ERR_LIMIT,

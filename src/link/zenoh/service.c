@@ -92,11 +92,24 @@ static status explain_silence(const visit *v, service_request request, const ans
                      name);
 }
 
+/* An exception in one of these handlers, which a mistyped name can raise, ends the process. */
+static bool could_end_rosapi(const char *type_name)
+{
+    return text_starts(type_name, "rosapi_msgs/srv/") &&
+           (text_ends(type_name, "Details") || text_ends(type_name, "/ActionType") ||
+            strstr(type_name, "Param"));
+}
+
 status service_call_bytes(visit *v, service_request request, sample **response, error *err)
 {
     endpoints servers;
     const token *server = NULL;
     *response = NULL;
+    if (could_end_rosapi(request.type->name))
+        return error_set(err, ERR_REFUSED,
+                         "%s can end the robot's rosapi, so it is not called over Zenoh. describe, "
+                         "get_parameters and set_parameters do the same without it",
+                         request.name);
     status rc = choose_server(v, request, &servers, &server, err);
     if (rc)
         return rc;
