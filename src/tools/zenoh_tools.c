@@ -153,7 +153,7 @@ static status add_items(session *s, const char *list, nanos deadline, size_t *co
     jw_array(t->out, list);
     /* A type that takes long to learn may hold the call a little past its time, and no more. */
     while ((rc = raw_next(s->raw, deadline, &item, err)) == OK && item &&
-           (rc = add_item(s, item, deadline + 150 * MILLISECOND, err)) == OK)
+           (rc = add_item(s, item, deadline + 200 * MILLISECOND, err)) == OK)
         call_progress(t->call, "%zu %s", ++*count, list);
     jw_end_array(t->out);
     jw_uint(t->out, "count", *count);

@@ -303,7 +303,9 @@ def test_with_two_servers_the_one_that_has_the_goal_is_believed(make_robot, star
     bot.node("/busy").action("/go", FIBONACCI, run)
     client = start_rosgate(*bot.flags)
     sent = client.call("send_action_goal", action_name="/go", wait_for_result=False)
-    assert not client.call("cancel_action_goal", action_name="/go", goal_id=sent["goal_id"]).is_error
+    assert not client.call(
+        "cancel_action_goal", action_name="/go", goal_id=sent["goal_id"]
+    ).is_error
     ended = client.call("get_action_status", goal_id=sent["goal_id"], timeout=30)
     assert ended["status_text"] == "canceled"
 
@@ -340,7 +342,9 @@ def test_large_messages_arrive_whole_and_in_order(make_robot, start_rosgate):
     client = start_rosgate(*bot.flags)
     sizes = [3_000_000, 1, 3_000_000, 2]
     for size in sizes:
-        assert client.call("publish_message", topic="/in", message={"data": "x" * size})["published"]
+        assert client.call("publish_message", topic="/in", message={"data": "x" * size})[
+            "published"
+        ]
     assert [len(message["data"]) for message in bot.wait_received("/in", 4)] == sizes
 
 
@@ -445,3 +449,56 @@ def test_a_frozen_router_holds_no_call(standin, rosgate):
         assert not rosgate.call("get_topic_snapshot", topic="/chatter", timeout=0.1).get("messages")
     assert not stuck.done
     rosgate.close()
+
+
+def test_a_node_that_does_not_spin_leaves_time_to_read(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define("acme/msg/Cell", "float32 volts")
+    node = bot.node("/n", bare=True)
+    node.publisher("/cell", "acme/msg/Cell", {}, qos=LATCHED)
+    service = "type_description_interfaces/srv/GetTypeDescription"
+    node.service("/n/get_type_description", service, lambda _: None)
+    (message,) = read(start_rosgate(*bot.flags), "/cell", timeout=3)["messages"]
+    assert message["_undecoded"] and "did not answer" in message["_reason"]
+
+
+def test_a_listed_server_that_takes_no_requests_is_no_success(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#642: ROS clients never reach a queryable that is not complete."""
+    bot, asked = make_robot(), []
+    key = f"0/go/std_srvs::srv::dds_::Trigger_/{bot.types.hash(TRIGGER)}"
+    with Peer(bot.front.port) as peer:
+        talk(peer, string_key(bot, "state"), 33)
+        peer.serve(key, asked.append, complete=False)
+        peer.endpoint("SS", key)
+        result = start_rosgate(*bot.flags).call("call_service", service="/go", timeout=60)
+    assert "without an answer" in result["error"] and asked == []
+
+
+def test_blocked_history_does_not_block_live_messages(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#753: access rules can keep a query from a publisher's cache."""
+    bot, held = make_robot(), []
+    key = string_key(bot, "map")
+    with Peer(bot.front.port) as peer:
+        cache = peer.session.declare_queryable(f"{key}/@adv/pub/{peer.zid}/1/_", held.append)
+        peer.endpoint("MP", key, qos=LATCHED_QOS)
+        running = start_rosgate(*bot.flags).start("get_topic_snapshot", topic="/map", timeout=30)
+        peer.wait_subscribed(key)
+        peer.session.put(key, bot.encode(STRING, {"data": "live"}))
+        result = running.result()
+        cache.undeclare()
+    assert result["messages"] == [{"data": "live"}] and not result.get("latched")
+
+
+@bridged
+def test_a_bridge_and_rmw_zenoh_are_never_mixed(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#552: the two share a router but not a graph."""
+    bot = make_robot(namespace="/bot1")
+    bot.node("/n", bare=True).publisher("/bridged", STRING)
+    with Peer(bot.front.port) as peer:
+        peer.endpoint("MP", string_key(bot, "native"))
+        error = start_rosgate(*bot.flags).call("list_topics")["error"]
+        assert "zenoh-bridge-ros2dds, domain 0" in error
+        assert topics(start_rosgate(*bot.flags, "--domain", 0)) == {"/native"}
+        assert topics(start_rosgate(config={"zenoh": bot.url, "namespace": "/bot1"})) == {
+            "/bridged"
+        }

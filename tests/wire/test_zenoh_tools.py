@@ -250,6 +250,8 @@ def test_a_zenoh_configuration_file_is_used_and_never_quoted(bot, start_rosgate,
         return start_rosgate(config=config).call("zenoh_info")
 
     assert info(good)["session_zid"] == "abc123"
+    # ros2/rmw_zenoh#929: the ROS router relays nothing between peers, so we stay a client.
+    assert "abc123" not in [str(zid) for zid in bot.front.session.info.peers_zid()]
     refused = info(bad)
     assert "bad.json5" in refused["error"] and "hunter2" not in refused.text
 

@@ -75,8 +75,7 @@ static status ask_node(visit *v, const char *node, type_query wanted, const ros_
     sample *response = NULL;
     value content;
     nanos deadline = v->deadline;
-    v->deadline =
-        deadline - clock_now() > 2 * NODE_PATIENCE ? clock_now() + NODE_PATIENCE : deadline;
+    v->deadline = visit_step(v, NODE_PATIENCE);
     status rc =
         registry_find(v->types, (type_query){.name = DESCRIPTION_SERVICE}, &request.type, err);
     if (rc == OK)

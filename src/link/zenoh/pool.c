@@ -160,12 +160,14 @@ static connection *replace_connection(pool_slot *slot, connection *ended)
 status pool_connect(pool_slot *slot, call *c, nanos deadline, connection **out, error *err)
 {
     connection *cn = present_connection(slot);
-    if (!cn || connection_has_ended(cn)) {
+    status rc = cn ? connection_wait_ready(cn, c, deadline, err) : ERR_UNREACHABLE;
+    /* An attempt that began before this call says nothing about the router as it is now. */
+    if (rc && rc != ERR_CANCELLED && (!cn || connection_has_ended(cn))) {
         connection *ended = cn;
         cn = replace_connection(slot, ended);
         connection_release(ended);
+        rc = cn ? connection_wait_ready(cn, c, deadline, err) : error_memory(err);
     }
-    status rc = cn ? connection_wait_ready(cn, c, deadline, err) : error_memory(err);
     *out = rc ? NULL : cn;
     if (rc)
         connection_release(cn);

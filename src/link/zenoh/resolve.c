@@ -84,7 +84,7 @@ status resolve_target(visit *v, target *t, bool to_write, error *err)
         t->type = NULL;
     else
         t->why_no_type = (error){0};
-    return is_fatal(rc) ? error_set(err, rc, "%s", t->why_no_type.text) : OK;
+    return is_fatal(rc) || rc == ERR_TIMEOUT ? error_set(err, rc, "%s", t->why_no_type.text) : OK;
 }
 
 status resolve_type_name(visit *v, const char *type_name, const ros_type **out, error *err)
