@@ -68,7 +68,7 @@ class Peer:
         self.settle()
 
     def wait_subscribed(self, key: str, subscribed: bool = True) -> None:
-        publisher = self.session.declare_publisher(key)
+        publisher: Any = self.session.declare_publisher(key)
         self._declared.append(publisher)
         self.settle()
         eventually(lambda: publisher.matching_status.matching == subscribed)

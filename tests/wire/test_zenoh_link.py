@@ -502,3 +502,20 @@ def test_a_bridge_and_rmw_zenoh_are_never_mixed(make_robot, start_rosgate):
         assert topics(start_rosgate(config={"zenoh": bot.url, "namespace": "/bot1"})) == {
             "/bridged"
         }
+
+
+def test_a_short_timeout_never_settles_for_weaker_evidence(make_robot, start_rosgate):
+    bot, held, asked = make_robot(), [], []
+    bot.node("/new").subscriber("/in", STRING)
+    client = start_rosgate(*bot.flags)
+    assert say(client)["published"]
+    state = string_key(bot, "state")
+    key = f"0/go/std_srvs::srv::dds_::Trigger_/{bot.types.hash(TRIGGER)}"
+    with Peer(bot.front.port) as peer:
+        slow = peer.session.declare_queryable(f"{state}/@adv/pub/{peer.zid}/1/_", held.append)
+        peer.endpoint("MP", state, "old", LATCHED_QOS)
+        peer.serve(key, asked.append, complete=True)
+        peer.endpoint("SS", key, "old")
+        assert client.call("call_service", service="/go", timeout=0.3)["timed_out"]
+        slow.undeclare()
+    assert asked == []

@@ -83,8 +83,10 @@ static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bo
         s->sent = a.time;
         s->sequence = a.sequence;
         memcpy(s->publisher, a.gid, GID_SIZE);
-        if (ch->observed < OBSERVED_SAMPLES && ++ch->observed)
+        if (ch->observed < OBSERVED_SAMPLES) {
+            ch->observed++;
             layout_observe(ch->connection, from);
+        }
     }
     pthread_mutex_lock(&ch->outlet->lock);
     ch->may_repeat |= history || buffer;

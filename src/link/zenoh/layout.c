@@ -104,7 +104,8 @@ static status read_history(visit *v, const char *zid, error *err)
 {
     endpoint sources[SOURCES_MAX];
     size_t count = find_sources(v, zid, true, sources);
-    nanos deadline = visit_step(v, QUERY_PATIENCE);
+    /* A caller's haste must end in a time-out, not in weaker evidence than the node's own. */
+    nanos deadline = clock_earlier(clock_now() + QUERY_PATIENCE, v->deadline);
     status rc = OK;
     /* Each source is asked in both forms; before `@adv` the history was at `<zid>/<key>`. */
     for (size_t i = 0; rc == OK && i < 2 * count && !layouts_shown(v, zid); i++) {
@@ -121,7 +122,7 @@ static status read_history(visit *v, const char *zid, error *err)
                       .context = &p};
         rc = key ? exchange_query(v->connection, v->call, q, err) : error_memory(err);
     }
-    return unless_timeout(rc);
+    return deadline < v->deadline ? unless_timeout(rc) : rc;
 }
 
 static status read_version(visit *v, const char *zid, error *err)
