@@ -158,14 +158,22 @@ status raw_start_query(zenoh_raw *raw, const char *key, const char *parameters, 
     return query_start(raw->visit.connection, q, &raw->query, err);
 }
 
-status raw_start_listening(zenoh_raw *raw, const char *key, size_t most, nanos deadline, error *err)
+static status listen_with(zenoh_raw *raw, const char *key, listener_handler *handler,
+                          nanos deadline, error *err)
 {
     visit *v = &raw->visit;
-    raw->room = most;
-    status rc = listener_start(v->connection, v->call, key, NULL, on_sample, raw, deadline,
+    /* A frozen router must not pass for a quiet one. Asked later, it would answer behind a flood.
+     */
+    status rc = exchange_ping(v->connection, v->call, deadline, err);
+    return rc ? rc
+              : listener_start(v->connection, v->call, key, NULL, handler, raw, deadline,
                                &raw->listener, err);
-    /* Or a router that has frozen would pass for a quiet network. */
-    return rc ? rc : exchange_ping(v->connection, v->call, deadline, err);
+}
+
+status raw_start_listening(zenoh_raw *raw, const char *key, size_t most, nanos deadline, error *err)
+{
+    raw->room = most;
+    return listen_with(raw, key, on_sample, deadline, err);
 }
 
 status raw_next(zenoh_raw *raw, nanos deadline, const raw_item **out, error *err)
@@ -221,15 +229,11 @@ static void on_counted(void *context, const z_loaned_sample_t *s)
 status raw_count(zenoh_raw *raw, const char *key, nanos duration, key_counts *out, error *err)
 {
     visit *v = &raw->visit;
-    nanos deadline = clock_now() + duration;
     const raw_item *none = NULL;
     raw->room = 1;
-    status rc = listener_start(v->connection, v->call, key, NULL, on_counted, raw, deadline,
-                               &raw->listener, err);
+    status rc = listen_with(raw, key, on_counted, clock_now() + duration, err);
     if (rc == OK)
-        rc = exchange_ping(v->connection, v->call, deadline, err);
-    if (rc == OK)
-        rc = unless_timeout(raw_next(raw, deadline, &none, err));
+        rc = unless_timeout(raw_next(raw, clock_now() + duration, &none, err));
     listener_end(raw->listener);
     raw->listener = NULL;
     *out = (key_counts){.items = arena_alloc(&v->memory, raw->counts.count + 1, sizeof(key_count)),
