@@ -103,6 +103,7 @@ typedef struct link_info {
     message_format sends;  /* the format in which it takes messages */
     bool shows_end_types;  /* each end has its own type, hash and QoS */
     bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
+    bool prompt_history;   /* latched messages have been delivered when subscribe returns */
     bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
     bool strips_namespace; /* its names are already relative to settings.ros_namespace */
 } link_info;

@@ -8,15 +8,18 @@
 #include <stdio.h>
 
 /* How long things are awaited, from when all subscriptions stand. */
-#define LATCHED_TIME (150 * MILLISECOND) /* history, where the link cannot tell if there is any */
+#define LATCHED_TIME (150 * MILLISECOND) /* for history that may be on its way */
 #define FOOTPRINT_TIME (400 * MILLISECOND)
 #define ASK_TIME (500 * MILLISECOND)     /* before asking whether a silent topic has a publisher */
-#define STEADY_TIME (1200 * MILLISECOND) /* scans, TF, and a plan that is renewed each second */
+#define STEADY_TIME (1200 * MILLISECOND) /* for what is renewed each second: a plan, a slow edge   \
+                                          */
+#define FIRST_TIME (2500 * MILLISECOND)  /* for the first of a stream, which discovery can delay */
 
 enum { NAMED_MAX = 12, NAVIGATORS_MAX = 3, TAG_GOALS = SCENE_LAYERS_MAX };
 
 typedef struct source {
-    bool named, latched, maybe_latched, asked, hopeless;
+    bool named, history_due;
+    bool asked, hopeless; /* why it is silent; whether anything can still come */
     const char *type_name;
     error failure;
 } source;
@@ -30,8 +33,10 @@ typedef struct gathering {
     const char *navigators[NAVIGATORS_MAX];
     size_t navigator_count;
     error tf_failure;
-    bool has_tf, under_way;
+    link_info link;
+    bool under_way; /* the robot has a goal, or moves */
     nanos start, deadline;
+    nanos first_tf, first_static; /* when each was first heard, or 0 */
 } gathering;
 
 static bool is_published(const graph *g, const graph_entry *entry)
@@ -43,18 +48,19 @@ static void add_layer(gathering *all, const char *topic, const graph_entry *entr
 {
     scene *s = all->scene;
     source *src = &all->sources[s->count];
-    *src = (source){.named = named, .maybe_latched = true, .type_name = entry ? entry->type : ""};
-    for (size_t i = 0; entry && i < entry->providers; i++) {
-        src->latched |= entry->ends[i].qos.known && entry->ends[i].qos.transient_local;
-        src->maybe_latched &= !entry->ends[i].qos.known;
-    }
+    bool maybe_latched = entry && !entry->providers;
+    for (size_t i = 0; entry && i < entry->providers; i++)
+        maybe_latched |= !entry->ends[i].qos.known || entry->ends[i].qos.transient_local;
+    *src = (source){.named = named,
+                    .history_due = maybe_latched && !all->link.prompt_history,
+                    .type_name = entry ? entry->type : ""};
     s->layers[s->count++] = (layer){.kind = layer_kind_of(topic, src->type_name), .topic = topic};
 }
 
-static bool has_layer(const scene *s, layer_kind kind, const char *topic)
+static bool has_kind(const scene *s, layer_kind kind)
 {
     for (const layer *l = s->layers; l < s->layers + s->count; l++)
-        if (topic ? strcmp(l->topic, topic) == 0 : l->kind == kind)
+        if (l->kind == kind)
             return true;
     return false;
 }
@@ -73,7 +79,7 @@ static status add_named(gathering *all, error *err)
                              "Path, PolygonStamped, PoseStamped, PoseWithCovarianceStamped and "
                              "Odometry.",
                              topic, entry->type);
-        if (!has_layer(all->scene, 0, topic))
+        if (!scene_has_topic(all->scene, topic))
             add_layer(all, topic, entry, true);
     }
     return OK;
@@ -102,7 +108,7 @@ static const graph_entry *best_topic(const gathering *all, size_t habit)
     for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++) {
         const graph_entry *e = &g->entries[NAME_TOPIC][i];
         if (layer_kind_of(e->name, e->type) != habits[habit].kind || !is_published(g, e) ||
-            !strstr(e->name, habits[habit].needed) || has_layer(all->scene, 0, e->name) ||
+            !strstr(e->name, habits[habit].needed) || scene_has_topic(all->scene, e->name) ||
             strstr(e->name, "mask")) /* Nav2's keep-out and speed masks are grids, not maps */
             continue;
         size_t rank = strlen(e->name) + (strstr(e->name, habits[habit].usual) ? 0 : ROS_NAME_MAX);
@@ -119,19 +125,18 @@ static void add_found(gathering *all)
     const scene *s = all->scene;
     for (size_t habit = 0; habit < COUNT(habits); habit++) {
         layer_kind kind = habits[habit].kind;
-        if (has_layer(s, kind, NULL) || (kind == LAYER_COSTMAP && has_layer(s, LAYER_MAP, NULL)))
+        if (has_kind(s, kind) || (kind == LAYER_COSTMAP && has_kind(s, LAYER_MAP)))
             continue;
         const graph_entry *entry = NULL;
         for (unsigned n = 0; n < habits[habit].most && (entry = best_topic(all, habit)); n++)
             add_layer(all, entry->name, entry, false);
     }
     const graph *g = all->graph;
-    for (size_t i = 0; has_layer(s, LAYER_PATH, NULL) && i < g->counts[NAME_ACTION]; i++) {
+    for (size_t i = 0; has_kind(s, LAYER_PATH) && i < g->counts[NAME_ACTION]; i++) {
         const char *name = g->entries[NAME_ACTION][i].name;
         if (all->navigator_count < NAVIGATORS_MAX && strstr(name, "navigate"))
             all->navigators[all->navigator_count++] = name;
     }
-    all->has_tf = is_published(g, graph_find(g, NAME_TOPIC, "/tf"));
 }
 
 /* One job for each layer, then one for each navigator, and one for TF. */
@@ -141,20 +146,22 @@ static void subscribe(void *context, size_t index)
     call *c = all->tool->call;
     size_t layers = all->scene->count;
     error err = {0};
+    nanos setup = clock_now() + LOOKUP_TIME;
+    setup = setup > all->deadline ? setup : all->deadline; /* a map may come as we subscribe */
     if (index < layers) {
         const layer *l = &all->scene->layers[index];
-        bool bulky = l->kind <= LAYER_CLOUD;
+
         feed_options options = {.tag = (int)index, .limit = l->kind == LAYER_CLOUD, .newest = true};
         if (l->kind != LAYER_KINDS &&
-            inbox_watch(all->inbox, c, l->topic, all->sources[index].type_name, options,
-                        bulky ? all->deadline : clock_now() + LOOKUP_TIME, &err))
+            inbox_watch(all->inbox, c, l->topic, all->sources[index].type_name, options, setup,
+                        &err))
             all->sources[index].failure = err;
     } else if (index < layers + all->navigator_count) {
         char topic[ROS_NAME_MAX + 16];
         snprintf(topic, sizeof topic, "%s/_action/status", all->navigators[index - layers]);
         inbox_watch(all->inbox, c, topic, "action_msgs/msg/GoalStatusArray",
-                    (feed_options){.tag = TAG_GOALS}, all->deadline, &err); /* only a hint */
-    } else if (tf_watch(all->inbox, c, clock_now() + LOOKUP_TIME, &err)) {
+                    (feed_options){.tag = TAG_GOALS}, setup, &err); /* only a hint */
+    } else if (tf_watch(all->inbox, c, setup, &err)) {
         all->tf_failure = err;
     }
 }
@@ -181,6 +188,10 @@ static void give_up(gathering *all, size_t index, const char *what, const char *
 
 static void take(gathering *all, sample *s)
 {
+    if (s->tag == TF_TAG_DYNAMIC && !all->first_tf)
+        all->first_tf = clock_now();
+    if (s->tag == TF_TAG_STATIC && !all->first_static)
+        all->first_static = clock_now();
     if (s->tag == TAG_GOALS)
         all->under_way |= has_active_goal(s);
     if (s->tag == TAG_GOALS || tf_add_sample(&all->scene->tf, s)) {
@@ -212,21 +223,30 @@ static nanos patience_for(const gathering *all, size_t index, bool whole)
         return all->start + ASK_TIME;
     if (src->named || kind <= LAYER_COSTMAP)
         return all->deadline;
-    if (kind == LAYER_SCAN || (kind == LAYER_PATH && all->under_way) ||
-        (kind == LAYER_ODOMETRY && !whole))
+    if (kind == LAYER_SCAN || (kind == LAYER_ODOMETRY && !whole))
+        return all->start + FIRST_TIME;
+    if (kind == LAYER_PATH && all->under_way)
         return all->start + STEADY_TIME;
     if (kind == LAYER_FOOTPRINT)
         return all->start + FOOTPRINT_TIME;
-    return kind != LAYER_ODOMETRY && (src->latched || src->maybe_latched)
-               ? all->start + LATCHED_TIME
-               : 0;
+    return kind != LAYER_ODOMETRY && src->history_due ? all->start + LATCHED_TIME : 0;
+}
+
+/* Until when transforms are awaited, while something cannot be placed. */
+static nanos patience_for_tf(const gathering *all)
+{
+    const graph *g = all->graph;
+    if ((!all->first_tf && is_published(g, graph_find(g, NAME_TOPIC, "/tf"))) ||
+        (!all->first_static && is_published(g, graph_find(g, NAME_TOPIC, "/tf_static"))))
+        return all->start + FIRST_TIME;
+    return all->first_tf ? all->first_tf + STEADY_TIME : all->first_static + LATCHED_TIME;
 }
 
 /* The next time at which to look again, or 0 if nothing more is awaited. */
 static nanos next_look(const gathering *all, nanos now)
 {
     bool whole = scene_is_whole(all->scene);
-    nanos next = NEVER, for_tf = all->start + (all->has_tf ? STEADY_TIME : LATCHED_TIME);
+    nanos next = NEVER, for_tf = patience_for_tf(all);
     if (!whole && for_tf > now)
         next = for_tf;
     for (size_t i = 0; i < all->scene->count; i++) {
@@ -248,10 +268,8 @@ static void explain(gathering *all, size_t index)
     if (robot_graph(t->robot, t->call, GRAPH_TOPICS | GRAPH_ENDS, topic.name,
                     clock_now() + ASK_TIME, &g, &ignored))
         g = NULL;
-    link_info link;
     silence why;
-    robot_get_link_info(t->robot, &link);
-    silence_explain(g, &topic, &link, &why);
+    silence_explain(g, &topic, &all->link, &why);
     graph_release(g);
     give_up(all, index, why.evidence, why.fix);
     all->sources[index].asked = true;
@@ -296,6 +314,7 @@ status scene_gather(tool_call *t, scene *s, graph **g, error *err)
         return rc;
     *all = (gathering){t, s, *g, inbox_new(t->robot),
                        .deadline = clock_after(arg_number(t, "timeout"))};
+    robot_get_link_info(t->robot, &all->link);
     rc = all->inbox ? add_named(all, err) : error_memory(err);
     if (rc)
         goto done;

@@ -96,20 +96,12 @@ static void write_layers(buf *out, const scene *s)
     jw_end_array(out);
 }
 
-static bool is_layer(const scene *s, const char *topic)
-{
-    for (size_t i = 0; i < s->count; i++)
-        if (strcmp(s->layers[i].topic, topic) == 0)
-            return true;
-    return false;
-}
-
 static void write_others(buf *out, const scene *s, const graph *g)
 {
     size_t shown = 0;
     for (size_t i = 0; i < g->counts[NAME_TOPIC] && shown < OTHERS_SHOWN; i++) {
         const graph_entry *e = &g->entries[NAME_TOPIC][i];
-        if (layer_kind_of(e->name, e->type) > LAYER_PATH || is_layer(s, e->name))
+        if (layer_kind_of(e->name, e->type) > LAYER_PATH || scene_has_topic(s, e->name))
             continue;
         if (!shown++)
             jw_array(out, "other_topics");

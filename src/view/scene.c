@@ -20,6 +20,14 @@ static const layer *find_layer(const scene *s, layer_kind kind)
     return NULL;
 }
 
+bool scene_has_topic(const scene *s, const char *topic)
+{
+    for (size_t i = 0; i < s->count; i++)
+        if (strcmp(s->layers[i].topic, topic) == 0)
+            return true;
+    return false;
+}
+
 static const tf_frame *find_base(const scene *s)
 {
     static const char *const usual[] = {"base_link", "base_footprint"}; /* REP 105 and 120 */

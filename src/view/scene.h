@@ -37,6 +37,9 @@ typedef struct scene {
     arena memory;
 } scene;
 
+/* Whether the topic is one of the layers. */
+bool scene_has_topic(const scene *s, const char *topic);
+
 /* Whether the robot and every layer that has a message can be placed well with what TF has. */
 bool scene_is_whole(const scene *s);
 
