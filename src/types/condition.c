@@ -97,8 +97,8 @@ static term term_of(value v, function f)
     long double number = v.kind == VALUE_UINT  ? (long double)value_uint(v)
                          : v.kind == VALUE_INT ? (long double)value_int(v)
                                                : (long double)value_number(v);
-    /* rosbridge sends NaN and both infinities as null, and the answer must not depend on that. */
-    if (!isfinite(number))
+    /* A range sensor says +inf for no reading, but -inf for an obstacle too close to measure. */
+    if (number == INFINITY)
         number = NAN;
     return (term){v, f == FN_ABS ? fabsl(number) : number, value_is_float32(v)};
 }
@@ -140,6 +140,8 @@ static term reduce(const operand *side, value root)
     const spread *s = &g.numbers;
     if (side->function == FN_LEN)
         return (term){.number = g.found || g.plural ? (long double)g.length : NAN};
+    if (side->function == FN_MIN && s->minus_infinity)
+        return (term){.number = -INFINITY};
     if (!s->finite)
         return (term){.number = NAN};
     if (side->function == FN_MEAN)

@@ -288,6 +288,7 @@ void spread_join(spread *s, const spread *more)
     }
     s->finite += more->finite;
     s->other += more->other;
+    s->minus_infinity |= more->minus_infinity;
     s->sum += more->sum;
 }
 
@@ -295,9 +296,9 @@ static void spread_add_one(spread *s, const value *v)
 {
     double x = number_of(v);
     if (is_number(v) && isfinite(x))
-        spread_join(s, &(spread){1, 0, x, x, x, v->flags & FLAG_FLOAT32});
+        spread_join(s, &(spread){1, 0, x, x, x, .float32 = v->flags & FLAG_FLOAT32});
     else if (v->kind == VALUE_FLOAT || v->kind == VALUE_NULL)
-        s->other++;
+        spread_join(s, &(spread){.other = 1, .minus_infinity = x == -INFINITY});
 }
 
 /* Maps have millions of one-byte cells, which this takes many times faster than a walk. */

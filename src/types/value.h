@@ -115,7 +115,8 @@ size_t value_numbers(value array, double *out, size_t max);
 typedef struct spread {
     size_t finite, other; /* NaN, infinity and null are `other` */
     double min, max, sum;
-    bool float32; /* the numbers were float32 */
+    bool float32;        /* the numbers were float32 */
+    bool minus_infinity; /* is among the others */
 } spread;
 
 /* Adds a number, or those in an array or in bytes, and nothing else. Returns value_count(v). */

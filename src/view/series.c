@@ -14,7 +14,7 @@ void series_add(series *s, value number)
         s->range.other++;
         return;
     }
-    spread_join(&s->range, &(spread){1, 0, x, x, x, value_is_float32(number)});
+    spread_join(&s->range, &(spread){1, 0, x, x, x, .float32 = value_is_float32(number)});
     moments_add(&s->moments, x);
 }
 

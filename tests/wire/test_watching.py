@@ -75,3 +75,9 @@ def test_the_budget_keeps_the_newest_logs(make_robot, start_rosgate):
     assert len(result.text) <= 500 and result["logs"][-1]["message"] == "line 9"
     [cut] = result["omitted"]
     assert (cut["path"], cut["length"], cut["shown_last"]) == ("logs", 10, len(result["logs"]))
+
+
+@pytest.mark.parametrize("condition", ["min(ranges) < 0.5", "ranges < 0.5"])
+def test_an_obstacle_too_close_to_measure_is_near(rosgate, condition):
+    """The probe's scan has no finite range under 1 m, and one beam at minus infinity."""
+    assert rosgate.call("wait_for_message", topic="/scan", condition=condition)["matched"]
