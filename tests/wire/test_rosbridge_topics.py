@@ -5,10 +5,12 @@ import json
 import random
 
 import pytest
+from support.client import PATIENCE
 from support.loop import on_loop
 from support.model import LATCHED, QoS
 from support.probe import STRING, image, pixels
 from support.rosbridge.spy import broadcast, eventually, sent
+from websockets.sync.client import connect
 
 pytestmark = pytest.mark.links("rosbridge")
 newest = pytest.mark.links("rosbridge-2.7")
@@ -168,3 +170,25 @@ def test_our_own_ends_are_hidden(rosgate, standin):
     ends = rosgate.call("describe", name="/latched_in")
     assert ends["publishers"] == [] and [end["node"] for end in ends["subscribers"]] == ["/robot"]
     reading.cancel()
+
+
+@newest
+def test_a_scan_that_was_read_is_not_dropped_when_sent_back(rosgate, standin):
+    """Its infinite ranges were read as null, for which the bridge drops a whole message."""
+    standin.node("/n").subscriber("/again", "sensor_msgs/msg/LaserScan")
+    scan = read(rosgate, "/scan_small")["messages"][0]
+    result = rosgate.call("publish_message", topic="/again", message=scan)
+    if result.is_error:
+        assert "ranges[1]" in result["error"] and "NaN" in result["error"]
+        scan["ranges"] = ["NaN" if value is None else value for value in scan["ranges"]]
+        rosgate.call("publish_message", topic="/again", message=scan)
+    assert len(standin.wait_received("/again")[0]["ranges"]) == 6
+
+
+def test_reading_a_camera_leaves_another_clients_stream_alone(rosgate, standin):
+    with connect(standin.url, proxy=None) as dashboard:
+        reading = rosgate.start("get_topic_snapshot", topic="/camera/thumb", count=100, timeout=60)
+        eventually(lambda: "/camera/thumb" in standin.front.topics.readers)
+        dashboard.send(json.dumps({"op": "subscribe", "topic": "/camera/thumb"}))
+        assert json.loads(dashboard.recv(PATIENCE))["msg"]["width"] == 4
+        reading.cancel()
