@@ -178,10 +178,9 @@ def test_a_scan_that_was_read_is_not_dropped_when_sent_back(rosgate, standin):
     standin.node("/n").subscriber("/again", "sensor_msgs/msg/LaserScan")
     scan = read(rosgate, "/scan_small")["messages"][0]
     result = rosgate.call("publish_message", topic="/again", message=scan)
-    if result.is_error:
-        assert "ranges[1]" in result["error"] and "NaN" in result["error"]
-        scan["ranges"] = ["NaN" if value is None else value for value in scan["ranges"]]
-        rosgate.call("publish_message", topic="/again", message=scan)
+    assert "ranges[1]" in result["error"] and "NaN" in result["error"]
+    scan["ranges"] = ["NaN" if value is None else value for value in scan["ranges"]]
+    rosgate.call("publish_message", topic="/again", message=scan)
     assert len(standin.wait_received("/again")[0]["ranges"]) == 6
 
 

@@ -332,7 +332,9 @@ static status await_acceptance(bridge_goal *g, call *c, nanos deadline, error *e
         *err = g->why;
         return err->code;
     }
-    if (rc == ERR_CANCELLED)
+    if (rc == ERR_TIMEOUT)
+        error_format(err, "%s did not accept the goal in time", g->action);
+    if (rc != OK)
         return rc;
     return error_set(err, ERR_TIMEOUT,
                      "%s has not accepted the goal. It was probably rejected, which rosbridge "
