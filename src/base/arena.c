@@ -43,17 +43,23 @@ char *arena_copy(arena *a, span text)
     return copy && text.size ? memcpy(copy, text.data, text.size) : copy;
 }
 
+char *arena_vprintf(arena *a, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    int length = vsnprintf(NULL, 0, format, args);
+    char *text = length < 0 ? fail(a) : arena_alloc(a, (size_t)length + 1, 1);
+    if (text)
+        vsnprintf(text, (size_t)length + 1, format, again);
+    va_end(again);
+    return text;
+}
+
 char *arena_printf(arena *a, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-    char *text = length < 0 ? fail(a) : arena_alloc(a, (size_t)length + 1, 1);
-    if (!text)
-        return NULL;
-    va_start(args, format);
-    vsnprintf(text, (size_t)length + 1, format, args);
+    char *text = arena_vprintf(a, format, args);
     va_end(args);
     return text;
 }

@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#include <stdarg.h>
+
 typedef struct arena {
     struct arena_block *blocks;
     bool failed; /* some allocation returned NULL */
@@ -16,6 +18,8 @@ char *arena_copy(arena *a, span text);
 
 /* Formatted text, or NULL. */
 char *arena_printf(arena *a, const char *format, ...) __attribute__((format(printf, 2, 3)));
+char *arena_vprintf(arena *a, const char *format, va_list args)
+    __attribute__((format(printf, 2, 0)));
 
 /* The bytes that the arena holds. */
 size_t arena_size(const arena *a);

@@ -1,6 +1,8 @@
 /* How every function reports failure: a code to branch on, and a text for the agent. */
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum status {
     OK = 0,
     ERR_INPUT,       /* the caller asked for something malformed */
@@ -18,6 +20,12 @@ typedef enum status {
     ERR_LIMIT,       /* past a limit in docs/limits.md */
     ERR_SYSTEM,      /* out of memory, threads or descriptors */
 } status;
+
+/* Whether a failure leaves no point in trying a call's other steps. */
+static inline bool ends_the_call(status rc)
+{
+    return rc == ERR_CANCELLED || rc == ERR_LINK_LOST || rc == ERR_UNREACHABLE || rc == ERR_SYSTEM;
+}
 
 typedef struct error {
     status code;

@@ -84,11 +84,9 @@ status action_list_goals(robot *r, call *c, const char *action, const goal_id *i
     return rc == OK && goals->failed ? error_memory(err) : rc;
 }
 
-/* The result is an extra: the status stands without it. */
-static void fetch_result(robot *r, call *c, goal_report *report)
+void action_fetch_result(robot *r, call *c, nanos deadline, goal_report *report)
 {
     ros_link *link = r->link;
-    nanos deadline = clock_now() + LOOKUP_TIME;
     target_query query = {NAME_ACTION, report->action, .define = true};
     target t;
     goal_status end = GOAL_UNKNOWN;
@@ -124,7 +122,7 @@ status action_ask_about_goal(robot *r, call *c, nanos until, goal_report *report
         report->over = listed->status >= GOAL_SUCCEEDED;
         report->why = (error){0};
         if (report->over)
-            fetch_result(r, c, report);
+            action_fetch_result(r, c, clock_now() + LOOKUP_TIME, report);
     }
     buf_free(&goals);
     return rc;

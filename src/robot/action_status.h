@@ -20,5 +20,8 @@ void action_read_status(value status_array, buf *goals);
 status action_list_goals(robot *r, call *c, const char *action, const goal_id *id, nanos until,
                          buf *goals, bool *heard, error *err);
 
+/* Gets the result of a report's goal, which has ended, or sets `why`: the status stands without. */
+void action_fetch_result(robot *r, call *c, nanos deadline, goal_report *report);
+
 /* Fills in a report, whose id and action are set, on a goal that we do not follow. */
 status action_ask_about_goal(robot *r, call *c, nanos until, goal_report *report, error *err);

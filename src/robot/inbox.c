@@ -203,16 +203,27 @@ size_t inbox_dropped(inbox *in)
     return dropped;
 }
 
-void inbox_stop(inbox *in)
+static void stop_feed(inbox *in, feed *f)
 {
     ros_link *link = in->robot->link;
-    for (feed *f = in->feeds; f; f = f->next) {
-        if (!f->subscription)
-            continue;
-        link->ops->unsubscribe(link, f->subscription);
-        f->subscription = NULL;
-        unlist_open(in->robot, f);
-    }
+    if (!f->subscription)
+        return;
+    link->ops->unsubscribe(link, f->subscription);
+    f->subscription = NULL;
+    unlist_open(in->robot, f);
+}
+
+void inbox_stop_feed(inbox *in, int tag)
+{
+    for (feed *f = in->feeds; f; f = f->next)
+        if (f->options.tag == tag)
+            stop_feed(in, f);
+}
+
+void inbox_stop(inbox *in)
+{
+    for (feed *f = in->feeds; f; f = f->next)
+        stop_feed(in, f);
 }
 
 void inbox_free(inbox *in)

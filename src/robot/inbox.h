@@ -40,5 +40,8 @@ size_t inbox_dropped(inbox *in);
 /* Ends the subscriptions; no filter runs after this. What is queued can still be taken. */
 void inbox_stop(inbox *in);
 
+/* The same for the topics with that tag alone. Not while another thread subscribes. */
+void inbox_stop_feed(inbox *in, int tag);
+
 /* Stops and frees the inbox. Accepts NULL. */
 void inbox_free(inbox *in);

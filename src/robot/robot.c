@@ -117,6 +117,13 @@ status robot_connect(robot *r, call *c, nanos deadline, error *err)
     return rc ? rc : link->ops->connect(link, c, deadline, err);
 }
 
+status robot_ping(robot *r, call *c, nanos deadline, error *err)
+{
+    ros_link *link = NULL;
+    status rc = robot_link(r, c, deadline, &link, err);
+    return rc ? rc : link->ops->ping(link, c, deadline, err);
+}
+
 status robot_graph(robot *r, call *c, unsigned parts, const char *name, nanos deadline, graph **out,
                    error *err)
 {

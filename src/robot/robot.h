@@ -25,6 +25,9 @@ void robot_get_link_info(robot *r, link_info *out);
 /* Connects, unless connected. With no link configured, this picks one, for good. */
 status robot_connect(robot *r, call *c, nanos deadline, error *err);
 
+/* A round trip, which proves that the link still carries data. */
+status robot_ping(robot *r, call *c, nanos deadline, error *err);
+
 /* The present graph, as link_ops.graph gives it. The caller releases *out. */
 status robot_graph(robot *r, call *c, unsigned parts, const char *name, nanos deadline, graph **out,
                    error *err);

@@ -99,11 +99,6 @@ static status measure_offset(robot *r, call *c, const graph *g, nanos deadline, 
     return rc;
 }
 
-static bool ends_the_call(status rc)
-{
-    return rc == ERR_CANCELLED || rc == ERR_LINK_LOST || rc == ERR_UNREACHABLE || rc == ERR_SYSTEM;
-}
-
 static status measure(robot *r, call *c, bool had_clock, nanos deadline, inbox **feed, error *err)
 {
     graph *g = NULL;

@@ -5,6 +5,8 @@
 /* Each family is one file, whose rows end with one that has no name. */
 extern const tool graph_tools[];
 
+extern const tool diagnose_tools[];
+
 extern const tool topic_tools[];
 
 extern const tool stats_tools[];
@@ -34,6 +36,7 @@ extern const tool zenoh_tools[];
 /* In the order in which an agent needs them. */
 static const tool *const families[] = {
     describe_tools,  /* what is there */
+    diagnose_tools,  /* what is wrong */
     graph_tools,     /* its names */
     topic_tools,     /* what a topic says */
     stats_tools,     /* how often */

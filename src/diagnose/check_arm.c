@@ -1,0 +1,125 @@
+#include "diagnose/checks.h"
+#include "diagnose/urdf.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* An encoder at a hard stop reads a little past it. In radians and in metres. */
+#define ANGLE_SLACK 0.01
+#define LENGTH_SLACK 0.002
+
+static bool is_joint_watch(const watch *w, span space)
+{
+    return strcmp(w->type, JOINTS_TYPE) == 0 && name_is_under(w->name, space);
+}
+
+static const joint_reading *find_reading(const observations *o, span space, span joint)
+{
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));) {
+        char key[2 * ROS_NAME_MAX];
+        snprintf(key, sizeof key, "%s %.*s", w->name, (int)joint.size, joint.data);
+        const joint_reading *found = map_get(&o->joints, span_of(key));
+        if (found && is_joint_watch(w, space))
+            return found;
+    }
+    return NULL;
+}
+
+/* Returns whether the joint is inside its limits. */
+static bool check_position(const urdf_joint *joint, const joint_reading *now, report *r)
+{
+    double slack = joint->prismatic ? LENGTH_SLACK : ANGLE_SLACK;
+    if (!now->has_position || !joint->limited ||
+        !(now->position < joint->lower - slack || now->position > joint->upper + slack))
+        return true;
+    report_add(r, SEVERITY_ERROR, CHECK_JOINTS, now->name,
+               "The joint %s is at %.3f %s, outside the URDF's limits of %.3f to %.3f.", now->name,
+               now->position, joint->prismatic ? "m" : "rad", joint->lower, joint->upper)
+        ->fix = "Planners refuse such a start state. Jog the joint back inside, or correct its "
+                "calibration or the limits.";
+    return false;
+}
+
+static void check_joints(const observations *o, const watch *model, const buf *list, report *r)
+{
+    const urdf_joint *joints = (const urdf_joint *)list->data;
+    name_list missing = {0};
+    const char *first_missing = NULL;
+    size_t read = 0, inside = 0;
+    for (size_t i = 0; i < list->size / sizeof *joints; i++) {
+        const joint_reading *now = find_reading(o, name_parent(model->name), joints[i].name);
+        if (now) {
+            read++;
+            inside += check_position(&joints[i], now, r) && isfinite(now->position);
+        } else if (!joints[i].mimics) {
+            const char *name =
+                report_text(r, "%.*s", (int)joints[i].name.size, joints[i].name.data);
+            first_missing = first_missing ? first_missing : name;
+            name_list_add(&missing, name);
+        }
+    }
+    if (first_missing)
+        report_add(r, SEVERITY_WARNING, CHECK_JOINTS, first_missing,
+                   "No joint state came for %s, which can move according to %s.", missing.text,
+                   model->name)
+            ->fix = "MoveIt and TF need every joint. Check the names and prefixes, and the driver "
+                    "or broadcaster of those joints.";
+    else if (read == inside)
+        report_add(r, SEVERITY_INFO, CHECK_JOINTS, model->name,
+                   "All %zu movable joints of %s are reported, and none is outside its limits.",
+                   read, model->name);
+}
+
+static bool check_model(const observations *o, const watch *model, report *r)
+{
+    buf text = {0}, joints = {0};
+    value root;
+    error ignored;
+    bool readable = model->latest && sample_open(model->latest, &root, &ignored) == OK &&
+                    urdf_read_joints(value_string(value_get(root, "data"), &text), &joints);
+    if (readable)
+        check_joints(o, model, &joints, r);
+    r->memory.failed |= text.failed || joints.failed;
+    buf_free(&text);
+    buf_free(&joints);
+    return readable;
+}
+
+static void check_finite(const observations *o, report *r)
+{
+    for (const map_entry *e = NULL; (e = map_next(&o->joints, e));) {
+        const joint_reading *now = e->value;
+        if (now && !isfinite(now->position))
+            report_add(r, SEVERITY_ERROR, CHECK_JOINTS, now->name,
+                       "The position of the joint %s on %s is not a number.", now->name, now->topic)
+                ->fix = "Its hardware has not been read: check the driver and its connection.";
+    }
+}
+
+static void check_published(const observations *o, report *r)
+{
+    const char *subject = "/joint_states";
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        if (strcmp(topic->type, JOINTS_TYPE) != 0 || !topic_is_sensor(topic) ||
+            !seen_in_scope(o, topic->name))
+            continue;
+        if (topic->providers)
+            return;
+        subject = topic->name;
+    }
+    report_add(r, SEVERITY_ERROR, CHECK_JOINTS, subject, "Nobody publishes joint states.")->fix =
+        "Start the arm's driver, or spawn joint_state_broadcaster.";
+}
+
+void check_arm(const observations *o, report *r)
+{
+    check_published(o, r);
+    check_finite(o, r);
+    bool checked = false;
+    for (const watch *w = NULL; o->joints.count && (w = seen_next(o, WATCH_MODEL, w));)
+        checked |= check_model(o, w, r);
+    if (!checked)
+        report_skip(r, "joints", "the limits were not checked, since no %s came",
+                    o->joints.count ? "readable URDF on robot_description" : "joint state");
+}

@@ -1,0 +1,217 @@
+#include "base/text.h"
+#include "diagnose/checks.h"
+
+#include <math.h>
+
+/* In seconds. Localizers such as AMCL date their transform ahead on purpose. */
+#define MOST_BEHIND 2.0
+#define MOST_AHEAD 10.0
+/* A shorter window can miss an edge that is there. */
+#define LEAST_WINDOW 0.95
+
+enum { TREES_MAX = 64 };
+
+/* The transforms of one namespace. */
+typedef struct forest {
+    const observations *seen;
+    const tf_buffer *tf;
+    const char *topic;
+    const char *gap; /* why some edges may not have been heard, or NULL */
+} forest;
+
+typedef struct tree {
+    const tf_frame *root;
+    name_list frames;
+    bool moves;
+} tree;
+
+/* A bridge replays every latched publisher only to a topic's first client. */
+static bool lacks_history(const observations *o, const watch *w)
+{
+    bool shared = false;
+    for (size_t i = 0; i < w->entry->users; i++)
+        shared |= strstr(w->entry->ends[w->entry->providers + i].node, "rosbridge") != NULL;
+    return shared && !o->link.shows_end_types && w->count + w->latched < w->entry->providers;
+}
+
+static const char *find_gap(const observations *o, const tf_buffer *tf)
+{
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
+        if (w->tf != tf)
+            continue;
+        if (w->failure || tf->dropped || tf->unreadable || o->dropped)
+            return "not every transform could be read";
+        if (w->role == WATCH_TF_STATIC && lacks_history(o, w))
+            return "another client of the bridge holds tf_static, so only part of it was replayed";
+        if (w->role == WATCH_TF && seen_seconds(o, w) * fmin(1, o->time.rate) < LEAST_WINDOW)
+            return "only a longer `duration` can tell whether the tree is whole";
+    }
+    return NULL;
+}
+
+static void check_edges(const forest *f, report *r)
+{
+    name_list cycle = {0};
+    for (size_t i = 0; i < tf_count(f->tf); i++) {
+        const tf_frame *frame = tf_at(f->tf, i);
+        if (tf_in_cycle(frame))
+            name_list_add(&cycle, frame->name);
+        if (frame->other_parent)
+            report_add(r, frame->parent_changes > 1 ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_TF,
+                       frame->name, "The frame %s was given two parents, %s and %s.", frame->name,
+                       frame->other_parent->name, frame->parent->name)
+                ->fix = "Let only one node publish a transform to it. A localizer publishes map to "
+                        "odom, not map to the base.";
+        else if (frame->defect)
+            report_add(r, SEVERITY_WARNING, CHECK_TF, frame->name,
+                       "tf2 ignores a transform to the frame %s: %s.", frame->name, frame->defect)
+                ->fix = "Correct the node that publishes it.";
+    }
+    if (cycle.count)
+        report_add(r, SEVERITY_ERROR, CHECK_TF, f->topic, "The frames %s form a cycle on %s.",
+                   cycle.text, f->topic)
+            ->fix = "One of those transforms is the wrong way round; get_tf_tree shows them.";
+}
+
+static size_t find_trees(const tf_buffer *tf, tree *trees)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < tf_count(tf); i++) {
+        const tf_frame *frame = tf_at(tf, i), *root = tf_root(frame);
+        /* A parent that lost its only child to another is no tree: that is reported as such. */
+        if (!root || root == frame)
+            continue;
+        size_t at = 0;
+        while (at < count && trees[at].root != root)
+            at++;
+        if (at == TREES_MAX)
+            continue;
+        if (at == count)
+            trees[count++].root = root;
+        name_list_add(&trees[at].frames, frame->name);
+        trees[at].moves |= !frame->is_static;
+    }
+    return count;
+}
+
+/* Several robots on one topic keep their frames apart with prefixes: a/odom, or a_odom. */
+static bool are_two_robots(const char *a, const char *b)
+{
+    span first = name_parent(a), second = name_parent(b);
+    if (first.size && second.size)
+        return first.size != second.size || !name_is_under(b, first);
+    const char *one = strrchr(a, '_'), *other = strrchr(b, '_');
+    return one && other && strcmp(one, "_odom") == 0 && strcmp(other, "_odom") == 0;
+}
+
+static void check_split(const forest *f, report *r)
+{
+    tree *trees = arena_alloc(&r->memory, TREES_MAX, sizeof *trees);
+    size_t count = trees ? find_trees(f->tf, trees) : 0;
+    for (const tree *b = trees + 1; count > 1 && b < trees + count; b++) {
+        for (const tree *a = trees; a < b; a++) {
+            if (are_two_robots(a->root->name, b->root->name))
+                continue;
+            finding *split = report_add(
+                r, a->moves || b->moves ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_TF, f->topic,
+                "TF is split into %zu trees, so look-ups between them fail: %s (with %s) is not "
+                "joined to %s (with %s).",
+                count, a->root->name, a->frames.text, b->root->name, b->frames.text);
+            split->fix = "Publish the missing transform, or correct the frame name on which two "
+                         "nodes disagree. get_tf_tree shows every edge.";
+            report_follows(r, split, "missing transforms");
+            report_follows(r, split, "/clock");
+            return;
+        }
+    }
+}
+
+static void check_age(const forest *f, report *r)
+{
+    const observations *o = f->seen;
+    name_list stale = {0};
+    const tf_frame *first = NULL;
+    const char *how = NULL;
+    for (size_t i = 0; i < tf_count(f->tf); i++) {
+        const tf_frame *frame = tf_at(f->tf, i);
+        if (!frame->parent || frame->is_static || frame->count < 2)
+            continue;
+        double scale = fmax(1, o->time.rate);
+        double lag = seen_lag(o, (sighting){frame->stamp, frame->received});
+        double quiet = clock_seconds(o->end - frame->received);
+        bool stopped = quiet * fmin(1, o->time.rate) > fmax(MOST_BEHIND, 5 / tf_rate(frame));
+        if (!stopped &&
+            (!o->time.known || (lag < MOST_BEHIND * scale && -lag < MOST_AHEAD * scale)))
+            continue;
+        name_list_add(&stale, frame->name);
+        if (first)
+            continue;
+        first = frame;
+        how = stopped ? report_text(r, "stopped %.1f s ago", quiet)
+                      : report_text(r, "is stamped %.1f s %s the rest of the robot", fabs(lag),
+                                    lag > 0 ? "behind" : "ahead of");
+    }
+    if (!first)
+        return;
+    finding *late = report_add(
+        r, SEVERITY_WARNING, CHECK_TF, first->name, "The transform from %s to %s %s.%s",
+        first->parent->name, first->name, how,
+        stale.count > 1 ? report_text(r, " The frames that are out of date: %s.", stale.text) : "");
+    late->fix =
+        "Check its publisher's input and use_sim_time, and synchronise the computers' clocks.";
+    report_follows(r, late, "/clock");
+}
+
+static bool is_known_frame(const observations *o, const char *frame)
+{
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++)
+        if (w->tf && tf_find(w->tf, frame))
+            return true;
+    return false;
+}
+
+/* Joint states have no frame, and a filter takes odometry whose frame it never looks up. */
+static void check_sensor_frames(const observations *o, report *r)
+{
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));) {
+        bool scan = strcmp(w->type, SCAN_TYPE) == 0;
+        if (!w->frame || odometry_is_type(w->type) || strcmp(w->type, JOINTS_TYPE) == 0 ||
+            is_known_frame(o, w->frame))
+            continue;
+        bool placed = scan || (*w->frame && topic_takers(w->entry));
+        finding *f = report_add(r, placed ? SEVERITY_WARNING : SEVERITY_INFO, CHECK_TF, w->name,
+                                "%s is in the frame '%s', which is not in TF.", w->name, w->frame);
+        f->fix = "Set the driver's frame_id to a link of the URDF, or publish a static transform "
+                 "to that frame.";
+        report_follows(r, f, "missing transforms");
+        report_explains_takers(r, f, w->entry);
+    }
+}
+
+void check_frames(const observations *o, report *r)
+{
+    const char *gap = NULL;
+    size_t frames = 0;
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
+        const watch *earlier = o->watches;
+        while (earlier->tf != w->tf)
+            earlier++;
+        if (!w->tf || earlier != w)
+            continue;
+        forest f = {o, w->tf, w->name, find_gap(o, w->tf)};
+        frames += tf_count(w->tf);
+        check_edges(&f, r);
+        check_age(&f, r);
+        if (f.gap)
+            gap = f.gap;
+        else
+            check_split(&f, r);
+    }
+    if (gap)
+        report_skip(r, "tf", "%s", gap);
+    else if (frames)
+        check_sensor_frames(o, r);
+    else if (o->focus == FOCUS_HEALTH && !o->name)
+        report_add(r, SEVERITY_INFO, CHECK_TF, "/tf", "No transforms are published.")->fix =
+            "Navigation and RViz need them; a simple robot does not.";
+}

@@ -1,0 +1,159 @@
+#include "base/text.h"
+#include "diagnose/checks.h"
+
+#include <math.h>
+
+/* In the robot's seconds. A shorter silence may be no more than the gap between two messages. */
+#define SILENCE_OF_A_STREAM 0.95
+#define SILENCE_OF_A_FIX 1.9
+#define SLOWEST_PERIOD 0.6
+#define LONGEST_LAG 1.0
+
+static bool is_scan(const char *type)
+{
+    return strcmp(type, SCAN_TYPE) == 0;
+}
+
+/* Satellite fixes and range finders are slow, or report only changes, when all is well. */
+static bool is_steady(const watch *w)
+{
+    return !text_ends(w->type, "/NavSatFix") && !text_ends(w->type, "/Range");
+}
+
+static bool has_live_twin(const observations *o, const watch *w)
+{
+    for (const watch *other = NULL; (other = seen_next(o, WATCH_SENSOR, other));)
+        if (other != w && other->count && strcmp(other->type, w->type) == 0)
+            return true;
+    return false;
+}
+
+/* Robots are full of optional outputs that nobody uses. */
+static bool matters(const observations *o, const watch *w)
+{
+    return topic_takers(w->entry) || (is_steady(w) && !has_live_twin(o, w));
+}
+
+static void follow_sources(const watch *w, finding *f, report *r)
+{
+    report_follows(r, f, "/clock");
+    report_follows_publishers(r, f, w->entry);
+}
+
+static void report_silent(const observations *o, const watch *w, report *r)
+{
+    name_list takers = topic_taker_list(w->entry);
+    severity level = !matters(o, w) ? SEVERITY_INFO
+                     : is_steady(w) ? SEVERITY_ERROR
+                                    : SEVERITY_WARNING;
+    finding *f =
+        report_add(r, level, CHECK_SENSOR, w->name, "%s sent nothing on %s in %.1f s.%s",
+                   topic_publisher_list(w->entry).text, w->name, seen_seconds(o, w),
+                   takers.count ? report_text(r, " It is needed by %s.", takers.text) : "");
+    f->fix = "Check the device's power and cable, and its driver with get_logs.";
+    follow_sources(w, f, r);
+    report_explains_takers(r, f, w->entry);
+    for (size_t i = 0; i < w->entry->providers; i++)
+        report_explains(r, f, report_text(r, "log %s", w->entry->ends[i].node));
+    if (odometry_is_type(w->type) || strcmp(w->type, JOINTS_TYPE) == 0)
+        report_explains(r, f, "missing transforms");
+}
+
+static void check_rate(const observations *o, const watch *w, report *r)
+{
+    double seconds = seen_seconds(o, w), quiet = clock_seconds(o->end - w->last.received);
+    double speed = fmin(1, o->time.rate), rate = seen_rate(w);
+    /* Messages that were held up on the way come in a bunch, which their stamps see through. */
+    double period = rate > 0 ? speed / rate : seconds * speed / 2;
+    if (w->last.stamp > w->first.stamp && w->count > 1)
+        period =
+            fmin(period, clock_seconds(w->last.stamp - w->first.stamp) / (double)(w->count - 1));
+    bool cut_short = w->enough && w->count + w->latched >= w->enough;
+    finding *f = NULL;
+    if (cut_short || !is_steady(w) || !matters(o, w))
+        return;
+    if (period > SLOWEST_PERIOD)
+        f = report_add(r, SEVERITY_WARNING, CHECK_SENSOR, w->name,
+                       "%s is slow: %zu message%s in %.1f s from %s.", w->name, w->count,
+                       w->count == 1 ? "" : "s", seconds, topic_publisher_list(w->entry).text);
+    else if (w->count > 2 && quiet * speed > fmax(SILENCE_OF_A_FIX, 5 * period))
+        f = report_add(r, SEVERITY_WARNING, CHECK_SENSOR, w->name,
+                       "%s came at %.0f Hz and then stopped for the last %.1f s.", w->name, rate,
+                       quiet);
+    if (!f)
+        return;
+    f->fix = "Check the driver's rate, the device's connection and the load on its computer. "
+             "get_topic_stats measures for longer.";
+    follow_sources(w, f, r);
+}
+
+static void check_stamps(const observations *o, const watch *w, report *r)
+{
+    if (w->count < 2 || !topic_is_sensor(w->entry))
+        return;
+    double lag = seen_lag(o, w->freshest);
+    bool frozen = w->last.stamp == w->first.stamp &&
+                  clock_seconds(w->last.received - w->first.received) * o->time.rate > 0.4;
+    const char *what;
+    if (frozen)
+        what = w->last.stamp ? "all carry the same stamp" : "have a stamp of zero";
+    else if (w->last.stamp && o->time.known && fabs(lag) > LONGEST_LAG * fmax(1, o->time.rate))
+        what = report_text(r, "are stamped %.1f s %s the rest of the robot", fabs(lag),
+                           lag > 0 ? "behind" : "ahead of");
+    else
+        return;
+    bool harmless = !matters(o, w) || (!w->last.stamp && !topic_takers(w->entry));
+    finding *f = report_add(r, harmless ? SEVERITY_INFO : SEVERITY_WARNING, CHECK_STAMPS, w->name,
+                            "The messages on %s, from %s, %s.", w->name,
+                            topic_publisher_list(w->entry).text, what);
+    f->fix = "TF look-ups at such stamps fail. Check that node's use_sim_time and stamping, and "
+             "synchronise the clocks of the robot's computers and sensors.";
+    follow_sources(w, f, r);
+    report_explains_takers(r, f, w->entry);
+}
+
+/* Many nodes subscribe to optional inputs, so only a scan, or what several wait for, is a fault. */
+static void check_unpublished(const graph_entry *topic, report *r)
+{
+    name_list takers = topic_taker_list(topic);
+    bool needed = (is_scan(topic->type) && strstr(topic->name, "scan")) ||
+                  (takers.count > 1 && strcmp(topic->type, ODOMETRY_TYPE) != 0);
+    finding *f =
+        report_add(r, needed ? SEVERITY_WARNING : SEVERITY_INFO, CHECK_SENSOR, topic->name,
+                   "%s subscribes to %s, which nobody publishes.", takers.text, topic->name);
+    f->fix = "If it is needed, start its driver or check its remapping.";
+    report_explains_takers(r, f, topic);
+    if (strcmp(topic->type, JOINTS_TYPE) == 0)
+        report_explains(r, f, "missing transforms");
+}
+
+void check_sensors(const observations *o, report *r)
+{
+    name_list unsure = {0}, bulky = {0};
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));) {
+        double needed = is_steady(w) ? SILENCE_OF_A_STREAM : SILENCE_OF_A_FIX;
+        if (w->count) {
+            check_rate(o, w, r);
+            check_stamps(o, w, r);
+        } else if (w->latched || !w->entry->providers) {
+            continue;
+        } else if (seen_seconds(o, w) * fmin(1, o->time.rate) >= needed) {
+            report_silent(o, w, r);
+        } else {
+            name_list_add(&unsure, w->name);
+        }
+    }
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        bool in_scope = seen_in_scope(o, topic->name) && !seen_watch(o, topic->name);
+        if (in_scope && topic_is_sensor(topic) && !topic->providers && topic_takers(topic))
+            check_unpublished(topic, r);
+        if (in_scope && topic_is_bulky(topic) && topic->providers)
+            name_list_add(&bulky, topic->name);
+    }
+    if (unsure.count)
+        report_skip(r, "sensor", "nothing came on %s, but only a longer `duration` can tell why",
+                    unsure.text);
+    if (bulky.count)
+        report_skip(r, "sensor", "images and clouds are heard only when named: %s", bulky.text);
+}

@@ -1,0 +1,126 @@
+#include "diagnose/checks.h"
+#include "robot/velocity.h"
+
+#include <math.h>
+
+#define NOTABLE_OFFSET 2.0
+#define CLOCK_SILENCE 0.45
+
+enum { PARAMETER_BOOL = 1 };
+
+/* Whether a query is the answer of a node whose use_sim_time is `setting`. */
+static bool has_sim_time(const query *q, bool setting)
+{
+    value parameter = value_at(value_get(q->answer, "values"), 0);
+    return q->kind == QUERY_SIM_TIME && value_int(value_get(parameter, "type")) == PARAMETER_BOOL &&
+           value_bool(value_get(parameter, "bool_value")) == setting;
+}
+
+static name_list list_nodes(const observations *o, bool setting, const char **first)
+{
+    name_list nodes = {0};
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++) {
+        if (has_sim_time(q, setting)) {
+            *first = nodes.count ? *first : q->node;
+            name_list_add(&nodes, q->node);
+        }
+    }
+    return nodes;
+}
+
+/* A joystick or a lifecycle manager can be on any clock. The simulator's own node has to be. */
+static bool works_with_stamps(const observations *o, const char *node)
+{
+    size_t count;
+    const graph_end *const *ends = seen_ends(o, node, &count);
+    if (topic_has_end(graph_find(o->graph, NAME_TOPIC, "/clock"), node, true))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const graph_entry *topic = graph_find(o->graph, NAME_TOPIC, ends[i]->name);
+        bool transforms = strcmp(name_leaf(topic->name), "tf") == 0;
+        bool stamped_command = ends[i]->provides && velocity_is_type(ends[i]->type) &&
+                               strstr(ends[i]->type, "Stamped");
+        if (transforms || stamped_command || topic_is_sensor(topic))
+            return true;
+    }
+    return false;
+}
+
+static void check_mixed(const observations *o, const name_list *simulated, report *r)
+{
+    name_list idle = {0};
+    const char *first_idle = NULL;
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++) {
+        if (!has_sim_time(q, false))
+            continue;
+        if (!works_with_stamps(o, q->node)) {
+            first_idle = first_idle ? first_idle : q->node;
+            name_list_add(&idle, q->node);
+            continue;
+        }
+        report_add(r, SEVERITY_WARNING, CHECK_SIM_TIME, q->node,
+                   "%s has use_sim_time false, while /clock runs and is followed by %s, so their "
+                   "stamps do not match.",
+                   q->node, simulated->text)
+            ->fix = "Launch it with use_sim_time:=true.";
+    }
+    if (first_idle)
+        report_add(r, SEVERITY_INFO, CHECK_SIM_TIME, first_idle,
+                   "use_sim_time is false on %s, where no stamps seem to depend on it.", idle.text);
+}
+
+static void explain_frozen_nodes(const observations *o, finding *f, report *r)
+{
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        if (has_sim_time(q, true))
+            report_explains(r, f, q->node);
+}
+
+static void check_clock(const observations *o, report *r)
+{
+    const char *first = NULL, *unused = NULL;
+    name_list simulated = list_nodes(o, true, &first), real = list_nodes(o, false, &unused);
+    const watch *clock = seen_watch(o, "/clock");
+    finding *f = NULL;
+    if (clock && clock->failure)
+        return;
+    if (clock && clock->last.stamp != clock->first.stamp) {
+        if (simulated.count)
+            check_mixed(o, &simulated, r);
+    } else if (clock && clock->entry && clock->entry->providers) {
+        if (seen_seconds(o, clock) < CLOCK_SILENCE) {
+            report_skip(r, "clock", "only a longer `duration` can tell whether /clock runs");
+            return;
+        }
+        f = report_add(r, simulated.count || !real.count ? SEVERITY_ERROR : SEVERITY_INFO,
+                       CHECK_CLOCK, "/clock", "/clock, from %s, %s for %.1f s. %s%s.",
+                       topic_publisher_list(clock->entry).text,
+                       clock->count > 1 ? "stood still" : "did not tick", seen_seconds(o, clock),
+                       simulated.count ? "Time has stopped for " : "No node is known to follow it",
+                       simulated.text);
+        f->fix = "Resume the simulation or the bag.";
+    } else if (first) {
+        bool few = simulated.count <= real.count;
+        f = report_add(
+            r, SEVERITY_ERROR, few ? CHECK_SIM_TIME : CHECK_CLOCK, few ? first : "/clock",
+            "use_sim_time is true on %s, but nobody publishes /clock, so time stands "
+            "still there and timers never fire.%s",
+            simulated.text, real.count ? report_text(r, " It is false on %s.", real.text) : "");
+        f->fix = "On a real robot, launch with use_sim_time:=false. In a simulation, start or "
+                 "bridge /clock.";
+    }
+    if (f)
+        explain_frozen_nodes(o, f, r);
+}
+
+void check_time(const observations *o, report *r)
+{
+    check_clock(o, r);
+    double offset = clock_seconds(o->time.offset);
+    if (o->focus == FOCUS_HEALTH && fabs(offset) > NOTABLE_OFFSET)
+        report_add(r, SEVERITY_INFO, CHECK_STAMPS, "clock",
+                   "The robot's stamps are %.1f s %s this computer's clock, and were judged "
+                   "against one another.",
+                   fabs(offset), offset < 0 ? "behind" : "ahead of")
+            ->fix = "Synchronise the clocks if nodes on this computer work with the robot.";
+}

@@ -1,0 +1,71 @@
+#include "base/text.h"
+#include "diagnose/checks.h"
+#include "diagnose/silence.h"
+
+static void report_silence(const observations *o, const watch *w, report *r)
+{
+    target topic = {.kind = NAME_TOPIC};
+    silence why;
+    text_copy(topic.name, sizeof topic.name, span_of(o->name));
+    silence_explain(o->graph, &topic, &o->link, &why);
+    bool maybe_idle = why.cause == SILENCE_QUIET || why.cause == SILENCE_UNEXPLAINED;
+    finding *f = report_add(r, maybe_idle ? SEVERITY_WARNING : SEVERITY_ERROR, CHECK_TOPIC, o->name,
+                            "%s", why.evidence);
+    f->fix = report_text(r, "%s", why.fix);
+    report_follows_publishers(r, f, w ? w->entry : NULL);
+}
+
+/* A volatile subscriber gets no history on any middleware. */
+static void check_late_takers(const watch *w, report *r)
+{
+    name_list late = {0};
+    for (size_t i = 0; i < w->entry->users; i++) {
+        const graph_end *end = &w->entry->ends[w->entry->providers + i];
+        if (end->qos.known && !end->qos.transient_local && !node_is_onlooker(end->node))
+            name_list_add(&late, end->node);
+    }
+    if (late.count)
+        report_add(r, SEVERITY_WARNING, CHECK_QOS, w->name,
+                   "%s has only a latched message, and %s subscribes as volatile, so it has that "
+                   "message only if it started before the publisher.",
+                   w->name, late.text)
+            ->fix = "Make the subscriber transient local.";
+}
+
+static void report_flow(const observations *o, const watch *w, report *r)
+{
+    name_list publishers = topic_publisher_list(w->entry), takers = topic_taker_list(w->entry);
+    const char *flow = w->count > 1 ? report_text(r, "carries data at %.1f Hz", seen_rate(w))
+                       : w->count
+                           ? report_text(r, "carried one message in %.1f s", seen_seconds(o, w))
+                           : "holds a latched message, and nothing new came";
+    finding *f =
+        report_add(r, SEVERITY_INFO, CHECK_TOPIC, w->name, "%s %s%s%s.%s", w->name, flow,
+                   publishers.count ? ", from " : "", publishers.text,
+                   !w->entry      ? ""
+                   : takers.count ? report_text(r, " It is subscribed to by %s.", takers.text)
+                                  : " No node subscribes to it.");
+    f->fix = "If a node that should get it is not among its subscribers, describe that node and "
+             "check its remapping and namespace.";
+}
+
+void check_topic(const observations *o, report *r)
+{
+    const watch *w = seen_watch(o, o->name);
+    if (!w && o->focus != FOCUS_TOPIC)
+        return;
+    if (w && w->failure) {
+        report_add(r, SEVERITY_WARNING, CHECK_TOPIC, o->name, "%s cannot be read: %s", o->name,
+                   w->failure)
+            ->fix = "Nodes on the robot may get it all the same.";
+        return;
+    }
+    if (!w || !(w->count + w->latched)) {
+        report_silence(o, w, r);
+        return;
+    }
+    bool latches = w->entry && w->entry->providers && w->entry->ends->qos.transient_local;
+    if (latches && w->count <= 1)
+        check_late_takers(w, r);
+    report_flow(o, w, r);
+}

@@ -1,0 +1,259 @@
+#include "base/text.h"
+#include "diagnose/checks.h"
+#include "robot/velocity.h"
+
+#include <ctype.h>
+
+static bool differ(const char *a, const char *b)
+{
+    return *a && *b && strcmp(a, b) != 0;
+}
+
+/* rmw_zenoh puts the hash in the key. DDS goes by the name alone, and then misreads the bytes. */
+static bool types_clash(const graph_end *a, const graph_end *b)
+{
+    return differ(a->type, b->type) || (text_starts(a->hash, "RIHS") &&
+                                        text_starts(b->hash, "RIHS") && differ(a->hash, b->hash));
+}
+
+static bool qos_clashes(const graph_end *publisher, const graph_end *subscriber)
+{
+    qos offered = publisher->qos, asked = subscriber->qos;
+    return offered.known && asked.known && !types_clash(publisher, subscriber) &&
+           ((asked.reliable && !offered.reliable) ||
+            (asked.transient_local && !offered.transient_local));
+}
+
+typedef bool clash_test(const graph_end *publisher, const graph_end *subscriber);
+
+/* A node may have several ends on one topic, to suit each kind of peer. */
+static bool nodes_meet(const graph_entry *topic, const graph_end *publisher,
+                       const graph_end *subscriber, clash_test *clashes)
+{
+    for (const graph_end *p = topic->ends; p < topic->ends + topic->providers; p++)
+        if (*p->node && strcmp(p->node, publisher->node) == 0 && !clashes(p, subscriber))
+            return true;
+    for (size_t i = 0; i < topic->users; i++) {
+        const graph_end *s = &topic->ends[topic->providers + i];
+        if (*s->node && strcmp(s->node, subscriber->node) == 0 && !clashes(publisher, s))
+            return true;
+    }
+    return false;
+}
+
+typedef struct clash {
+    const graph_end *publisher, *subscriber; /* NULL if there is none */
+    bool starved;                            /* that subscriber hears no publisher at all */
+} clash;
+
+static clash find_clash(const graph_entry *topic, clash_test *clashes)
+{
+    clash found = {0};
+    for (size_t i = 0; i < topic->users && !found.starved; i++) {
+        const graph_end *subscriber = &topic->ends[topic->providers + i], *apart = NULL;
+        size_t unheard = 0;
+        for (const graph_end *p = topic->ends; p < topic->ends + topic->providers; p++) {
+            if (clashes(p, subscriber) && !nodes_meet(topic, p, subscriber, clashes)) {
+                apart = apart ? apart : p;
+                unheard++;
+            }
+        }
+        if (apart && !node_is_onlooker(subscriber->node))
+            found = (clash){apart, subscriber, unheard == topic->providers};
+    }
+    return found;
+}
+
+static const char *who(const graph_end *end)
+{
+    return *end->node ? end->node : "a node";
+}
+
+/* A base that gets no commands stands still and may complain, but goes on sensing. */
+static void explain_starved(const graph_end *subscriber, finding *f, report *r)
+{
+    if (velocity_is_type(subscriber->type))
+        report_explains(r, f, report_text(r, "log %s", subscriber->node));
+    else
+        report_explains(r, f, subscriber->node);
+}
+
+static void check_types(const graph_entry *topic, report *r)
+{
+    clash c = find_clash(topic, types_clash);
+    if (!c.publisher)
+        return;
+    severity level = c.starved ? SEVERITY_ERROR : SEVERITY_WARNING;
+    finding *f;
+    if (differ(c.publisher->type, c.subscriber->type)) {
+        f = report_add(r, level, CHECK_TYPE, topic->name,
+                       "%s publishes %s as %s, but %s subscribes to it as %s, and so gets none of "
+                       "it.",
+                       who(c.publisher), topic->name, c.publisher->type, who(c.subscriber),
+                       c.subscriber->type);
+        f->fix = velocity_is_type(c.publisher->type) && velocity_is_type(c.subscriber->type)
+                     ? "Give both ends one type: see enable_stamped_cmd_vel in Nav2, use_stamped "
+                       "in twist_mux or `stamped` in teleop, or put a converter between them."
+                     : "Give both ends one type, or remap one of them to another topic.";
+    } else {
+        f = report_add(r, level, CHECK_TYPE, topic->name,
+                       "%s publishes %s and %s subscribes to it with different definitions of %s "
+                       "(%.15s... and %.15s...).",
+                       who(c.publisher), topic->name, who(c.subscriber), c.publisher->type,
+                       c.publisher->hash, c.subscriber->hash);
+        f->fix = "Rebuild both nodes against the same version of the message package.";
+    }
+    explain_starved(c.subscriber, f, r);
+}
+
+static void check_qos(const graph_entry *topic, report *r)
+{
+    clash c = find_clash(topic, qos_clashes);
+    if (!c.publisher)
+        return;
+    bool reliability = c.subscriber->qos.reliable && !c.publisher->qos.reliable;
+    const char *offered = reliability ? "best effort" : "volatile";
+    const char *asked = reliability ? "reliable" : "transient local";
+    finding *f =
+        report_add(r, c.starved ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_QOS, topic->name,
+                   "%s publishes %s as %s, but %s asks for %s, so DDS delivers nothing "
+                   "between them.",
+                   who(c.publisher), topic->name, offered, who(c.subscriber), asked);
+    f->fix = report_text(r, "Make the subscriber %s, or the publisher %s.", offered, asked);
+    explain_starved(c.subscriber, f, r);
+}
+
+/* Where QoS blocks nothing, a subscriber that counts on history can still be left without. */
+static void check_history(const observations *o, const graph_entry *topic, report *r)
+{
+    const graph_end *wanting = NULL;
+    for (const graph_end *end = topic->ends; end < topic->ends + topic->providers + topic->users;
+         end++) {
+        if (!end->qos.known || (end->provides && end->qos.transient_local))
+            return;
+        if (end->qos.transient_local && !node_is_onlooker(end->node))
+            wanting = end;
+    }
+    const watch *w = seen_watch(o, topic->name);
+    if (!wanting || (w && w->count))
+        return;
+    report_add(r, w && !w->failure ? SEVERITY_WARNING : SEVERITY_INFO, CHECK_QOS, topic->name,
+               "%s asks for the latched history of %s, but %s keeps none, so it misses whatever "
+               "was published before it started.",
+               who(wanting), topic->name, topic_publisher_list(topic).text)
+        ->fix = "If the topic is published only once, make the publisher transient local.";
+}
+
+/* Whether two names differ where siblings do: in a number, or in a word of a letter or two. */
+static bool are_siblings(const char *a, const char *b)
+{
+    size_t at = 0, start, end;
+    while (a[at] && a[at] == b[at])
+        at++;
+    if (isdigit((unsigned char)a[at]) || isdigit((unsigned char)b[at]))
+        return true;
+    for (start = at; start > 0 && isalpha((unsigned char)a[start - 1]);)
+        start--;
+    for (end = at; isalpha((unsigned char)a[end]);)
+        end++;
+    return end - start <= 2 && strlen(a) == strlen(b) && tolower(a[at]) != tolower(b[at]);
+}
+
+static bool is_slip(const char *a, const char *b)
+{
+    size_t first = strlen(a), second = strlen(b);
+    if (first > second + 1 || second > first + 1 || are_siblings(a, b))
+        return false;
+    nearest near = {.wanted = a};
+    nearest_offer(&near, b);
+    return near.best[0] && near.distance[0] <= 1;
+}
+
+static bool could_carry(const graph_entry *a, const graph_entry *b)
+{
+    return strcmp(a->type, b->type) == 0 ||
+           (velocity_is_type(a->type) && velocity_is_type(b->type));
+}
+
+/* A node that is on both topics has them apart on purpose, as a filter or a mux does. */
+static bool share_a_node(const graph_entry *wanted, const graph_entry *offered)
+{
+    for (size_t i = 0; i < wanted->users; i++) {
+        const char *node = wanted->ends[i].node;
+        if (!node_is_onlooker(node) &&
+            (topic_has_end(offered, node, true) || topic_has_end(offered, node, false)))
+            return true;
+    }
+    return false;
+}
+
+/* How bad it is that `wanted` has no publisher beside `offered`; SEVERITY_INFO if not at all. */
+static severity judge_near_miss(const graph_entry *wanted, const graph_entry *offered)
+{
+    if (!offered->providers || !could_carry(wanted, offered))
+        return SEVERITY_INFO;
+    bool slip = is_slip(wanted->name, offered->name);
+    bool misplaced =
+        text_ends(wanted->name, offered->name) || text_ends(offered->name, wanted->name);
+    if (!(slip || misplaced) || share_a_node(wanted, offered))
+        return SEVERITY_INFO;
+    bool scan_or_image = strcmp(wanted->type, SCAN_TYPE) == 0 || topic_is_bulky(wanted);
+    if (topic_takers(offered))
+        return slip || scan_or_image || text_starts(wanted->type, "tf2_msgs/") ? SEVERITY_WARNING
+                                                                               : SEVERITY_INFO;
+    return slip || scan_or_image || velocity_is_type(wanted->type) ? SEVERITY_ERROR
+                                                                   : SEVERITY_WARNING;
+}
+
+static void check_near_miss(const observations *o, const graph_entry *wanted, report *r)
+{
+    const graph_entry *best = NULL;
+    severity level = SEVERITY_INFO;
+    const watch *w = seen_watch(o, wanted->name);
+    if (w && w->count)
+        return; /* then we publish it ourselves */
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC] && level != SEVERITY_ERROR; i++) {
+        const graph_entry *offered = &o->graph->entries[NAME_TOPIC][i];
+        severity judged = judge_near_miss(wanted, offered);
+        if (judged < level && (seen_in_scope(o, wanted->name) || seen_in_scope(o, offered->name))) {
+            best = offered;
+            level = judged;
+        }
+    }
+    if (!best)
+        return;
+    finding *f =
+        report_add(r, level, CHECK_NAME, wanted->name,
+                   "%s subscribes to %s, which nobody publishes, while %s publishes %s%s.",
+                   topic_taker_list(wanted).text, wanted->name, topic_publisher_list(best).text,
+                   best->name, topic_takers(best) ? "" : ", which nobody takes");
+    f->fix = report_text(r, "Remap %s to %s, or correct the name or namespace at one end.%s",
+                         wanted->name, best->name,
+                         differ(wanted->type, best->type) ? " Their types differ too." : "");
+    for (size_t i = 0; i < wanted->users; i++)
+        explain_starved(&wanted->ends[i], f, r);
+    if (!topic_takers(best))
+        report_explains(r, f, best->name);
+}
+
+void check_wiring(const observations *o, report *r)
+{
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        if (!topic_takers(topic))
+            continue;
+        if (!topic->providers)
+            check_near_miss(o, topic, r);
+        if (!topic->providers || !o->link.shows_end_types || !seen_in_scope(o, topic->name))
+            continue;
+        check_types(topic, r);
+        if (o->link.qos_can_block)
+            check_qos(topic, r);
+        else
+            check_history(o, topic, r);
+    }
+    if (!o->link.shows_end_types)
+        report_skip(r, "type, qos",
+                    "this link does not show each end's type and QoS; on the robot, "
+                    "`ros2 topic info -v` does");
+}

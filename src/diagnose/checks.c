@@ -1,0 +1,83 @@
+#include "diagnose/checks.h"
+
+#include "diagnose/plan.h"
+
+static void check_graph(const observations *o, report *r)
+{
+    const graph *g = o->graph;
+    if (!g->parts) {
+        report_skip(r, "graph", "the bridge has no rosapi, so only the named topic was heard");
+        return;
+    }
+    for (size_t i = 0; i < g->node_count; i++)
+        if (!node_is_onlooker(g->nodes[i]))
+            return;
+    if (g->node_count || !g->counts[NAME_TOPIC])
+        report_add(r, SEVERITY_ERROR, CHECK_GRAPH, "/", "The link works, but shows no robot nodes.")
+            ->fix = "Start the robot's software, and check that it has the same ROS_DOMAIN_ID and "
+                    "RMW_IMPLEMENTATION as the bridge or router.";
+}
+
+/* A service of another type that only shares the usual name is none of our business. */
+static void note_unanswered(const observations *o, report *r)
+{
+    static const char *const names[] = {[QUERY_CONTROLLERS] = "controller",
+                                        [QUERY_HARDWARE] = "hardware",
+                                        [QUERY_STATE] = "lifecycle",
+                                        [QUERY_SIM_TIME] = "sim_time"};
+    for (query_kind kind = 0; kind < COUNT(names); kind++) {
+        name_list nodes = {0};
+        for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+            if (q->kind == kind && q->failure && q->failure != ERR_INPUT)
+                name_list_add(&nodes, q->node);
+        if (nodes.count)
+            report_skip(r, names[kind], "no answer from %s, which may be busy or stuck",
+                        nodes.text);
+    }
+}
+
+static void note_unheard(const observations *o, report *r)
+{
+    name_list topics = {0};
+    const char *reason = NULL;
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
+        if (w->failure && w->role != WATCH_FEEDBACK) {
+            name_list_add(&topics, w->name);
+            reason = reason ? reason : w->failure;
+        }
+    }
+    if (reason)
+        report_skip(r, "listening", "%s could not be read: %.200s", topics.text, reason);
+    if (o->left_out)
+        report_skip(r, "size",
+                    "%zu topics and nodes are past the limit of %d topics of a kind and %d calls; "
+                    "give a namespace as `name`",
+                    o->left_out, WATCHES_IN_A_ROLE, QUERIES_MAX);
+    if (o->dropped)
+        report_skip(r, "listening", "%zu messages or items were dropped for want of room",
+                    o->dropped);
+}
+
+void check_all(observations *o, report *r)
+{
+    size_t lines;
+    const log_line *const *log = logbook_lines(&o->log, &lines);
+    check_graph(o, r);
+    check_time(o, r);
+    check_wiring(o, r);
+    check_controllers(o, r);
+    check_nodes(o, r);
+    check_sensors(o, r);
+    check_frames(o, r);
+    if (o->focus == FOCUS_HEALTH || o->drives)
+        check_motion(o, log, lines, r);
+    check_goal(o, log, lines, r);
+    if (o->name && (o->focus == FOCUS_TOPIC || o->focus == FOCUS_HEALTH))
+        check_topic(o, r);
+    if (o->focus == FOCUS_ARM)
+        check_arm(o, r);
+    check_reports(o, log, lines, r);
+    note_unanswered(o, r);
+    note_unheard(o, r);
+    report_fold(r);
+}

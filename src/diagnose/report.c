@@ -1,0 +1,301 @@
+#include "diagnose/report.h"
+
+#include "base/json_writer.h"
+#include "base/map.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+enum { SYMPTOMS_SHOWN = 4, SYMPTOM_SIZE = 150, OTHERS_NAMED = 8, OTHERS_SIZE = 400 };
+
+typedef struct mention {
+    struct mention *next;
+    const char *name;
+} mention;
+
+static const char *const severity_names[] = {"error", "warning", "info"};
+
+static const char *const check_names[] = {
+    [CHECK_GRAPH] = "graph",
+    [CHECK_CLOCK] = "clock",
+    [CHECK_SIM_TIME] = "sim_time",
+    [CHECK_TYPE] = "type",
+    [CHECK_NAME] = "name",
+    [CHECK_QOS] = "qos",
+    [CHECK_HARDWARE] = "hardware",
+    [CHECK_CONTROLLER] = "controller",
+    [CHECK_LIFECYCLE] = "lifecycle",
+    [CHECK_SENSOR] = "sensor",
+    [CHECK_TOPIC] = "topic",
+    [CHECK_MOTION] = "motion",
+    [CHECK_GOAL] = "goal",
+    [CHECK_JOINTS] = "joints",
+    [CHECK_TF] = "tf",
+    [CHECK_STAMPS] = "stamps",
+    [CHECK_DUPLICATE] = "duplicate",
+    [CHECK_DIAGNOSTICS] = "diagnostics",
+    [CHECK_LOG] = "log",
+};
+
+static __attribute__((format(printf, 2, 0))) const char *keep(report *r, const char *format,
+                                                              va_list args)
+{
+    const char *text = arena_vprintf(&r->memory, format, args);
+    return text ? text : "";
+}
+
+const char *report_text(report *r, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *text = keep(r, format, args);
+    va_end(args);
+    return text;
+}
+
+finding *report_add(report *r, severity level, check kind, const char *subject,
+                    const char *evidence, ...)
+{
+    finding *f = arena_alloc(&r->memory, 1, sizeof *f);
+    if (!f)
+        return &r->spare;
+    va_list args;
+    va_start(args, evidence);
+    *f = (finding){level, kind, subject, keep(r, evidence, args), .order = r->findings.size};
+    va_end(args);
+    report_explains(r, f, subject);
+    if (kind != CHECK_CONTROLLER && kind != CHECK_LIFECYCLE && kind != CHECK_DUPLICATE)
+        report_follows(r, f, subject);
+    buf_add(&r->findings, &f, sizeof(finding *));
+    return f;
+}
+
+static void add_mention(report *r, mention **list, const char *name)
+{
+    mention *added = *name ? arena_alloc(&r->memory, 1, sizeof *added) : NULL;
+    if (added) {
+        *added = (mention){*list, name};
+        *list = added;
+    }
+}
+
+void report_explains(report *r, finding *f, const char *name)
+{
+    add_mention(r, &f->explains, name);
+}
+
+void report_follows(report *r, finding *f, const char *name)
+{
+    add_mention(r, &f->follows, name);
+}
+
+void report_explains_takers(report *r, finding *f, const graph_entry *topic)
+{
+    for (size_t i = 0; topic && i < topic->users; i++)
+        report_explains(r, f, topic->ends[topic->providers + i].node);
+}
+
+void report_follows_publishers(report *r, finding *f, const graph_entry *topic)
+{
+    for (size_t i = 0; topic && i < topic->providers; i++)
+        report_follows(r, f, topic->ends[i].node);
+}
+
+void report_skip(report *r, const char *name, const char *reason, ...)
+{
+    va_list args;
+    va_start(args, reason);
+    buf_add(&r->skipped, &(skip){name, keep(r, reason, args)}, sizeof(skip));
+    va_end(args);
+}
+
+buf *report_details(report *r)
+{
+    if (!r->details.size)
+        jw_object(&r->details, NULL);
+    return &r->details;
+}
+
+finding *const *report_findings(const report *r, size_t *count)
+{
+    *count = r->findings.size / sizeof(finding *);
+    return (finding *const *)r->findings.data;
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    const finding *x = *(finding *const *)a, *y = *(finding *const *)b;
+    if (!x->cause != !y->cause)
+        return x->cause ? 1 : -1;
+    if (x->severity != y->severity)
+        return x->severity < y->severity ? -1 : 1;
+    if (x->check != y->check)
+        return x->check < y->check ? -1 : 1;
+    return (x->order > y->order) - (x->order < y->order);
+}
+
+static finding *root_of(finding *f)
+{
+    while (f->cause)
+        f = f->cause;
+    return f;
+}
+
+/* For each name, the finding that explains it and is the most like a cause. */
+static bool index_causes(finding *const *all, size_t count, map *causes)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->severity == SEVERITY_INFO)
+            continue;
+        for (const mention *m = all[i]->explains; m; m = m->next) {
+            map_entry *entry = map_put(causes, span_of(m->name));
+            if (!entry)
+                return false;
+            if (!entry->value || all[i]->check < ((finding *)entry->value)->check)
+                entry->value = all[i];
+        }
+    }
+    return true;
+}
+
+/* Of findings of one kind, only silence spreads: one quiet sensor quietens its filter. */
+static bool can_cause(finding *cause, const finding *symptom)
+{
+    bool spreads = cause->check == CHECK_SENSOR && strcmp(cause->subject, symptom->subject) != 0;
+    return root_of(cause) != symptom &&
+           (cause->check < symptom->check || (cause->check == symptom->check && spreads));
+}
+
+void report_fold(report *r)
+{
+    size_t count;
+    finding *const *all = report_findings(r, &count);
+    map causes = {0};
+    r->memory.failed |= !index_causes(all, count, &causes);
+    for (size_t i = 0; i < count; i++) {
+        for (const mention *m = all[i]->follows; m && !all[i]->cause; m = m->next) {
+            finding *cause = map_get(&causes, span_of(m->name));
+            if (cause && can_cause(cause, all[i]))
+                all[i]->cause = root_of(cause);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        finding *root = root_of(all[i]);
+        if (root != all[i])
+            all[i]->cause = root;
+        if (all[i]->severity < root->severity)
+            root->severity = all[i]->severity;
+    }
+    map_free(&causes, NULL);
+    if (count)
+        qsort(r->findings.data, count, sizeof(finding *), worst_first);
+}
+
+/* Writes the start of the evidence, cut between words. */
+static void write_symptom(buf *out, const finding *f, bool whole)
+{
+    size_t size = strlen(f->evidence);
+    if (whole || size <= SYMPTOM_SIZE) {
+        jw_string(out, NULL, f->evidence);
+        return;
+    }
+    for (size = SYMPTOM_SIZE; size > SYMPTOM_SIZE / 2 && f->evidence[size] != ' ';)
+        size--;
+    jw_printf(out, NULL, "%.*s ...", (int)size, f->evidence);
+}
+
+static void write_finding(const report *r, buf *out, const finding *f, bool whole)
+{
+    size_t count, symptoms = 0;
+    finding *const *all = report_findings(r, &count);
+    jw_object(out, NULL);
+    jw_string(out, "severity", severity_names[f->severity]);
+    jw_string(out, "check", check_names[f->check]);
+    jw_string(out, "subject", f->subject);
+    jw_string(out, "evidence", f->evidence);
+    jw_string(out, "fix", f->fix ? f->fix : "Nothing needs doing.");
+    for (size_t i = 0; i < count; i++) {
+        if (all[i]->cause != f)
+            continue;
+        if (symptoms++ == 0)
+            jw_array(out, "symptoms");
+        if (whole || symptoms <= SYMPTOMS_SHOWN)
+            write_symptom(out, all[i], whole);
+    }
+    if (!whole && symptoms > SYMPTOMS_SHOWN)
+        jw_printf(out, NULL, "And %zu more.", symptoms - SYMPTOMS_SHOWN);
+    if (symptoms)
+        jw_end_array(out);
+    jw_end_object(out);
+}
+
+static void write_others(buf *out, finding *const *others, size_t count)
+{
+    size_t start = out->size;
+    jw_object(out, "more_findings");
+    jw_uint(out, "count", count);
+    jw_array(out, "first");
+    for (size_t i = 0; i < count && i < OTHERS_NAMED && out->size - start < OTHERS_SIZE - 150; i++)
+        jw_printf(out, NULL, "%s %s %.60s", severity_names[others[i]->severity],
+                  check_names[others[i]->check], others[i]->subject);
+    jw_end_array(out);
+    jw_string(out, "hint", "Raise max_bytes to see them all.");
+    jw_end_object(out);
+}
+
+static void write_rest(const report *r, buf *out)
+{
+    if (r->details.size > 1) {
+        jw_key(out, NULL);
+        buf_add(out, r->details.data + 1, r->details.size - 1);
+    }
+    const skip *skipped = (const skip *)r->skipped.data;
+    jw_array(out, "skipped");
+    for (size_t i = 0; i < r->skipped.size / sizeof *skipped; i++) {
+        jw_object(out, NULL);
+        jw_string(out, "check", skipped[i].check);
+        jw_string(out, "reason", skipped[i].reason);
+        jw_end_object(out);
+    }
+    jw_end_array(out);
+}
+
+void report_write(const report *r, buf *out, size_t budget)
+{
+    size_t count, roots = 0, shown = 0, totals[COUNT(severity_names)] = {0};
+    finding *const *all = report_findings(r, &count);
+    for (; roots < count && !all[roots]->cause; roots++)
+        totals[all[roots]->severity]++;
+    jw_uint(out, "errors", totals[SEVERITY_ERROR]);
+    jw_uint(out, "warnings", totals[SEVERITY_WARNING]);
+    size_t mark = out->size;
+    write_rest(r, out);
+    size_t rest = out->size - mark;
+    out->size = mark;
+    jw_array(out, "findings");
+    for (; shown < roots; shown++) {
+        mark = out->size;
+        write_finding(r, out, all[shown], !budget);
+        if (budget && shown && out->size + rest + (shown + 1 < roots ? OTHERS_SIZE : 0) > budget) {
+            out->size = mark;
+            break;
+        }
+    }
+    jw_end_array(out);
+    if (shown < roots)
+        write_others(out, all + shown, roots - shown);
+    write_rest(r, out);
+}
+
+bool report_failed(const report *r)
+{
+    return r->memory.failed || r->findings.failed || r->skipped.failed || r->details.failed;
+}
+
+void report_free(report *r)
+{
+    buf_free(&r->findings);
+    buf_free(&r->skipped);
+    buf_free(&r->details);
+    arena_free(&r->memory);
+}

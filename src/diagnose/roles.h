@@ -1,0 +1,60 @@
+/* What a name or a type says about the part that it plays in a robot. No I/O. */
+#pragma once
+
+#include "link/graph.h"
+
+#define SCAN_TYPE "sensor_msgs/msg/LaserScan"
+#define JOINTS_TYPE "sensor_msgs/msg/JointState"
+#define ODOMETRY_TYPE "nav_msgs/msg/Odometry"
+
+/* The part of a name after its last slash. */
+const char *name_leaf(const char *name);
+
+/* The part before that slash, which is empty at the root. */
+span name_parent(const char *name);
+
+/* Whether a name is `space` or lies below it. Everything lies below the empty one. */
+bool name_is_under(const char *name, span space);
+
+/* Whether a name has a word, such as `cmd`, that marks an order rather than a measurement. */
+bool name_is_order(const char *name);
+
+/* Whether an action is one that others run under, such as navigate_to_pose or move_action. */
+bool name_is_mission(const char *action);
+
+/* Whether an action is a step of such a one, and whether it is a step that follows a failure. */
+bool name_is_step(const char *action);
+bool name_is_recovery(const char *action);
+
+/* Whether a node only looks on: a bridge, a viewer, a recorder or the command line. */
+bool node_is_onlooker(const char *node);
+
+/* The same, or a node that a library makes for itself. These often share names or never answer. */
+bool node_is_helper(const char *node);
+
+/* Whether a topic is a small sensor stream that is expected to flow steadily. */
+bool topic_is_sensor(const graph_entry *topic);
+
+/* Whether a topic is an image or a cloud, which is too large to listen to unasked. */
+bool topic_is_bulky(const graph_entry *topic);
+
+/* How many subscribers a topic has that are not onlookers. Accepts NULL. */
+size_t topic_takers(const graph_entry *topic);
+
+/* Whether a node is among a topic's publishers, or its subscribers. Accepts a NULL topic. */
+bool topic_has_end(const graph_entry *topic, const char *node, bool provides);
+
+/* A few names for a sentence, as in "/a, /b, /c and 4 more". Start from {0}. */
+typedef struct name_list {
+    char text[320];
+    size_t count;
+    size_t named_size; /* the rest is private */
+    const char *previous;
+} name_list;
+
+/* Adds a name, unless it repeats the one before. An empty one stands for an unnamed node. */
+void name_list_add(name_list *list, const char *name);
+
+/* A topic's publishers, and its subscribers without the onlookers. Both accept NULL. */
+name_list topic_publisher_list(const graph_entry *topic);
+name_list topic_taker_list(const graph_entry *topic);
