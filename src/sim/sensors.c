@@ -73,6 +73,26 @@ static void publish_map(rover *r)
     server_publish(latched);
 }
 
+static void publish_footprint(rover *r)
+{
+    enum { CORNERS = 16 };
+    endpoint *latched = server_publisher(&r->sensors.description.ros, "/footprint",
+                                         "geometry_msgs/msg/PolygonStamped", QOS_LATCHED(1));
+    buf *out = server_draft(r->server);
+    rover_write_header(out, "base_link");
+    jw_object(out, "polygon");
+    jw_array(out, "points");
+    for (int i = 0; i < CORNERS; i++) {
+        jw_object(out, NULL);
+        jw_rounded(out, "x", ROBOT_RADIUS * cos(2 * M_PI * i / CORNERS), 3);
+        jw_rounded(out, "y", ROBOT_RADIUS * sin(2 * M_PI * i / CORNERS), 3);
+        jw_end_object(out);
+    }
+    jw_end_array(out);
+    jw_end_object(out);
+    server_publish(latched);
+}
+
 void sensors_start(rover *r)
 {
     sensors *s = &r->sensors;
@@ -92,6 +112,7 @@ void sensors_start(rover *r)
                                          "std_msgs/msg/String", QOS_LATCHED(1));
     jw_string(server_draft(r->server), "data", urdf);
     server_publish(latched);
+    publish_footprint(r);
 
     node_start(&s->localizer, r->server, r->domain, "/localizer");
     s->tf = server_publisher(&s->localizer.ros, "/tf", TF_MESSAGE, QOS_DEFAULT);
