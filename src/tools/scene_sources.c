@@ -10,10 +10,11 @@
 /* How long things are awaited, from when all subscriptions stand. */
 #define LATCHED_TIME (150 * MILLISECOND) /* for history that may be on its way */
 #define FOOTPRINT_TIME (400 * MILLISECOND)
-#define ASK_TIME (500 * MILLISECOND)     /* before asking whether a silent topic has a publisher */
-#define STEADY_TIME (1200 * MILLISECOND) /* for what is renewed each second: a plan, a slow edge   \
-                                          */
-#define FIRST_TIME (2500 * MILLISECOND)  /* for the first of a stream, which discovery can delay */
+#define ASK_TIME (500 * MILLISECOND) /* before asking whether a silent topic has a publisher */
+#define STEADY_TIME                                                                                \
+    (1200 * MILLISECOND)                /* for what is renewed each second: a plan, a slow edge    \
+                                         */
+#define FIRST_TIME (2500 * MILLISECOND) /* for the first of a stream, which discovery can delay */
 
 enum { NAMED_MAX = 12, NAVIGATORS_MAX = 3, TAG_GOALS = SCENE_LAYERS_MAX };
 
@@ -239,7 +240,9 @@ static nanos patience_for_tf(const gathering *all)
     if ((!all->first_tf && is_published(g, graph_find(g, NAME_TOPIC, "/tf"))) ||
         (!all->first_static && is_published(g, graph_find(g, NAME_TOPIC, "/tf_static"))))
         return all->start + FIRST_TIME;
-    return all->first_tf ? all->first_tf + STEADY_TIME : all->first_static + LATCHED_TIME;
+    if (all->first_tf)
+        return all->first_tf + STEADY_TIME;
+    return all->link.prompt_history ? 0 : all->first_static + LATCHED_TIME;
 }
 
 /* The next time at which to look again, or 0 if nothing more is awaited. */

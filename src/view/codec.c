@@ -224,7 +224,7 @@ static int most_first(const void *a, const void *b)
     return (x < y) - (x > y);
 }
 
-static uint8_t nearest_index(const palette *p, const uint8_t rgb[3])
+PIXEL_LOOP static uint8_t nearest_index(const palette *p, const uint8_t rgb[3])
 {
     int least = INT32_MAX;
     for (int i = 0; i < PALETTE_SIZE; i++) {

@@ -97,7 +97,8 @@ status depth_unpack(span data, bool is_float, buf *memory, depth_image *out, err
 }
 
 /* Reads up to CHUNK pixels of a row as metres, with 0 for no reading, and returns how many. */
-static size_t read_metres(const depth_image *d, size_t x, size_t y, float *restrict metres)
+PIXEL_LOOP static size_t read_metres(const depth_image *d, size_t x, size_t y,
+                                     float *restrict metres)
 {
     size_t count = d->source.width - x < CHUNK ? d->source.width - x : CHUNK;
     const uint8_t *row = d->source.data + y * d->source.step;
@@ -148,7 +149,7 @@ static void choose_scale(depth_image *d, const uint32_t bins[BINS], size_t sampl
     d->far = fminf(d->max, from_bits((high + 1) << BIN_SHIFT));
 }
 
-static void measure(depth_image *d)
+PIXEL_LOOP static void measure(depth_image *d)
 {
     uint32_t bins[BINS] = {0};
     int32_t least = INT32_MAX, most = 0, bits[CHUNK];
@@ -178,7 +179,7 @@ static void measure(depth_image *d)
     choose_scale(d, bins, samples);
 }
 
-static void colour_row(const raster *r, size_t y, uint8_t *row)
+PIXEL_LOOP static void colour_row(const raster *r, size_t y, uint8_t *restrict row)
 {
     const depth_image *d = r->context;
     float metres[CHUNK], near = d->near, last = DEPTH_SHADES - 1;
@@ -193,14 +194,14 @@ static void colour_row(const raster *r, size_t y, uint8_t *row)
             shades[i] = metres[i] > 0 ? (uint8_t)(shade + 1.5F) : 0;
         }
         for (size_t i = 0; i < count; i++)
-            memcpy(row + (x + i) * 3, d->colours[shades[i]], 3);
+            memcpy(row + (x + i) * 4, d->colours[shades[i]], 4);
     }
 }
 
 raster depth_colour(depth_image *d)
 {
     measure(d);
-    memset(d->colours[0], 0, 3);
+    memset(d->colours, 0, sizeof d->colours);
     for (size_t i = 0; i < DEPTH_SHADES; i++) {
         size_t place = i * (COUNT(scale) - 1), stop = place / DEPTH_SHADES;
         size_t past = place % DEPTH_SHADES;
@@ -209,7 +210,7 @@ raster depth_colour(depth_image *d)
                                               scale[stop + 1].rgb[c] * past) /
                                              DEPTH_SHADES);
     }
-    return (raster){d->source.width, d->source.height, PIXELS_RGB, .convert = colour_row,
+    return (raster){d->source.width, d->source.height, PIXELS_RGBX, .convert = colour_row,
                     .context = d};
 }
 

@@ -20,7 +20,7 @@ typedef struct depth_image {
     size_t valid;
     float min, max, centre;
     float near, far; /* the ends of the colour scale, which leaves out a few outliers */
-    uint8_t colours[DEPTH_SHADES + 1][3];
+    uint8_t colours[DEPTH_SHADES + 1][4];
 } depth_image;
 
 /* Unpacks the data of a compressedDepth message, PNG or RVL, into memory. */

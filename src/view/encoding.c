@@ -30,18 +30,18 @@ static const encoding encodings[] = {
     {"8UC1", PLAIN, 1, 1, .layout = PIXELS_GREY},
     {"8UC3", PLAIN, 3, 1, .layout = PIXELS_BGR},
     {"8UC4", PLAIN, 4, 1, .layout = PIXELS_BGRX},
-    {"bayer_rggb8", BAYER, 1, 1, PIXELS_RGB, .red_x = 0, .red_y = 0},
-    {"bayer_grbg8", BAYER, 1, 1, PIXELS_RGB, .red_x = 1, .red_y = 0},
-    {"bayer_gbrg8", BAYER, 1, 1, PIXELS_RGB, .red_x = 0, .red_y = 1},
-    {"bayer_bggr8", BAYER, 1, 1, PIXELS_RGB, .red_x = 1, .red_y = 1},
-    {"bayer_rggb16", BAYER, 1, 2, PIXELS_RGB, .red_x = 0, .red_y = 0},
-    {"bayer_grbg16", BAYER, 1, 2, PIXELS_RGB, .red_x = 1, .red_y = 0},
-    {"bayer_gbrg16", BAYER, 1, 2, PIXELS_RGB, .red_x = 0, .red_y = 1},
-    {"bayer_bggr16", BAYER, 1, 2, PIXELS_RGB, .red_x = 1, .red_y = 1},
-    {"yuv422", YUV422, 2, 1, PIXELS_RGB, .luma = 1},
-    {"uyvy", YUV422, 2, 1, PIXELS_RGB, .luma = 1},
-    {"yuv422_yuy2", YUV422, 2, 1, PIXELS_RGB, .luma = 0},
-    {"yuyv", YUV422, 2, 1, PIXELS_RGB, .luma = 0},
+    {"bayer_rggb8", BAYER, 1, 1, PIXELS_RGBX, .red_x = 0, .red_y = 0},
+    {"bayer_grbg8", BAYER, 1, 1, PIXELS_RGBX, .red_x = 1, .red_y = 0},
+    {"bayer_gbrg8", BAYER, 1, 1, PIXELS_RGBX, .red_x = 0, .red_y = 1},
+    {"bayer_bggr8", BAYER, 1, 1, PIXELS_RGBX, .red_x = 1, .red_y = 1},
+    {"bayer_rggb16", BAYER, 1, 2, PIXELS_RGBX, .red_x = 0, .red_y = 0},
+    {"bayer_grbg16", BAYER, 1, 2, PIXELS_RGBX, .red_x = 1, .red_y = 0},
+    {"bayer_gbrg16", BAYER, 1, 2, PIXELS_RGBX, .red_x = 0, .red_y = 1},
+    {"bayer_bggr16", BAYER, 1, 2, PIXELS_RGBX, .red_x = 1, .red_y = 1},
+    {"yuv422", YUV422, 2, 1, PIXELS_RGBX, .luma = 1},
+    {"uyvy", YUV422, 2, 1, PIXELS_RGBX, .luma = 1},
+    {"yuv422_yuy2", YUV422, 2, 1, PIXELS_RGBX, .luma = 0},
+    {"yuyv", YUV422, 2, 1, PIXELS_RGBX, .luma = 0},
     {"16UC1", DEPTH, 1, 2, .layout = PIXELS_RGB},
     {"32FC1", DEPTH, 1, 4, .layout = PIXELS_RGB},
 };
@@ -49,61 +49,80 @@ static const encoding encodings[] = {
 /* A row of the mosaic between its neighbours. It has green, and either red or blue: its own. */
 typedef struct mosaic {
     const uint8_t *above, *row, *below;
-    size_t own, own_x; /* that colour's channel, and whether it is in the odd columns */
+    uint8_t red;   /* all ones if that is red */
+    uint8_t own_x; /* 1 if it is in the odd columns */
 } mosaic;
 
-static inline void mix_own(mosaic m, size_t left, size_t x, size_t right, uint8_t *restrict rgb)
+static inline uint8_t mean(uint8_t a, uint8_t b)
 {
-    rgb[m.own] = m.row[x];
-    rgb[1] = (uint8_t)((m.row[left] + m.row[right] + m.above[x] + m.below[x] + 2) / 4);
-    rgb[2 - m.own] =
-        (uint8_t)((m.above[left] + m.above[right] + m.below[left] + m.below[right] + 2) / 4);
+    return (uint8_t)((a + b + 1) >> 1);
 }
 
-static inline void mix_green(mosaic m, size_t left, size_t x, size_t right, uint8_t *restrict rgb)
+/* a where the mask is all ones and b where it is 0: a branch would not vectorize. */
+static inline uint8_t pick(uint8_t mask, uint8_t a, uint8_t b)
 {
-    rgb[m.own] = (uint8_t)((m.row[left] + m.row[right] + 1) / 2);
-    rgb[1] = m.row[x];
-    rgb[2 - m.own] = (uint8_t)((m.above[x] + m.below[x] + 1) / 2);
+    return (uint8_t)((a & mask) | (b & ~mask));
+}
+
+static inline void demosaic(mosaic m, size_t left, size_t x, size_t right, uint8_t parity,
+                            uint8_t *restrict pixel)
+{
+    uint8_t on_own = (uint8_t)(((parity ^ m.own_x) & 1) - 1);
+    uint8_t here = m.row[x], beside = mean(m.row[left], m.row[right]);
+    uint8_t upright = mean(m.above[x], m.below[x]);
+    uint8_t corners =
+        mean(mean(m.above[left], m.above[right]), mean(m.below[left], m.below[right]));
+    uint8_t own = pick(on_own, here, beside), other = pick(on_own, corners, upright);
+    pixel[0] = pick(m.red, own, other);
+    pixel[1] = pick(on_own, mean(beside, upright), here);
+    pixel[2] = pick(m.red, other, own);
+    pixel[3] = 0;
 }
 
 /* Bilinear. Mirroring at the edges keeps the pattern. */
-static void bayer_row(const raster *r, size_t y, uint8_t *out)
+PIXEL_LOOP static void bayer_row(const raster *r, size_t y, uint8_t *restrict out)
 {
     const encoding *e = r->context;
-    bool red_row = y % 2 == e->red_y;
+    bool red = y % 2 == e->red_y;
     mosaic m = {.above = r->data + (y ? y - 1 : 1) * r->step,
                 .row = r->data + y * r->step,
                 .below = r->data + (y + 1 < r->height ? y + 1 : y - 1) * r->step,
-                .own = red_row ? 0 : 2,
-                .own_x = red_row ? e->red_x : !e->red_x};
+                .red = red ? UINT8_MAX : 0,
+                .own_x = red ? e->red_x : !e->red_x};
     size_t last = r->width - 1;
-    for (size_t x = 2 - m.own_x; x < last; x += 2)
-        mix_own(m, x - 1, x, x + 1, out + x * 3);
-    for (size_t x = 1 + m.own_x; x < last; x += 2)
-        mix_green(m, x - 1, x, x + 1, out + x * 3);
-    (m.own_x == 0 ? mix_own : mix_green)(m, 1, 0, 1, out);
-    (m.own_x == last % 2 ? mix_own : mix_green)(m, last - 1, last, last - 1, out + last * 3);
+    uint8_t parity = 0;
+    demosaic(m, 1, 0, 1, parity++, out);
+    for (size_t x = 1; x < last; x++)
+        demosaic(m, x - 1, x, x + 1, parity++, out + x * 4);
+    demosaic(m, last - 1, last, last - 1, parity, out + last * 4);
 }
 
-static uint8_t clip(int in_256ths)
+/* Sums are 64ths, halved so that the largest fits 16 bits. */
+static inline uint8_t to_level(int16_t light, int16_t tint)
 {
-    int level = in_256ths >> 8;
-    return (uint8_t)(level < 0 ? 0 : level > UINT8_MAX ? UINT8_MAX : level);
+    int16_t level = (int16_t)((int16_t)((light >> 1) + (tint >> 1)) >> 5);
+    level = level < 0 ? 0 : level;
+    return (uint8_t)(level > UINT8_MAX ? UINT8_MAX : level);
 }
 
 /* BT.601 with black at 16, as cv_bridge reads it. Two pixels share one U and one V. */
-static void yuv_row(const raster *r, size_t y, uint8_t *restrict out)
+PIXEL_LOOP static void yuv_row(const raster *r, size_t y, uint8_t *restrict out)
 {
-    size_t luma = ((const encoding *)r->context)->luma, pairs = r->width / 2;
+    bool luma_first = ((const encoding *)r->context)->luma == 0;
     const uint8_t *restrict row = r->data + y * r->step;
-    for (size_t pair = 0; pair < pairs; pair++, row += 4) {
-        int u = row[1 - luma] - 128, v = row[3 - luma] - 128;
-        for (size_t i = 0; i < 2; i++, out += 3) {
-            int light = 298 * (row[luma + 2 * i] - 16) + 128;
-            out[0] = clip(light + 409 * v);
-            out[1] = clip(light - 100 * u - 208 * v);
-            out[2] = clip(light + 516 * u);
+    for (size_t pair = 0, pairs = r->width / 2; pair < pairs; pair++) {
+        uint8_t a = row[pair * 4], b = row[pair * 4 + 1], c = row[pair * 4 + 2],
+                d = row[pair * 4 + 3];
+        uint8_t luma[2] = {luma_first ? a : b, luma_first ? c : d};
+        int16_t u = (int16_t)((luma_first ? b : a) - 128),
+                v = (int16_t)((luma_first ? d : c) - 128);
+        for (size_t i = 0; i < 2; i++) {
+            int16_t light = (int16_t)(((uint16_t)(luma[i] * 149) >> 1) - 16 * 149 / 2 + 32);
+            uint8_t *pixel = out + pair * 8 + i * 4;
+            pixel[0] = to_level(light, (int16_t)(102 * v));
+            pixel[1] = to_level(light, (int16_t)(-25 * u - 52 * v));
+            pixel[2] = to_level(light, (int16_t)(129 * u));
+            pixel[3] = 0;
         }
     }
 }
@@ -114,7 +133,7 @@ static unsigned read_16(const uint8_t *at, bool big_endian)
 }
 
 /* Few sensors fill 16 bits, and a thermal one uses a narrow band, so the values set the scale. */
-static status stretch(const encoding *e, bool big_endian, visible *v, error *err)
+PIXEL_LOOP static status stretch(const encoding *e, bool big_endian, visible *v, error *err)
 {
     raster *r = &v->pixels;
     size_t count = r->width * e->channels;

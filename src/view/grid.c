@@ -1,5 +1,7 @@
 #include "view/grid.h"
 
+#include "view/raster.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -110,7 +112,7 @@ typedef struct blocks {
     uint8_t *levels;
 } blocks;
 
-static void pool_row(const grid *g, const blocks *b, size_t y, uint8_t *restrict highest)
+PIXEL_LOOP static void pool_row(const grid *g, const blocks *b, size_t y, uint8_t *restrict highest)
 {
     size_t columns = b->columns, side = b->side;
     memset(highest, 0, b->width * side);

@@ -4,6 +4,7 @@
 #include "view/legend.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { WIDTH = 900, PANELS_MAX = 4, LEFT = 92, RIGHT = 24, TOP = 10, GAP = 14, BOTTOM = 52 };
 
@@ -24,6 +25,7 @@ typedef struct panel {
     range values;
     const plot_series *series[PLOT_SERIES_MAX];
     legend_entry legend[PLOT_SERIES_MAX];
+    char remarks[PLOT_SERIES_MAX][160]; /* legend texts that are more than the label */
     size_t count;
 } panel;
 
@@ -72,7 +74,12 @@ static size_t arrange(const plot_series *series, size_t count, panel panels[PANE
         }
         best->values = joined(best->values, own);
         best->series[best->count] = &series[i];
-        best->legend[best->count++] = (legend_entry){series[i].label, paints[i], MARK_LINE};
+        const char *text = series[i].label;
+        if (own.low > own.high) {
+            snprintf(best->remarks[best->count], sizeof *best->remarks, "%.140s (no values)", text);
+            text = best->remarks[best->count];
+        }
+        best->legend[best->count++] = (legend_entry){text, paints[i], MARK_LINE};
     }
     return used;
 }
@@ -122,7 +129,7 @@ static void draw_panel(canvas *c, const panel *p, box area, double duration, boo
 status plot_draw(const plot_series *series, size_t count, double duration, buf *png, error *err)
 {
     static const double heights[PANELS_MAX + 1] = {0, 360, 220, 170, 140};
-    panel panels[PANELS_MAX];
+    panel panels[PANELS_MAX] = {0};
     size_t used = arrange(series, count < PLOT_SERIES_MAX ? count : PLOT_SERIES_MAX, panels);
     box area = {LEFT, TOP, WIDTH - RIGHT, TOP};
     double height = TOP + BOTTOM - GAP;

@@ -90,7 +90,7 @@ static const uint8_t *source_row(shrinker *s, size_t y)
     return s->converted;
 }
 
-static void add_rows(shrinker *s, size_t y)
+PIXEL_LOOP static void add_rows(shrinker *s, size_t y)
 {
     size_t count = s->from->width * s->channels, from = s->from->height;
     size_t first = y * from / s->height, last = ((y + 1) * from - 1) / s->height;
@@ -124,7 +124,7 @@ static inline void add_columns(shrinker s, size_t taps)
     }
 }
 
-static void shrink_row(shrinker *s, size_t y, uint8_t *restrict out)
+PIXEL_LOOP static void shrink_row(shrinker *s, size_t y, uint8_t *restrict out)
 {
     add_rows(s, y);
     if (s->taps == 3) /* anything up to half size, which is worth unrolling */

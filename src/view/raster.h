@@ -4,6 +4,13 @@
 #include "base/buf.h"
 #include "base/error.h"
 
+/* On a function that loops over pixels: adds a copy for AVX2, which the loader picks if it can. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define PIXEL_LOOP __attribute__((target_clones("avx2", "default")))
+#else
+#define PIXEL_LOOP
+#endif
+
 /* What a picture in a result may weigh, and what rosgate will unpack. */
 enum { PICTURE_BYTES_MAX = 700000, PICTURE_SIDE_MAX = 32768, PICTURE_PIXELS_MAX = 50000000 };
 

@@ -92,11 +92,10 @@ bool scene_is_whole(const scene *s)
     const char *frame = choose_frame(s, base);
     tf_answer answer;
     error ignored;
-    if (!base || !base->parent ||
-        tf_lookup(&s->tf, frame, base->name, TF_LATEST, &answer, &ignored) ||
-        tf_lookup(&s->tf, tf_root(base) ? tf_root(base)->name : "", base->name, TF_LATEST, &answer,
-                  &ignored) ||
-        answer.is_static) /* static transforms come first, and say nothing of where it has gone */
+    if (!base || tf_lookup(&s->tf, frame, base->name, TF_LATEST, &answer, &ignored))
+        return false;
+    /* Static transforms come first. A frame chosen from them alone may yet get a parent. */
+    if (answer.is_static && !s->asked_frame && !find_layer(s, LAYER_MAP))
         return false;
     for (const layer *l = s->layers; l < s->layers + s->count; l++) {
         if (!l->sample || !*l->frame || l->kind == LAYER_ODOMETRY)

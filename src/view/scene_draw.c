@@ -7,7 +7,7 @@
 
 /* With these sizes, even a map of noise stays within PICTURE_BYTES_MAX. */
 enum { AREA_WIDTH = 860, AREA_HEIGHT = 700, AREA_LEAST = 440 };
-enum { TOP = 42, RIGHT = 26, BELOW = 52, LABELS_MAX = SCENE_LAYERS_MAX + 1 };
+enum { TOP = 42, RIGHT = 26, BELOW = 52 };
 
 #define FREE 0xffffffffU
 #define UNKNOWN 0xffdde2e8U
@@ -23,8 +23,6 @@ typedef struct painter {
     box area;
     legend_entry legend[SCENE_LAYERS_MAX * 3 + 2];
     size_t legend_count;
-    box labels[LABELS_MAX];
-    size_t label_count;
 } painter;
 
 /* The first of each kind has the first colour, whatever else is there. */
@@ -176,7 +174,13 @@ static status draw_grid(painter *p, const layer *l, bool is_first, error *err)
     return grid_draw(&l->grid, &p->canvas, p->scene->x, p->scene->y, shades, err);
 }
 
-/* Puts a square of `size` pixels at each point that is, or is not, in the robot's way. */
+static bool is_pale(colour c)
+{
+    enum { PALE = 200 };
+    return (c >> 16 & 0xff) >= PALE && (c >> 8 & 0xff) >= PALE;
+}
+
+/* Puts a square at each point that is in the robot's way, or else at the rest, under any wall. */
 static void draw_points(painter *p, const layer *l, bool in_the_way, int size, colour paint)
 {
     const scene *s = p->scene;
@@ -192,7 +196,8 @@ static void draw_points(painter *p, const layer *l, bool in_the_way, int size, c
         uint32_t *corner = p->canvas.pixels + (long)at.y * stride + (long)at.x;
         for (long y = 0; y < size; y++)
             for (long x = 0; x < size; x++)
-                corner[y * stride + x] = paint;
+                if (in_the_way || is_pale(corner[y * stride + x]))
+                    corner[y * stride + x] = paint;
     }
 }
 
@@ -231,40 +236,55 @@ static void draw_pose(painter *p, transform pose, double radius, colour paint)
     canvas_disc(&p->canvas, at, 2, COLOUR_PAPER);
 }
 
-static bool is_clear(const painter *p, box b)
+/* How much a label in that box would hide, counting pixels that are not pale. */
+static size_t hidden_by(const painter *p, box b)
 {
-    for (const box *other = p->labels; other < p->labels + p->label_count; other++)
-        if (b.left < other->right && b.right > other->left && b.top < other->bottom &&
-            b.bottom > other->top)
-            return false;
-    return b.top >= p->area.top && b.bottom <= p->area.bottom;
+    size_t hidden = 0;
+    for (long y = (long)b.top; y < (long)b.bottom; y++)
+        for (long x = (long)b.left; x < (long)b.right; x++)
+            hidden += !is_pale(p->canvas.pixels[y * p->canvas.width + x]);
+    return hidden;
 }
 
-/* Writes a pose's name and coordinates above or below it, away from its arrow. */
+/* Of the places around a spot, the one that hides least: a hidden wall would look like a door. */
+static box place_label(const painter *p, spot at, double width)
+{
+    enum { HEIGHT = 20, AWAY = 16, INSET = 2 };
+    static const spot sides[] = {{0, -1}, {0, 1},   {1, 0}, {-1, 0},
+                                 {1, -1}, {-1, -1}, {1, 1}, {-1, 1}};
+    box best = {0};
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; least && i < 2 * COUNT(sides); i++) {
+        spot side = sides[i % COUNT(sides)];
+        double away = i < COUNT(sides) ? AWAY : AWAY + HEIGHT;
+        double left = at.x + side.x * (away + width / 2) - width / 2;
+        double top = at.y + side.y * (away + HEIGHT / 2.0) - HEIGHT / 2.0;
+        left = fmax(p->area.left + INSET, fmin(left, p->area.right - INSET - width));
+        top = fmax(p->area.top + INSET, fmin(top, p->area.bottom - INSET - HEIGHT));
+        box b = {left, top, left + width, top + HEIGHT};
+        size_t hidden = hidden_by(p, b);
+        if (hidden < least) {
+            least = hidden;
+            best = b;
+        }
+    }
+    return best;
+}
+
+/* Writes a pose's name and coordinates beside it. */
 static void draw_label(painter *p, const char *name, transform pose, colour paint)
 {
-    enum { HALF_HEIGHT = 10, PADDING = 5, DISTANCE = 26 };
+    enum { PADDING = 5 };
     spot metres = position_of(pose), at = to_pixels(p->scene, metres);
     if (!box_holds(p->area, at))
         return;
     char text[ROS_NAME_MAX + 64];
     snprintf(text, sizeof text, "%s (%.2f, %.2f)", name, round(metres.x * 100) / 100 + 0.0,
-             round(metres.y * 100) / 100 + 0.0);
+             round(metres.y * 100) / 100 + 0.0); /* adding 0 drops the sign of -0 */
     text_style style = {14, paint, .max_width = AREA_LEAST - 4 * PADDING};
-    double width = canvas_measure(text, style) + 2 * PADDING;
-    double left = fmax(p->area.left + 2, fmin(at.x - width / 2, p->area.right - width - 2));
-    double away = sin(transform_heading(pose)) > 0.3 ? DISTANCE : -DISTANCE;
-    static const double places[] = {1, -1.7, 2, -2.7};
-    for (size_t i = 0; i < COUNT(places); i++) {
-        double y = at.y + away * places[i];
-        box b = {left, y - HALF_HEIGHT, left + width, y + HALF_HEIGHT};
-        if (!is_clear(p, b))
-            continue;
-        p->labels[p->label_count++] = b;
-        canvas_box(&p->canvas, b, colour_faded(COLOUR_PAPER, 216));
-        canvas_text(&p->canvas, (spot){left + PADDING, y}, text, style);
-        return;
-    }
+    box b = place_label(p, at, canvas_measure(text, style) + 2 * PADDING);
+    canvas_box(&p->canvas, b, colour_faded(COLOUR_PAPER, 190));
+    canvas_text(&p->canvas, (spot){b.left + PADDING, (b.top + b.bottom) / 2}, text, style);
 }
 
 static void draw_layer(painter *p, const layer *l)

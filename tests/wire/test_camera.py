@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from support.model import LATCHED
+from support.zenoh_peer import eventually
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 COLOURS = np.array([[[220, 40, 30], [30, 200, 60]], [[40, 60, 210], [230, 220, 40]]], "uint8")
@@ -28,16 +29,11 @@ def look(make_robot, start_rosgate):
     def look(message, through=client, **arguments):
         topic = f"/frame{next(numbers)}"
         node.publisher(topic, RAW if "encoding" in message else COMPRESSED, message, qos=LATCHED)
-        wait_listed(through, topic)
+        eventually(lambda: through.call("list_topics", match=topic)["topics"])
         return through.call("get_camera_image", topic=topic, timeout=30, **arguments)
 
     look.flags = bot.flags
     return look
-
-
-def wait_listed(client, topic):
-    while not client.call("list_topics", match=topic)["topics"]:
-        pass
 
 
 def raw(encoding, pixels, padding=0, width=None):

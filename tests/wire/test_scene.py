@@ -210,13 +210,14 @@ def test_costmap_footprint_and_cloud(node, view):
     corners = [{"x": x, "y": y} for x, y in [(0.6, 0.4), (0.6, -0.4), (-0.6, -0.4), (-0.6, 0.4)]]
     outline = {"header": header("base_link"), "polygon": {"points": corners}}
     points = [[0.1, 0, -0.2], [0.2, 0, 2.5], [2, -1.2, 0.5], [math.nan, 0, 0]]
+    points += [[x / 200 - 1.6, y / 200 - 4.5, -0.2] for x in range(120) for y in range(120)]
     node.publisher("/map", GRID, room(), qos=LATCHED)
     node.publisher("/local_costmap/costmap", GRID, grid(costs, 0.1, pose(4, -1), "odom"), 10)
     node.publisher("/footprint", POLYGON, outline, qos=LATCHED)
     node.publisher("/points", CLOUD, cloud(points, "laser"), 10)
     result = view(topics="/points,/local_costmap/costmap")
     picture = Picture(result)
-    assert picture.shows("lethal", 6.7, 0.7) and picture.shows("occupied", 6.2, 0.2)
+    assert picture.shows("lethal", 6.7, 0.7) and picture.shows("occupied", 6.2, 0.2)  # over floor
     assert picture.shows("robot", 2.4, 1.2, tolerance=60) and picture.shows("cloud", 3.2, 3.5)
     nearest = result["nearest_obstacle"]  # neither the floor nor the ceiling
     assert (nearest["topic"], nearest["x"], nearest["y"]) == ("/points", 3.2, 3.5)
