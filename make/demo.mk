@@ -1,0 +1,2 @@
+demo: build/rosgate
+	@bash make/demo.sh build/rosgate build/demo
