@@ -370,14 +370,15 @@ status goal_follow(robot *r, call *c, goal_id id, nanos until, goal_report *repo
     return rc;
 }
 
-void goals_visit(robot *r, const char *action,
-                 void (*visit)(void *context, goal_id id, goal_status state), void *context)
+void goals_visit(robot *r, const char *action, void (*visit)(void *context, goal_id id),
+                 void *context)
 {
     pthread_mutex_lock(&r->goals.lock);
     for (goal *g = r->goals.newest; g; g = g->older) {
-        if (strcmp(g->action.name, action) == 0) {
+        bool never_ran = g->phase == PHASE_OVER && g->status == GOAL_UNKNOWN;
+        if (!never_ran && strcmp(g->action.name, action) == 0) {
             g->asked = clock_now();
-            visit(context, g->shown, g->status);
+            visit(context, g->shown);
         }
     }
     waitlist_wake(&r->goals.orders);

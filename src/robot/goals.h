@@ -62,8 +62,8 @@ status goal_cancel(robot *r, call *c, const char *action, goal_id id, nanos dead
 
 /* Calls visit, under a lock, for each goal of ours on an action. This counts as asking about them.
  */
-void goals_visit(robot *r, const char *action,
-                 void (*visit)(void *context, goal_id id, goal_status state), void *context);
+void goals_visit(robot *r, const char *action, void (*visit)(void *context, goal_id id),
+                 void *context);
 
 /* Refuses a cancel that the policy forbids whichever goal it names. We have no goals there. */
 status goal_check_cancel(robot *r, const char *action, error *err);

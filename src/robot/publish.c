@@ -167,6 +167,8 @@ status robot_publish(robot *r, call *c, const publish_request *request, publish_
         rc = find_topic(r, c, request, deadline, &report->topic, err);
     if (rc)
         return rc;
+    if (t->missing && !motion_has_moved(r, t->name))
+        robot_hint(r, c, t, deadline, report->nearest, sizeof report->nearest);
 
     bool velocity = velocity_is_type(t->type_name);
     outgoing o = {r, t->type, outgoing_format(r), request->message, .stamp = velocity};

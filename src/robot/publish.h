@@ -37,11 +37,12 @@ typedef enum stream_end {
 /* What happened, as far as it got, also after a failure. */
 typedef struct publish_report {
     target topic;
-    bool checked;   /* against its definition */
-    bool guarded;   /* a zero follows, or followed */
-    double hold;    /* after how many seconds, for a single message */
-    size_t sent;    /* messages that the link took */
-    bool delivered; /* a round trip followed at least one of them */
+    char nearest[512]; /* for a topic that did not exist: " Did you mean ...?", or "" */
+    bool checked;      /* against its definition */
+    bool guarded;      /* a zero follows, or followed */
+    double hold;       /* after how many seconds, for a single message */
+    size_t sent;       /* messages that the link took */
+    bool delivered;    /* a round trip followed at least one of them */
     audience audience;
     bool stamped;
     time_source time;

@@ -147,14 +147,22 @@ status robot_resolve(robot *r, call *c, target_query query, nanos deadline, targ
     return rc ? rc : link->ops->resolve(link, c, out, query.to_write, deadline, err);
 }
 
+const char *robot_hint(robot *r, call *c, const target *t, nanos deadline, char *text, size_t size)
+{
+    graph *g = NULL;
+    error unreadable;
+    text[0] = '\0';
+    if (robot_graph(r, c, 1U << t->kind, NULL, deadline, &g, &unreadable) == OK)
+        graph_hint(g, t->kind, t->name, text, size);
+    graph_release(g);
+    return text;
+}
+
 status robot_report_missing(robot *r, call *c, const target *t, nanos deadline,
                             const char *next_step, error *err)
 {
-    graph *g = NULL;
-    char hint[512] = "";
-    if (robot_graph(r, c, 1U << t->kind, NULL, deadline, &g, err) == OK)
-        graph_hint(g, t->kind, t->name, hint, sizeof hint);
-    graph_release(g);
+    char hint[512];
+    robot_hint(r, c, t, deadline, hint, sizeof hint);
     return error_set(err, ERR_NOT_FOUND, "%s %s does not exist.%s %s", name_kind_text(t->kind),
                      t->name, hint, next_step);
 }

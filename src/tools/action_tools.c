@@ -168,12 +168,10 @@ static status cancel_action_goal(tool_call *t, error *err)
     return OK;
 }
 
-static void add_own_goal(void *out, goal_id id, goal_status state)
+static void add_own_goal(void *out, goal_id id)
 {
-    jw_object(out, NULL);
-    add_goal_id(out, id);
-    add_status(out, state);
-    jw_end_object(out);
+    char text[GOAL_ID_TEXT_SIZE];
+    jw_string(out, NULL, goal_id_write(id, text));
 }
 
 static status list_goals(tool_call *t, const char *action, nanos until, error *err)

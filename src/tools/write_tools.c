@@ -80,8 +80,8 @@ static void add_warnings(tool_call *t, const publish_request *request, const pub
     buf list = {0};
     jw_array(&list, NULL);
     if (report->sent && who->subscribers == 0)
-        jw_printf(&list, NULL, "Nobody subscribes to %s, so the message had no effect.",
-                  request->topic);
+        jw_printf(&list, NULL, "Nobody subscribes to %s, so the message had no effect.%s",
+                  request->topic, report->nearest);
     if (report->sent && who->publishers > 0)
         jw_printf(&list, NULL, "%s also publishes on %s, and may override this message.",
                   who->publisher[0] ? who->publisher : "Another node", request->topic);

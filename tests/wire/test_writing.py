@@ -22,8 +22,8 @@ def test_a_publish_arrives_or_says_why_not(rosgate, robot):
     assert result["published"] and result["guarded"] is False and result["subscribers"] == 1
     assert result["type"] == "std_msgs/msg/String"
     assert robot.wait_received("/latched_in") == [{"data": "hi"}]
-    unheard = publish("/brand_new", msg_type="std_msgs/Empty", message={})
-    assert unheard["subscribers"] == 0 and "Nobody" in unheard["warnings"][0]
+    unheard = publish("/latched_im", msg_type="std_msgs/Empty", message={})
+    assert unheard["subscribers"] == 0 and "/latched_in" in unheard["warnings"][0]
 
 
 @both_kinds
@@ -97,8 +97,9 @@ def test_a_goal_outlives_its_wait_and_only_it_is_cancelled(base, driver):
     result = driver.call("send_action_goal", action_name="/go", goal={"order": 2}, timeout=0.3)
     assert not result.is_error and result["timed_out"] and result["result_pending"]
     goal_id = result["goal_id"]
-    listed = driver.call("get_action_status", action_name="/go")["goals"]
-    assert {goal["goal_id"] for goal in listed} == {goal_id, theirs.uuid.hex()}
+    listed = driver.call("get_action_status", action_name="/go")
+    assert {goal["goal_id"] for goal in listed["goals"]} == {goal_id, theirs.uuid.hex()}
+    assert listed["sent_by_rosgate"] == [goal_id]
     for wrong in ["0" * 32, "1" * 32, "all"]:
         assert driver.call("cancel_action_goal", action_name="/go", goal_id=wrong).is_error
     assert base.bot.find("goal_canceled") == []
