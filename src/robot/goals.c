@@ -7,8 +7,9 @@
 
 #include <stdio.h>
 
-/* A short wait for the result still leaves this long to get the goal accepted. */
-#define SENDING_TIME SECOND
+/* The least and the most time for getting a goal accepted, whatever the wait for its result. */
+#define SENDING_LEAST SECOND
+#define SENDING_MOST (10 * SECOND)
 
 const char *goal_id_write(goal_id id, char text[GOAL_ID_TEXT_SIZE])
 {
@@ -91,7 +92,8 @@ status goal_send(robot *r, call *c, const goal_request *request, goal_report *re
 {
     ticket mine = writes_ticket(&r->writes);
     nanos began = clock_now();
-    nanos allowed = request->timeout > SENDING_TIME ? request->timeout : SENDING_TIME;
+    nanos allowed = clock_earlier(request->timeout, SENDING_MOST);
+    allowed = allowed > SENDING_LEAST ? allowed : SENDING_LEAST;
     nanos deadline = began + allowed;
     write_request w = {"send_goal",
                        {WRITE_ACTION, .name = request->action},

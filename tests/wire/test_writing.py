@@ -194,3 +194,13 @@ def test_parameters_are_converted_set_and_read_back(rosgate):
     for wrong in [{"retries": 1.5}, {"retries": None}, {"retires": 1}, {"enabled": "maybe"}]:
         assert change(max_speed=0.1, **wrong).is_error
     assert rosgate.call("get_parameters", node="/robot")["parameters"]["max_speed"] == 1.0
+
+
+@pytest.mark.links("rosbridge-2.1")
+def test_giving_up_on_a_goal_does_not_cancel_the_next_one(base, driver):
+    picky = base.endless_action("/picky", accept=lambda request: request["order"] > 0)
+    assert driver.call("send_action_goal", action_name="/picky", timeout=1).is_error
+    theirs = picky.send_goal({"order": 1})
+    assert driver.call("get_action_status", action_name="/picky", timeout=1.5)["timed_out"]
+    driver.close()
+    assert not theirs.cancel_requested

@@ -1,0 +1,50 @@
+/* What motion.c and zeros.c share. */
+#pragma once
+
+#include "robot/internal.h"
+#include "robot/motion.h"
+
+/* One topic with one type. All of it is under writes.lock, but for what is marked otherwise. */
+struct lane {
+    struct lane *next;
+    robot *robot;  /* fixed */
+    target topic;  /* fixed */
+    bool velocity; /* fixed */
+    size_t users;
+    ticket holder, newest;
+    ticket streaming; /* the latest turn that waited to send again */
+    bool sending;     /* someone is inside publish, and alone may touch `zero` and `clock` */
+    bool used, moved;
+    buf zero; /* as JSON; it has passed the encoder */
+    inbox *clock;
+    bool owed, keeper;
+    bool settles; /* the holder's message is a zero that makes ours needless */
+    nanos due;    /* of the next attempt */
+    nanos first_due;
+    nanos connection; /* link_info.connected_since when the command left */
+    uint64_t version; /* grows with each change to the debt */
+    error failure;    /* of the last attempt */
+};
+
+static inline writes *lane_writes(const lane *l)
+{
+    return &l->robot->writes;
+}
+
+/* Tells one connection of the robot's link from the next. Not under the lock. */
+nanos connection_stamp(robot *r);
+
+/* Under the lock: owes a zero at `due`; brings one that is owed forward to now; clears `sending`.
+ */
+void zero_owe(lane *l, nanos due);
+void zero_make_due(lane *l);
+void lane_end_sending(lane *l);
+
+/*
+ * Makes the zero for a command, and tries it on the encoder. With `owed`, it takes in the zero that
+ * the lane has, and *covered tells whether the command names all the joints of that one.
+ */
+status zero_prepare(lane *l, call *c, value command, bool owed, bool *covered, error *err);
+
+/* Starts the keeper, unless it runs. Not under the lock; `sending` or `owed` keeps it running. */
+status zero_start_keeper(lane *l, error *err);

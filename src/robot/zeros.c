@@ -1,0 +1,284 @@
+/* The zeros that are owed, and the threads that deliver them. */
+#include "robot/motion_lane.h"
+
+#include "robot/admit.h"
+#include "robot/velocity.h"
+
+nanos connection_stamp(robot *r)
+{
+    link_info link;
+    robot_get_link_info(r, &link);
+    return link.connected_since;
+}
+
+void zero_owe(lane *l, nanos due)
+{
+    l->owed = true;
+    l->due = l->first_due = due;
+    l->version++;
+    waitlist_wake(&lane_writes(l)->changed);
+}
+
+void zero_make_due(lane *l)
+{
+    nanos now = clock_now();
+    if (l->owed && l->first_due > now)
+        zero_owe(l, now);
+}
+
+void lane_end_sending(lane *l)
+{
+    l->sending = false;
+    waitlist_wake(&lane_writes(l)->changed);
+}
+
+static status encode_zero(const lane *l, span json, call *c, outgoing *zero, error *err)
+{
+    *zero = (outgoing){l->robot, l->topic.type, outgoing_format(l->robot), .stamp = true,
+                       .at_once = true};
+    status rc = value_open_json(json, &zero->input, err);
+    return rc ? rc : outgoing_encode(zero, c, &l->topic, NEVER, err);
+}
+
+/* What the keeper of a lane knows of its attempts at one zero. */
+typedef struct attempts {
+    uint64_t version;
+    bool overdue;
+    bool logged;
+    bool listener_seen;
+    nanos back_since; /* when a new connection first answered */
+} attempts;
+
+/*
+ * Proves delivery. A robot's nodes come back later than its router or bridge, so on a new
+ * connection only a zero that was sent after a subscriber was seen counts.
+ */
+static status prove_zero(lane *l, attempts *a, bool reconnected, nanos deadline, error *err)
+{
+    ros_link *link = l->robot->link;
+    call *c = &lane_writes(l)->background;
+    if (!reconnected || a->listener_seen)
+        return link->ops->ping(link, c, deadline, err);
+    audience who = {0};
+    status rc = link->ops->audience(link, c, &l->topic, deadline, &who, err);
+    if (rc)
+        return rc;
+    if (!a->back_since)
+        a->back_since = clock_now();
+    a->listener_seen = who.subscribers != 0 || clock_now() - a->back_since > REDISCOVERY_TIME;
+    return error_set(err, ERR_NOT_FOUND, "no subscriber has come back since the link did");
+}
+
+/* One attempt. Called with `sending` set and without the lock. */
+static status pay(lane *l, attempts *a, nanos connection, error *err)
+{
+    writes *w = lane_writes(l);
+    ros_link *link = l->robot->link;
+    nanos deadline = clock_now() + ATTEMPT_TIME;
+    outgoing zero = {0};
+    /* The stamp is taken once there is a connection, so that it is fresh when it arrives. */
+    status rc = link->ops->connect(link, &w->background, deadline, err);
+    if (rc == OK)
+        rc = encode_zero(l, buf_span(&l->zero), &w->background, &zero, err);
+    if (rc == OK)
+        rc = link->ops->publish(link, &w->background, &l->topic, buf_span(&zero.bytes), deadline,
+                                err);
+    pthread_mutex_lock(&w->lock);
+    lane_end_sending(l);
+    pthread_mutex_unlock(&w->lock);
+    writes_set_overdue(w, &a->overdue, link_failed(rc));
+    if (rc == OK && !a->logged) {
+        a->logged = true;
+        write_request record = {"publish",
+                                {WRITE_TOPIC, .name = l->topic.name},
+                                .type_name = l->topic.type_name,
+                                .content = zero.content,
+                                .detail = "the zero that ends rosgate's motion"};
+        gate_record_stop(l->robot->settings, &record);
+    }
+    outgoing_free(&zero);
+    return rc ? rc : prove_zero(l, a, connection != connection_stamp(l->robot), deadline, err);
+}
+
+/* The thread that exists while a zero is owed on a lane. */
+static void keep(void *context)
+{
+    lane *l = context;
+    writes *w = lane_writes(l);
+    attempts a = {0};
+    error err;
+    pthread_mutex_lock(&w->lock);
+    while ((l->owed || l->sending) && !call_cancelled(&w->background)) {
+        nanos now = clock_now();
+        if (l->sending || now < l->due) {
+            call_wait(&w->background, &w->changed, &w->lock, l->sending ? NEVER : l->due, &err);
+            continue;
+        }
+        if (a.version != l->version)
+            a = (attempts){.version = l->version, .overdue = a.overdue};
+        nanos connection = l->connection;
+        l->sending = true;
+        pthread_mutex_unlock(&w->lock);
+        status rc = pay(l, &a, connection, &err);
+        pthread_mutex_lock(&w->lock);
+        if (a.version != l->version)
+            continue;
+        /* Our own motion is owed its zero for as long as it takes. */
+        l->owed = rc != OK && (l->moved || link_failed(rc) || a.back_since);
+        l->due = now + RETRY_TIME;
+        l->failure = rc ? err : (error){0};
+    }
+    inbox *clock = l->sending ? NULL : l->clock;
+    if (clock)
+        l->clock = NULL;
+    l->keeper = false;
+    waitlist_wake(&w->changed);
+    pthread_mutex_unlock(&w->lock);
+    writes_set_overdue(w, &a.overdue, false);
+    inbox_free(clock);
+}
+
+status zero_start_keeper(lane *l, error *err)
+{
+    writes *w = lane_writes(l);
+    pthread_mutex_lock(&w->lock);
+    bool running = l->keeper;
+    l->keeper = true;
+    pthread_mutex_unlock(&w->lock);
+    if (running || writes_spawn(w, keep, l, err) == OK)
+        return OK;
+    pthread_mutex_lock(&w->lock);
+    l->keeper = false;
+    pthread_mutex_unlock(&w->lock);
+    return err->code;
+}
+
+status zero_prepare(lane *l, call *c, value command, bool owed, bool *covered, error *err)
+{
+    value earlier = {0};
+    buf json = {0};
+    outgoing trial = {0};
+    status rc = owed ? value_open_json(buf_span(&l->zero), &earlier, err) : OK;
+    *covered = !velocity_write_zero(&json, l->topic.type_name, command, earlier);
+    if (rc == OK)
+        rc = json.failed ? error_memory(err) : encode_zero(l, buf_span(&json), c, &trial, err);
+    outgoing_free(&trial);
+    buf_free(rc ? &json : &l->zero);
+    if (rc == OK)
+        l->zero = json;
+    return rc;
+}
+
+static const char *why_unpaid(const lane *l)
+{
+    if (l->failure.code)
+        return l->failure.text;
+    return l->first_due > clock_now() ? "a newer command is in force" : "the link has not answered";
+}
+
+static status report_unpaid(const lane *l, status code, error *err)
+{
+    return error_set(err, code, "the zero for %s is not known to have arrived (%.600s)",
+                     l->topic.name, why_unpaid(l));
+}
+
+status motion_wait_for_zero(turn *t, call *c, nanos deadline, error *err)
+{
+    lane *l = t->lane;
+    writes *w = lane_writes(l);
+    status rc = OK;
+    pthread_mutex_lock(&w->lock);
+    while (rc == OK && l->owed && (l->holder == 0 || l->holder == t->ticket))
+        rc = call_wait(c, &w->changed, &w->lock, deadline, err);
+    if (rc == ERR_TIMEOUT)
+        report_unpaid(l, rc, err);
+    pthread_mutex_unlock(&w->lock);
+    return rc;
+}
+
+/* Owes a zero that no command of ours calls for. Takes and returns with the lock, but opens it. */
+static void owe_unprompted(lane *l, nanos connection)
+{
+    writes *w = lane_writes(l);
+    error err;
+    l->used = true;
+    l->connection = connection;
+    l->failure = (error){0};
+    zero_owe(l, clock_now());
+    pthread_mutex_unlock(&w->lock);
+    status rc = zero_start_keeper(l, &err);
+    pthread_mutex_lock(&w->lock);
+    if (rc)
+        l->failure = err;
+}
+
+void motion_repeat_zeros(robot *r)
+{
+    nanos connection = connection_stamp(r);
+    pthread_mutex_lock(&r->writes.lock);
+    for (lane *l = r->writes.lanes; l; l = l->next)
+        if (l->used && (!l->owed || !l->keeper))
+            owe_unprompted(l, connection);
+    pthread_mutex_unlock(&r->writes.lock);
+}
+
+status motion_owe_zero(robot *r, const target *topic, error *err)
+{
+    writes *w = &r->writes;
+    nanos connection = connection_stamp(r);
+    turn t;
+    status rc = motion_join(r, topic, 0, &t, err);
+    if (rc)
+        return rc;
+    lane *l = t.lane;
+    bool covered = false;
+    pthread_mutex_lock(&w->lock);
+    /* Whoever is sending is about to owe a zero, or to be refused for the stop. */
+    bool wanted = !l->used && !l->sending;
+    if (wanted)
+        rc = zero_prepare(l, &w->background, (value){0}, false, &covered, err);
+    if (wanted && rc == OK)
+        owe_unprompted(l, connection);
+    pthread_mutex_unlock(&w->lock);
+    motion_leave(&t);
+    return rc;
+}
+
+nanos motion_last_due(robot *r)
+{
+    nanos last = 0;
+    pthread_mutex_lock(&r->writes.lock);
+    for (const lane *l = r->writes.lanes; l; l = l->next)
+        if (l->owed && l->first_due > last)
+            last = l->first_due;
+    pthread_mutex_unlock(&r->writes.lock);
+    return last;
+}
+
+/* A lane whose zero is due and not delivered, or NULL. */
+static const lane *find_due(const writes *w)
+{
+    nanos now = clock_now();
+    const lane *l = w->lanes;
+    while (l && !(l->owed && l->first_due <= now))
+        l = l->next;
+    return l;
+}
+
+status motion_drain(robot *r, call *c, nanos deadline,
+                    void (*visit)(void *context, const target *topic, const char *failure),
+                    void *context, error *err)
+{
+    writes *w = &r->writes;
+    status rc = OK;
+    const lane *due;
+    pthread_mutex_lock(&w->lock);
+    while ((due = find_due(w)) && rc == OK)
+        rc = call_wait(c, &w->changed, &w->lock, deadline, err);
+    rc = due ? report_unpaid(due, rc, err) : OK;
+    for (const lane *l = w->lanes; visit && l; l = l->next)
+        if (l->used)
+            visit(context, &l->topic, l->owed || l->failure.code ? why_unpaid(l) : NULL);
+    pthread_mutex_unlock(&w->lock);
+    return rc;
+}
