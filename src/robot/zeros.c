@@ -233,12 +233,18 @@ status motion_owe_zero(robot *r, const target *topic, error *err)
     lane *l = t.lane;
     bool covered = false;
     pthread_mutex_lock(&w->lock);
-    /* Whoever is sending is about to owe a zero, or to be refused for the stop. */
-    bool wanted = !l->used && !l->sending;
-    if (wanted)
+    nanos deadline = clock_now() + ATTEMPT_TIME;
+    while (rc == OK && !l->used && l->sending)
+        rc = call_wait(&w->background, &w->changed, &w->lock, deadline, err);
+    if (rc == OK && !l->used) {
+        l->sending = true;
+        pthread_mutex_unlock(&w->lock);
         rc = zero_prepare(l, &w->background, (value){0}, false, &covered, err);
-    if (wanted && rc == OK)
-        owe_unprompted(l, connection);
+        pthread_mutex_lock(&w->lock);
+        lane_end_sending(l);
+        if (rc == OK)
+            owe_unprompted(l, connection);
+    }
     pthread_mutex_unlock(&w->lock);
     motion_leave(&t);
     return rc;

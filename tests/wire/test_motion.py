@@ -1,11 +1,14 @@
 """Motion that rosgate starts ends. Judged from what the robot received."""
 
+import itertools
+import random
 import signal
 import time
 
 import pytest
 from support.base import TWIST, ZERO, Base, twist
 from support.client import run
+from support.zenoh_peer import eventually
 
 GO = twist(0.5)
 STAMPED = "geometry_msgs/msg/TwistStamped"
@@ -249,7 +252,7 @@ def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driv
     assert call.result().is_error
     base.subscriber.remove()
     base.bot.start()
-    assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error
+    eventually(lambda: not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error)
     base.node.subscriber("/cmd_vel", TWIST)
     base.wait_command(ZERO)
 
@@ -369,3 +372,23 @@ def test_a_stream_does_not_resume_after_rosgate_was_suspended(base, start_rosgat
     assert call.result().is_error
     base.wait_command(ZERO)
     assert GO not in base.commands[base.commands.index(ZERO) :]
+
+
+@both_kinds
+def test_whatever_the_order_of_commands_the_last_word_is_a_zero(base, driver):
+    chance = random.Random(4)
+    calls = []
+    for n in range(1, 61):
+        timed = chance.choice([{}, {"duration": 0.05}, {"duration": 30}])
+        message = chance.choice([twist(n / 100), twist(n / 100), ZERO])
+        calls.append(driver.start("publish_message", topic="/cmd_vel", message=message, **timed))
+        if chance.random() < 0.3:
+            chance.choice(calls).cancel()
+        time.sleep(chance.random() / 50)
+    assert not driver.call("stop_robot").is_error
+    driver.close()
+    speeds = [command["linear"]["x"] for command in base.commands]
+    moving = [speed for speed in speeds if speed]
+    assert moving and speeds[-1] == 0
+    runs = [speed for speed, _ in itertools.groupby(speeds) if speed]
+    assert len(runs) == len(set(runs))

@@ -133,11 +133,11 @@ def test_cancelling_the_call_cancels_its_goal(base, driver):
 
 @both_kinds
 def test_a_cancel_is_owed_across_a_lost_link_and_the_goal_is_not_sent_again(base, driver):
-    goal = driver.call("send_action_goal", action_name="/go", wait_for_result=False)
+    call = driver.start("send_action_goal", action_name="/go")
+    call.wait_progress()
     base.bot.stop()
-    cancel = driver.start("cancel_action_goal", action_name="/go", goal_id=goal["goal_id"])
-    assert driver.call("list_topics").is_error
-    cancel.cancel()
+    assert call.result()["connection_lost"] and "may still be running" in call.result()["error"]
+    assert "failed" in driver.call("stop_robot")["own_goals"][0]
     base.bot.start()
     base.bot.wait_event("goal_canceled")
     assert len(base.bot.find("goal_started")) == 1
@@ -199,7 +199,7 @@ def test_parameters_are_converted_set_and_read_back(rosgate):
 @pytest.mark.links("rosbridge-2.1")
 def test_giving_up_on_a_goal_does_not_cancel_the_next_one(base, driver):
     picky = base.endless_action("/picky", accept=lambda request: request["order"] > 0)
-    assert driver.call("send_action_goal", action_name="/picky", timeout=1).is_error
+    assert driver.call("send_action_goal", action_name="/picky").is_error
     theirs = picky.send_goal({"order": 1})
     assert driver.call("get_action_status", action_name="/picky", timeout=1.5)["timed_out"]
     driver.close()
