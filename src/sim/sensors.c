@@ -1,10 +1,10 @@
 /* What the demo robot senses and says about itself. */
 #include "sim/render.h"
 #include "sim/rover.h"
+#include "view/codec.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <turbojpeg.h>
 
 #define TF_MESSAGE "tf2_msgs/msg/TFMessage"
 #define LASER_AHEAD 0.1
@@ -157,21 +157,17 @@ static void publish_scan(rover *r)
 
 static void publish_jpeg(rover *r, const uint8_t *pixels)
 {
-    tjhandle encoder = tj3Init(TJINIT_COMPRESS);
-    unsigned char *jpeg = NULL;
-    size_t size = 0;
-    if (encoder && tj3Set(encoder, TJPARAM_QUALITY, 85) == 0 &&
-        tj3Set(encoder, TJPARAM_SUBSAMP, TJSAMP_420) == 0 &&
-        tj3Compress8(encoder, pixels, CAMERA_WIDTH, 0, CAMERA_HEIGHT, TJPF_RGB, &jpeg, &size) ==
-            0) {
+    raster frame = {CAMERA_WIDTH, CAMERA_HEIGHT, PIXELS_RGB, pixels, .step = CAMERA_WIDTH * 3};
+    buf jpeg = {0};
+    error ignored;
+    if (codec_write_jpeg(&frame, 85, &jpeg, &ignored) == OK) {
         buf *out = server_draft(r->server);
         rover_write_header(out, "camera");
         jw_string(out, "format", "rgb8; jpeg compressed bgr8");
-        jw_base64(out, "data", (span){(const char *)jpeg, size});
+        jw_base64(out, "data", buf_span(&jpeg));
         server_publish(r->sensors.jpeg);
     }
-    tj3Free(jpeg);
-    tj3Destroy(encoder);
+    buf_free(&jpeg);
 }
 
 static void publish_frames(rover *r)
