@@ -143,7 +143,7 @@ static status get_camera_image(tool_call *t, error *err)
         return rc;
     if (*l.topic.type_name && !is_camera_type(l.topic.type_name))
         return refuse_topic(t, &l.topic, err);
-    rc = listener_subscribe(&l, (feed_options){.limit = 1}, err);
+    rc = listener_subscribe(&l, (feed_options){.newest = true}, err);
     if (rc)
         goto done;
     rc = listener_next(&l, &s, err);

@@ -152,7 +152,7 @@ static void subscribe(void *context, size_t index)
     if (index < layers) {
         const layer *l = &all->scene->layers[index];
 
-        feed_options options = {.tag = (int)index, .limit = l->kind == LAYER_CLOUD, .newest = true};
+        feed_options options = {.tag = (int)index, .newest = true};
         if (l->kind != LAYER_KINDS &&
             inbox_watch(all->inbox, c, l->topic, all->sources[index].type_name, options, setup,
                         &err))
@@ -203,6 +203,8 @@ static void take(gathering *all, sample *s)
     layer *l = &all->scene->layers[index];
     error why;
     odometry o;
+    if (l->kind <= LAYER_CLOUD) /* one of these is all that the network should carry */
+        inbox_stop_feed(all->inbox, s->tag);
     if (layer_take(l, s, &why))
         give_up(all, index, "It cannot be decoded:", why.text);
     else if (l->kind == LAYER_ODOMETRY && odometry_read(l->root, &o))

@@ -114,11 +114,19 @@ static void write_others(buf *out, const scene *s, const graph *g)
 static void write_notes(buf *out, const scene *s)
 {
     bool mapped = false;
-    for (const layer *l = s->layers; l < s->layers + s->count; l++)
+    const layer *touching = NULL;
+    for (const layer *l = s->layers; l < s->layers + s->count; l++) {
         mapped |= l->placed && l->kind <= LAYER_COSTMAP;
-    if (mapped && s->has_robot)
+        touching = l->too_close ? l : touching;
+    }
+    if (mapped && s->has_robot && !touching)
         return;
     jw_array(out, "notes");
+    if (touching)
+        jw_printf(out, NULL,
+                  "%zu beams of %s met something too close to measure. It is not drawn, and may be "
+                  "nearer than nearest_obstacle.",
+                  touching->too_close, touching->topic);
     if (!s->frame)
         jw_string(out, NULL, "There is no picture, since nothing could be placed.");
     else if (!mapped)

@@ -95,9 +95,11 @@ void canvas_box(canvas *c, box b, colour paint)
         return;
     long left = lround(fmax(b.left, c->limit.left)), right = lround(fmin(b.right, c->limit.right));
     long top = lround(fmax(b.top, c->limit.top)), bottom = lround(fmin(b.bottom, c->limit.bottom));
-    for (long y = top; y < bottom; y++)
+    for (long y = top; y < bottom; y++) {
+        uint32_t *row = c->pixels + y * c->width;
         for (long x = left; x < right; x++)
-            c->pixels[y * c->width + x] = blend(c->pixels[y * c->width + x], paint);
+            row[x] = paint >> 24 == 0xff ? paint : blend(row[x], paint);
+    }
 }
 
 void canvas_disc(canvas *c, spot centre, double radius, colour paint)

@@ -153,7 +153,7 @@ PIXEL_LOOP static void measure(depth_image *d)
 {
     uint32_t bins[BINS] = {0};
     int32_t least = INT32_MAX, most = 0, bits[CHUNK];
-    float metres[CHUNK];
+    float metres[CHUNK] = {0};
     size_t samples = 0, valid = 0;
     for (size_t y = 0; y < d->source.height; y++) {
         for (size_t x = 0; x < d->source.width; x += CHUNK) {

@@ -87,6 +87,7 @@ static void read_scan(layer *l, const transform *to_scene)
     value ranges = value_slice(value_get(l->root, "ranges"), 0, POINTS_MAX);
     for (value_walk w = value_items(ranges); value_next(&w);) {
         double range = value_number(w.item), angle = first + (double)w.index * step;
+        l->too_close += range == -INFINITY;
         if (range > 0 && !(range < least) && !(most > 0 && range > most))
             add_point(l, to_scene, (double[]){range * cos(angle), range * sin(angle), 0});
     }

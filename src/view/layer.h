@@ -33,6 +33,7 @@ typedef struct layer {
     buf points;
     transform pose; /* a path's last, a pose itself, or a sensor's */
     nanos tf_gap;
+    size_t too_close; /* beams that met something nearer than the sensor can measure (REP 117) */
 } layer;
 
 typedef struct layer_point {

@@ -145,7 +145,7 @@ static void make_legend(painter *p)
                                                : MARK_LINE);
         }
         if (l->kind == LAYER_CLOUD && s->has_robot)
-            add_legend(p, "its floor and ceiling", colour_faded(colour_of(s, l), 56), MARK_AREA);
+            add_legend(p, "its floor and ceiling", colour_faded(colour_of(s, l), 51), MARK_AREA);
     }
 }
 
@@ -180,24 +180,28 @@ static bool is_pale(colour c)
     return (c >> 16 & 0xff) >= PALE && (c >> 8 & 0xff) >= PALE;
 }
 
-/* Puts a square at each point that is in the robot's way, or else at the rest, under any wall. */
-static void draw_points(painter *p, const layer *l, bool in_the_way, int size, colour paint)
+/* Puts a square at each point. Those that are out of the robot's way are pale, and hide nothing. */
+static inline void draw_points(painter *p, const layer *l, int size, colour paint)
 {
     const scene *s = p->scene;
     double scale = (s->x.to - s->x.from) / (s->x.high - s->x.low), shift = (size - 1) / 2.0;
+    spot zero = {s->x.from - s->x.low * scale - shift, s->y.from + s->y.low * scale - shift};
     box inside = {p->area.left, p->area.top, p->area.right - size + 1, p->area.bottom - size + 1};
+    colour pale = mixed(COLOUR_PAPER, paint, 20);
     long stride = p->canvas.width;
     for (size_t i = 0, count = layer_count(l); i < count; i++) {
         spot at = layer_spot(l, i);
-        at = (spot){s->x.from + (at.x - s->x.low) * scale - shift,
-                    s->y.from - (at.y - s->y.low) * scale - shift};
-        if (scene_in_the_way(s, l, i) != in_the_way || !box_holds(inside, at))
+        at = (spot){zero.x + at.x * scale, zero.y - at.y * scale};
+        if (!box_holds(inside, at))
             continue;
         uint32_t *corner = p->canvas.pixels + (long)at.y * stride + (long)at.x;
-        for (long y = 0; y < size; y++)
-            for (long x = 0; x < size; x++)
-                if (in_the_way || is_pale(corner[y * stride + x]))
-                    corner[y * stride + x] = paint;
+        bool solid = scene_in_the_way(s, l, i);
+        for (long y = 0; y < size; y++) {
+            for (long x = 0; x < size; x++) {
+                colour under = corner[y * stride + x];
+                corner[y * stride + x] = solid ? paint : is_pale(under) ? pale : under;
+            }
+        }
     }
 }
 
@@ -291,11 +295,10 @@ static void draw_layer(painter *p, const layer *l)
 {
     enum { SPARSE = 20000 };
     colour paint = colour_of(p->scene, l);
-    if (l->kind == LAYER_CLOUD) {
-        draw_points(p, l, false, 2, mixed(COLOUR_PAPER, paint, 22));
-        draw_points(p, l, true, layer_count(l) < SPARSE ? 3 : 2, paint);
-    } else if (l->kind == LAYER_SCAN) {
-        draw_points(p, l, true, 4, paint);
+    if (layer_is_sensor(l) && layer_count(l) > SPARSE) {
+        draw_points(p, l, 2, paint);
+    } else if (layer_is_sensor(l)) {
+        draw_points(p, l, l->kind == LAYER_SCAN ? 4 : 3, paint);
     } else if (l->kind == LAYER_PATH) {
         draw_path(p, l);
         draw_pose(p, l->pose, 7, paint);

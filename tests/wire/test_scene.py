@@ -173,6 +173,30 @@ def test_frame_and_radius_choose_the_view(node, view):
 
 
 @one_link
+def test_something_too_close_to_measure_is_not_passed_over(node, view):
+    node.publisher("/scan", SCAN, scan([2, -math.inf, -math.inf]), 20, SENSOR)
+    assert "2 beams of /scan met something too close" in view()["notes"][0]
+
+
+@one_link
+def test_a_turtle_is_drawn_from_its_pose(bot, node, view):
+    speeds = "float32 linear_velocity\nfloat32 angular_velocity"
+    bot.define("turtlesim/msg/Pose", "float32 x\nfloat32 y\nfloat32 theta\n" + speeds)
+    node.publisher("/turtle1/pose", "turtlesim/msg/Pose", {"x": 5.5, "y": 2, "theta": 1}, 20)
+    result = view()
+    assert Picture(result).shows("robot", 5.5, 2) and result["pose"]["yaw"] == 1
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_a_graph_of_5000_topics_fits_the_budget(node, view):
+    node.publisher("/map", GRID, room(), qos=LATCHED)
+    for number in range(5000):
+        node.publisher(f"/robot{number}/points", CLOUD)
+    result = view()
+    assert Picture(result).shows("occupied", 6.2, 0.2) and len(result["other_topics"]) == 10
+
+
+@one_link
 def test_odometry_stands_in_for_tf(node, view):
     odometry = {"header": header("odom"), "child_frame_id": "body", "pose": {"pose": pose(4, -2)}}
     node.publisher("/wheels", "nav_msgs/msg/Odometry", odometry, 20)
