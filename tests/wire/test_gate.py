@@ -5,6 +5,7 @@ import json
 import pytest
 from support.base import ZERO, Base, twist
 from support.client import MODERN
+from support.http_client import HttpServer, stateless
 
 GO = twist(0.5)
 one_link = pytest.mark.links("rmw_zenoh")
@@ -263,3 +264,20 @@ def test_a_pattern_may_include_the_robots_namespace(make_robot, start_rosgate):
     assert "deny" in client.call("send_action_goal", action_name="/go")["error"]
     assert "0.1 m/s" in client.call("publish_message", topic="/cmd_vel", message=GO)["error"]
     assert_untouched(base.bot)
+
+
+@one_link
+def test_over_http_goals_are_leased_and_connect_is_fixed(bot, make_robot):
+    other = make_robot()
+    with HttpServer(*bot.flags) as server:
+
+        def call(tool, **arguments):
+            request, headers = stateless("tools/call", {"name": tool, "arguments": arguments})
+            reply = server.send(request, headers).reply()
+            return json.loads(reply["result"]["content"][0]["text"])
+
+        assert "60 s" in call("send_action_goal", action_name="/go", wait_for_result=False)["lease"]
+        assert call("zenoh_info", connect=bot.url)["connected"]
+        assert "configured" in call("zenoh_info", connect=other.url)["error"]
+    assert other.proxy.accepted == 0
+    bot.wait_event("goal_canceled")
