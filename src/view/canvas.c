@@ -13,25 +13,36 @@ extern const uint32_t canvas_font_size;
 
 enum { TEXT_MAX = 200, OVERHANG = 16, FAR_OFF = 20000 };
 
-/* One face serves every thread: plutovg locks its cache of glyphs. */
+/* One face serves every thread. It caches glyphs, and not every build of plutovg locks that. */
 static plutovg_font_face_t *face;
+static pthread_mutex_t face_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void load_face(void)
+/* Returns the width of UTF-8 text, and adds its outlines to `path` unless that is NULL. */
+static double typeset(const char *text, double size, spot start, plutovg_path_t *path)
 {
-    face = plutovg_font_face_load_from_data(canvas_font, canvas_font_size, 0, NULL, NULL);
-}
-
-static plutovg_font_face_t *get_face(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_face);
-    return face;
+    plutovg_text_iterator_t letters;
+    plutovg_text_iterator_init(&letters, text, -1, PLUTOVG_TEXT_ENCODING_UTF8);
+    float width = 0;
+    pthread_mutex_lock(&face_lock);
+    if (!face)
+        face = plutovg_font_face_load_from_data(canvas_font, canvas_font_size, 0, NULL, NULL);
+    while (face && plutovg_text_iterator_has_next(&letters)) {
+        plutovg_codepoint_t letter = plutovg_text_iterator_next(&letters);
+        float advance = 0;
+        plutovg_font_face_get_glyph_metrics(face, (float)size, letter, &advance, NULL, NULL);
+        if (path)
+            plutovg_font_face_get_glyph_path(face, (float)size, (float)start.x + width,
+                                             (float)start.y, letter, path);
+        width += advance;
+    }
+    pthread_mutex_unlock(&face_lock);
+    return width;
 }
 
 status canvas_open(canvas *c, int width, int height, error *err)
 {
     *c = (canvas){width, height, .limit = {0, 0, width, height}};
-    plutovg_surface_t *surface = get_face() ? plutovg_surface_create(width, height) : NULL;
+    plutovg_surface_t *surface = plutovg_surface_create(width, height);
     if (!surface)
         return error_memory(err);
     c->c = plutovg_canvas_create(surface);
@@ -187,13 +198,6 @@ void canvas_polygon(canvas *c, const spot *corners, size_t count, colour fill, c
     canvas_stroke(c, 1.5, outline);
 }
 
-static double width_of(const char *text, double size)
-{
-    return get_face() ? plutovg_font_face_text_extents(face, (float)size, text, -1,
-                                                       PLUTOVG_TEXT_ENCODING_UTF8, NULL)
-                      : 0;
-}
-
 static const char *skip_continuation(const char *text)
 {
     while ((*text & 0xc0) == 0x80)
@@ -213,7 +217,7 @@ static double prepare(const char *text, text_style style, char out[TEXT_MAX + 4]
         for (char *at = out + mark; *at; at++)
             if ((uint8_t)*at < ' ' || (!valid && (uint8_t)*at > '~'))
                 *at = '?';
-        double width = width_of(out, style.size);
+        double width = typeset(out, style.size, (spot){0}, NULL);
         if (!*start || style.max_width == 0 || width <= style.max_width)
             return width;
     }
@@ -233,10 +237,9 @@ double canvas_text(canvas *c, spot p, const char *text, text_style style)
     if (!box_holds(grown(c->limit, FAR_OFF), p))
         return width;
     set_paint(c, style.paint);
-    plutovg_canvas_set_font(c->c, face, (float)style.size);
-    plutovg_canvas_fill_text(c->c, shown, -1, PLUTOVG_TEXT_ENCODING_UTF8,
-                             (float)round(p.x - width * style.align),
-                             (float)round(p.y + style.size * half_height));
+    spot start = {round(p.x - width * style.align), round(p.y + style.size * half_height)};
+    typeset(shown, style.size, start, plutovg_canvas_get_path(c->c));
+    plutovg_canvas_fill(c->c);
     return width;
 }
 

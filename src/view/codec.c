@@ -109,6 +109,9 @@ status codec_read_jpeg(span file, size_t width, size_t height, buf *memory, rast
     int result = tj3Decompress8(jpeg, (const uint8_t *)file.data, file.size, pixels, 0,
                                 turbo_format(out->layout));
     rc = check_jpeg(jpeg, result, err);
+    /* Only the first warning is told, and a harmless one must not cover for a missing end. */
+    if (rc == OK && result && !memmem(file.data, file.size, "\xff\xd9", 2))
+        rc = error_set(err, ERR_DATA, "the frame is a damaged JPEG: it is cut short");
 done:
     tj3Destroy(jpeg);
     return rc;

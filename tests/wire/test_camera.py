@@ -205,6 +205,7 @@ def test_files_that_fit_pass_untouched_and_others_are_scaled(look):
         assert_quarters(result, COLOURS, kind)
     stray = saved(CARD, "JPEG").replace(b"\xff\xda", b"\0\0\0\xff\xda", 1)  # as USB cameras do
     assert_quarters(look({"format": "jpeg", "data": stray}), COLOURS)
+    assert "damaged JPEG" in look({"format": "jpeg", "data": stray[:-60]})["error"]
 
 
 @one_link

@@ -274,6 +274,16 @@ def test_malformed_layers_are_named_and_the_rest_is_drawn(node, view):
 
 
 @one_link
+def test_scenes_drawn_at_once_are_alike_and_lettered(bot, node, start_rosgate):
+    node.publisher("/map", GRID, room(), qos=LATCHED)
+    client = start_rosgate(*bot.flags)
+    results = [call.result() for call in [client.start("view_scene") for _ in range(8)]]
+    assert len({result.images[0].data for result in results}) == 1
+    title = Picture(results[0]).pixels[10:32, 100:]
+    assert 300 < (title.max(2) < 128).sum() < 3000
+
+
+@one_link
 def test_with_nothing_to_draw_there_is_no_picture(node, view):
     result = view()
     assert not result.is_error and not result.images and "no picture" in result["notes"][0]
