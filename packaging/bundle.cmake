@@ -15,12 +15,12 @@ endforeach()
 # Removing first leaves a rosgate that is running with the files that it has open.
 file(REMOVE_RECURSE "${bundle}")
 file(MAKE_DIRECTORY "${bundle}")
-set(names "")
+set(names fonts/DejaVuSans.ttf) # which is inside the program
 foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
   execute_process(COMMAND "${strip}" --strip-debug -o "${bundle}/${name}" "${library}"
                   COMMAND_ERROR_IS_FATAL ANY)
-  list(APPEND names "${name}")
+  list(APPEND names "lib/${name}")
 endforeach()
 file(RPATH_SET FILE "${root}/bin/rosgate" NEW_RPATH "$ORIGIN/../lib/rosgate")
 
@@ -30,7 +30,7 @@ file(GLOB packages "${environment}/conda-meta/*.json")
 foreach(package IN LISTS packages)
   file(READ "${package}" record)
   foreach(name IN LISTS names)
-    string(FIND "${record}" "\"lib/${name}\"" found)
+    string(FIND "${record}" "\"${name}\"" found)
     if(found LESS 0)
       continue()
     endif()
