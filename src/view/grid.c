@@ -83,7 +83,7 @@ static size_t within(double cells, size_t limit)
     return cells >= (double)limit ? limit : cells > 0 ? (size_t)cells : 0;
 }
 
-bool grid_nearest(const grid *g, spot p, double reach, spot *out)
+bool grid_nearest(const grid *g, spot p, double reach, int occupied, spot *out)
 {
     spot at = cell_under(g, p);
     double cells = reach / g->resolution, least = cells * cells;
@@ -92,7 +92,7 @@ bool grid_nearest(const grid *g, spot p, double reach, spot *out)
     spot best = {NAN, NAN};
     for (size_t y = within(at.y - cells, g->height); y < top; y++) {
         for (size_t x = left; x < right; x++) {
-            if (g->cells[y * g->width + x] < GRID_OCCUPIED)
+            if (g->cells[y * g->width + x] < occupied)
                 continue;
             double dx = (double)x + 0.5 - at.x, dy = (double)y + 0.5 - at.y;
             if (dx * dx + dy * dy < least) {
@@ -165,7 +165,7 @@ static blocks find_blocks(const grid *g, overlay o)
     return b;
 }
 
-static void paint_row(const blocks *b, overlay o, int y, const colour shades[256],
+static void paint_row(const blocks *b, overlay o, int y, const colour shades[256], colour kept,
                       uint32_t *restrict pixels)
 {
     double side = (double)b->side, width = (double)b->width, height = (double)b->height;
@@ -176,13 +176,14 @@ static void paint_row(const blocks *b, overlay o, int y, const colour shades[256
         double column = at.x + step.x * x, row = at.y + step.y * x;
         if (column >= 0 && column < width && row >= 0 && row < height) {
             colour shade = shades[b->levels[(long)row * (long)b->width + (long)column]];
-            if (shade >> 24)
+            if (shade >> 24 && pixels[x] != kept)
                 pixels[x] = shade;
         }
     }
 }
 
-status grid_draw(const grid *g, canvas *c, axis x, axis y, const colour shades[256], error *err)
+status grid_draw(const grid *g, canvas *c, axis x, axis y, const colour shades[256], colour kept,
+                 error *err)
 {
     overlay o = find_overlay(g, x, y);
     if (!isfinite(o.right.x + o.right.y + o.down.x + o.down.y))
@@ -196,7 +197,8 @@ status grid_draw(const grid *g, canvas *c, axis x, axis y, const colour shades[2
     for (size_t row = 0; row < b.height; row++)
         pool_row(g, &b, row, b.levels + b.width * b.height);
     for (int row = 0; row < o.height; row++)
-        paint_row(&b, o, row, shades, c->pixels + ((long)y.to + row) * c->width + (long)x.from);
+        paint_row(&b, o, row, shades, kept,
+                  c->pixels + ((long)y.to + row) * c->width + (long)x.from);
     free(b.levels);
     return OK;
 }

@@ -4,7 +4,8 @@
 #include "robot/transform.h"
 #include "view/canvas.h"
 
-enum { GRID_OCCUPIED = 65 }; /* map_server's usual threshold */
+/* Where an obstacle begins: in a map, by map_server's usual threshold, and in a costmap. */
+enum { GRID_OCCUPIED = 65, GRID_LETHAL = 100 };
 
 typedef struct grid {
     size_t width, height;
@@ -23,11 +24,13 @@ spot grid_place(const grid *g, double column, double row);
 /* The corners of the part that is not unknown, or of the whole if all is. */
 void grid_known_corners(const grid *g, spot corners[4]);
 
-/* Finds the centre of the occupied cell nearest to p, no more than `reach` metres away. */
-bool grid_nearest(const grid *g, spot p, double reach, spot *out);
+/* Finds the centre of the nearest cell of `occupied` or more, within `reach` metres of p. */
+bool grid_nearest(const grid *g, spot p, double reach, int occupied, spot *out);
 
 /*
  * Paints the pixels between the axes' ends. shades[0] is for unknown and shades[1 + n] for n; one
  * with no opacity paints nothing. Where cells are smaller than pixels, the fullest shows.
+ * Pixels that have the colour `kept` stay as they are.
  */
-status grid_draw(const grid *g, canvas *c, axis x, axis y, const colour shades[256], error *err);
+status grid_draw(const grid *g, canvas *c, axis x, axis y, const colour shades[256], colour kept,
+                 error *err);

@@ -194,19 +194,21 @@ static void search_sensor(scene *s, const layer *l)
         offer_obstacle(s, l, from, layer_spot(l, best));
 }
 
-/* Sensors tell what is there now. The map is asked only when they see nothing. */
+/* Sensors tell what is there now. Grids are asked only when they see nothing. */
 static void find_nearest(scene *s)
 {
     /* Without the robot, nothing tells a cloud's floor from an obstacle. */
     for (const layer *l = s->layers; l < s->layers + s->count; l++)
         if (l->placed && (l->kind == LAYER_SCAN || (l->kind == LAYER_CLOUD && s->has_robot)))
             search_sensor(s, l);
-    const layer *floor_plan = find_layer(s, LAYER_MAP);
-    const double *here = s->pose.transform.translation;
-    spot at;
-    if (!s->nearest.layer && s->has_robot && floor_plan && floor_plan->placed &&
-        grid_nearest(&floor_plan->grid, (spot){here[0], here[1]}, MAP_REACH_M, &at))
-        offer_obstacle(s, floor_plan, s->pose.transform, at);
+    if (s->nearest.layer || !s->has_robot)
+        return;
+    spot here = {s->pose.transform.translation[0], s->pose.transform.translation[1]}, at;
+    for (const layer *l = s->layers; l < s->layers + s->count; l++)
+        if (l->placed && l->kind <= LAYER_COSTMAP &&
+            grid_nearest(&l->grid, here, MAP_REACH_M,
+                         l->kind == LAYER_MAP ? GRID_OCCUPIED : GRID_LETHAL, &at))
+            offer_obstacle(s, l, s->pose.transform, at);
 }
 
 status scene_place(scene *s, error *err)

@@ -159,7 +159,7 @@ static colour mixed(colour from, colour to, int percent)
     return mix;
 }
 
-/* A grid over another lets it show wherever it has nothing to add. */
+/* A grid over another lets it show wherever it has nothing to add, and at its walls. */
 static status draw_grid(painter *p, const layer *l, bool is_first, error *err)
 {
     colour shades[256] = {0, is_first ? FREE : 0};
@@ -167,11 +167,11 @@ static status draw_grid(painter *p, const layer *l, bool is_first, error *err)
         if (l->kind == LAYER_MAP)
             shades[1 + n] = n >= GRID_OCCUPIED ? OCCUPIED : mixed(FREE, OCCUPIED, n / 5 * 5);
         else
-            shades[1 + n] = n == 100 ? COST_LETHAL : mixed(COST_LOW, COST_HIGH, n / 9 * 9);
+            shades[1 + n] = n == GRID_LETHAL ? COST_LETHAL : mixed(COST_LOW, COST_HIGH, n / 9 * 9);
     }
     for (size_t level = 102; level < COUNT(shades); level++) /* values that ROS does not define */
         shades[level] = shades[101];
-    return grid_draw(&l->grid, &p->canvas, p->scene->x, p->scene->y, shades, err);
+    return grid_draw(&l->grid, &p->canvas, p->scene->x, p->scene->y, shades, OCCUPIED, err);
 }
 
 static bool is_pale(colour c)

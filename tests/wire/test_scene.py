@@ -230,7 +230,7 @@ def test_a_robot_with_a_goal_is_given_time_to_plan(node, view):
 def test_costmap_footprint_and_cloud(node, view):
     stand(node)
     costs = np.zeros((20, 20), "int8")
-    costs[15:, 15:] = 100
+    costs[:, :], costs[15:, 15:] = 30, 100  # and it lies over the block
     corners = [{"x": x, "y": y} for x, y in [(0.6, 0.4), (0.6, -0.4), (-0.6, -0.4), (-0.6, 0.4)]]
     outline = {"header": header("base_link"), "polygon": {"points": corners}}
     points = [[0.1, 0, -0.2], [0.2, 0, 2.5], [2, -1.2, 0.5], [math.nan, 0, 0]]
@@ -245,6 +245,9 @@ def test_costmap_footprint_and_cloud(node, view):
     assert picture.shows("robot", 2.4, 1.2, tolerance=60) and picture.shows("cloud", 3.2, 3.5)
     nearest = result["nearest_obstacle"]  # neither the floor nor the ceiling
     assert (nearest["topic"], nearest["x"], nearest["y"]) == ("/points", 3.2, 3.5)
+    node.publisher("/costmap", GRID, grid(costs, 0.1, pose(1, 0)), qos=LATCHED)
+    nearest = view(topics="/costmap")["nearest_obstacle"]
+    assert (nearest["topic"], nearest["x"], nearest["y"]) == ("/costmap", 2.55, 1.55)
 
 
 @one_link
