@@ -4,6 +4,7 @@ import base64
 import json
 import socket
 import threading
+import time
 
 import pytest
 from support.client import PATIENCE, run
@@ -189,8 +190,23 @@ def test_a_message_sent_just_before_exit_arrives(standin):
         )
         assert done.json["published"]
         assert len(standin.received("/latched_in")) == count
-    advertised, published = sent(standin, "advertise")[0], sent(standin, "publish")[0]
+    advertised, published = sent(standin, "advertise")[-1], sent(standin, "publish")[-1]
     assert advertised["connection"] == published["connection"]
+
+
+def test_discovery_gets_its_time_after_a_slow_bridge_has_made_the_publisher(rosgate, standin):
+    topics, made = standin.front.topics, []
+    make = topics._writer
+
+    def load_slowly(frame, typed):
+        if not made:
+            time.sleep(0.4)
+            made.append(time.monotonic())
+        return make(frame, typed)
+
+    topics._writer = load_slowly
+    assert rosgate.call("publish_message", topic="/goal_pose", message={})["published"]
+    assert standin.wait_event("received", topic="/goal_pose")["time"] - made[0] >= 0.2
 
 
 def test_nothing_that_can_block_shares_the_commands_connection(rosgate, standin):
@@ -201,7 +217,7 @@ def test_nothing_that_can_block_shares_the_commands_connection(rosgate, standin)
     rosgate.call("get_topic_snapshot", topic="/chatter")
     assert standin.wait_received("/latched_in") == [{"data": big}]
 
-    first = sent(standin, "advertise", topic="/cmd_vel")[0]
+    first = sent(standin, "advertise", topic="/cmd_vel")[-1]
     later = [
         f
         for f in standin.front.frames

@@ -7,6 +7,7 @@
 
 /* Nothing shows when subscribers have found a new publisher. On DDS they miss what comes sooner. */
 #define DISCOVERY_TIME (200 * MILLISECOND)
+#define PREPARE_TIME (2 * SECOND)
 #define IDLE_TIME (60 * SECOND) /* after which a publisher is withdrawn */
 #define FROZEN_AFTER (250 * MILLISECOND)
 
@@ -127,9 +128,38 @@ static status add_advert(bridge *b, lane *l, const target *t, advert **out, erro
     return OK;
 }
 
+/* Waits until the bridge has handled all that came before on the lane. Any answer shows that. */
+static status await_handled(bridge *b, lane *l, call *c, nanos deadline, error *err)
+{
+    char service[ROS_NAME_MAX];
+    sample *reply = NULL;
+    request what = {.service = rosapi_name(b, "get_time", service), .probe = true};
+    status rc = lane_call(l, c, what, deadline, &reply, err);
+    sample_free(reply);
+    return rc == ERR_NOT_FOUND || rc == ERR_REMOTE ? OK : rc;
+}
+
+/*
+ * A bridge can take long to make a publisher, as it may have to load the type first, and discovery
+ * only starts then. A call shows when it has, but must not block the commands' lane. So another
+ * lane asks for the publisher first. Gives that lane, or NULL.
+ */
+static lane *prepare_publisher(bridge *b, call *c, const target *t, nanos deadline)
+{
+    lane *l = NULL;
+    error ignored; /* the message goes out regardless */
+    if (lane_take(&b->pool, c, NULL, deadline, &l, &ignored) == OK &&
+        send_advertise(l, t, &ignored) == OK)
+        await_handled(b, l, c, deadline, &ignored);
+    return l;
+}
+
 /* Advertises a topic, unless that was done, and waits until subscribers can have found it. */
 static status advertise(bridge *b, lane *l, call *c, const target *t, nanos deadline, error *err)
 {
+    char known[ROS_NAME_MAX];
+    nanos latest = clock_earlier(optional_deadline(deadline), clock_now() + PREPARE_TIME);
+    lane *first = advert_type(b, t->name, known) ? NULL : prepare_publisher(b, c, t, latest);
     lock_adverts(b);
     advert *a = map_get(&b->adverts.by_topic, span_of(t->name));
     status rc = OK;
@@ -145,6 +175,10 @@ static status advertise(bridge *b, lane *l, call *c, const target *t, nanos dead
     if (rc == OK)
         a->used = clock_now();
     pthread_mutex_unlock(&b->adverts.lock);
+    error ignored; /* a lost lane has no publishers */
+    if (first)
+        lane_send_topic(first, "unadvertise", t->name, NULL, &ignored);
+    lane_release(first);
     if (ready <= clock_now())
         return rc;
     /* Past a short deadline, a message that may be missed beats none: it could be a stop. */
@@ -158,17 +192,6 @@ static status send_message(lane *l, const target *t, span json, error *err)
     jw_string(&out, "topic", t->name);
     jw_raw(&out, "msg", json);
     return lane_send(l, &out, err);
-}
-
-/* Waits until the bridge has handled all that came before on the lane. Any answer shows that. */
-static status await_handled(bridge *b, lane *l, call *c, nanos deadline, error *err)
-{
-    char service[ROS_NAME_MAX];
-    sample *reply = NULL;
-    request what = {.service = rosapi_name(b, "get_time", service), .probe = true};
-    status rc = lane_call(l, c, what, deadline, &reply, err);
-    sample_free(reply);
-    return rc == ERR_NOT_FOUND || rc == ERR_REMOTE ? OK : rc;
 }
 
 /* A large message takes a lane of its own, and uses the publisher that the bridge already has. */
