@@ -162,6 +162,16 @@ static void see_zeros_delivered(stopping *s, nanos deadline)
     inbox_free(clock);
 }
 
+/* A subscriber misses what a new publisher sends before the two have found each other. */
+static void repeat_if_moving(stopping *s)
+{
+    error undelivered; /* it stays owed */
+    if (s->report->base.state == REST_STILL)
+        return;
+    motion_repeat_zeros(s->robot);
+    motion_drain(s->robot, &s->call, clock_now() + SECOND, NULL, NULL, &undelivered);
+}
+
 static status summarize(const stop_report *report, error *err)
 {
     const stop_step *steps = (const stop_step *)report->steps.data;
@@ -196,6 +206,7 @@ status robot_stop(robot *r, call *c, stop_report *report, error *err)
     see_zeros_delivered(&s, deadline);
     goals_drain(r, &s.call, began, deadline, note_own_goal, &s);
     stop_watch(r, c, s.graphs[NAME_TOPIC], report);
+    repeat_if_moving(&s);
     graph_release(s.graphs[NAME_TOPIC]);
     graph_release(s.graphs[NAME_ACTION]);
     call_destroy(&s.call);

@@ -330,6 +330,16 @@ def test_stop_robot_says_what_did_not_stop(base, driver):
     assert "/teleop" in drive(driver)["warnings"][0]
 
 
+@both_kinds
+def test_stop_robot_repeats_a_zero_that_the_base_missed(base, driver):
+    """On DDS, a subscriber misses what comes before it has found a new publisher."""
+    base.forward = 0.5
+    base.subscriber.remove()
+    base.node.subscriber("cmd_vel", TWIST)
+    assert driver.call("stop_robot")["at_rest"] is False
+    assert base.bot.wait_received("/cmd_vel", count=2) == [ZERO, ZERO]
+
+
 @one_link
 def test_stop_robot_restamps_its_zero_for_a_robot_on_another_clock(base, driver):
     base.bot.clock_offset = 1000
