@@ -65,18 +65,31 @@ static bool is_published_as(const graph_entry *entry, const char *type_name)
     return !*type_name || !*entry->type || strcmp(entry->type, type_name) == 0;
 }
 
+/* How the link itself can lose this topic's messages without a word. */
+static const char *silent_losses(const graph_entry *entry, const link_info *link)
+{
+    if (link->sends != FORMAT_CDR)
+        return " rosbridge is also silent about a type that it cannot load or convert (bounded and "
+               "wide strings, byte[]), and get_logs shows that too.";
+    if (entry->ends[0].qos.transient_local)
+        return " It is latched, so if it has ever published, check that the router's access rules "
+               "allow **/@adv/**.";
+    if (text_ends(entry->type, "/Image") || text_ends(entry->type, "/PointCloud2"))
+        return " Zenoh also drops large messages that the network does not take in time: read a "
+               "compressed or smaller topic, or raise wait_before_drop on the robot.";
+    return "";
+}
+
 static void explain_quiet(const graph_entry *entry, const link_info *link, silence *out)
 {
-    char nodes[300];
-    conclude(out, SILENCE_QUIET,
-             link->sends == FORMAT_CDR
-                 ? "It may publish only on events, or be inactive or stuck: wait longer, or see "
-                   "get_logs."
-                 : "It may publish only on events, or be inactive or stuck: wait longer, or see "
-                   "get_logs. rosbridge is also silent about a type that it cannot load or convert "
-                   "(bounded and wide strings, byte[]), and get_logs shows that too.",
-             "%s has %zu publisher%s%s, but it is silent.", entry->name, entry->providers,
-             entry->providers == 1 ? "" : "s", name_nodes(entry, true, nodes, sizeof nodes));
+    char nodes[300], fix[sizeof out->fix];
+    snprintf(fix, sizeof fix,
+             "It may publish only on events, or be inactive or stuck: wait longer, or see "
+             "get_logs.%s",
+             silent_losses(entry, link));
+    conclude(out, SILENCE_QUIET, fix, "%s has %zu publisher%s%s, but it is silent.", entry->name,
+             entry->providers, entry->providers == 1 ? "" : "s",
+             name_nodes(entry, true, nodes, sizeof nodes));
 }
 
 void silence_explain(const graph *g, const target *topic, const link_info *link, silence *out)

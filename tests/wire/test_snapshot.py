@@ -142,6 +142,21 @@ def test_silence_is_explained(rosgate, standin):
     assert result.is_error and f"as {STRING}, not as std_msgs/msg/Int32" in result["hint"]
 
 
+@pytest.mark.links("zenoh")
+def test_silence_names_what_zenoh_loses_without_a_word(make_robot, start_rosgate):
+    """ros2/rmw_zenoh#753: access rules block the history. #696: large messages are dropped."""
+    bot = make_robot()
+    node = bot.node("/mute")
+    node.publisher("/kept", STRING, qos=LATCHED)
+    node.publisher("/cloud", "sensor_msgs/msg/PointCloud2")
+    node.publisher("/plain", STRING)
+    rosgate = start_rosgate(*bot.flags)
+    rosgate.call("list_topics")
+    assert "**/@adv/**" in read(rosgate, "/kept", timeout=0.5)["hint"]
+    assert "wait_before_drop" in read(rosgate, "/cloud", timeout=0.5)["hint"]
+    assert read(rosgate, "/plain", timeout=0.5)["hint"].endswith("get_logs.")
+
+
 @LINKS
 def test_a_short_count_and_a_lost_connection_keep_what_came(rosgate, standin):
     result = read(rosgate, "/robot_description", count=1000, timeout=1)
