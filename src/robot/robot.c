@@ -5,6 +5,7 @@
 #include "link/rosbridge/rosbridge.h"
 #include "robot/motion.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static status make_links(robot *r, zenoh_pool *zenoh, error *err)
@@ -147,12 +148,32 @@ status robot_resolve(robot *r, call *c, target_query query, nanos deadline, targ
     return rc ? rc : link->ops->resolve(link, c, out, query.to_write, deadline, err);
 }
 
+/* For a name that belongs to another kind, as when a goal is published or a topic is called. */
+static bool hint_other_kind(const graph *g, const target *t, char *text, size_t size)
+{
+    static const char *const tools[NAME_KINDS] = {
+        [NAME_TOPIC] = "get_topic_snapshot or publish_message",
+        [NAME_SERVICE] = "call_service",
+        [NAME_ACTION] = "send_action_goal",
+    };
+    for (name_kind kind = 0; kind < NAME_KINDS; kind++) {
+        if (kind != t->kind && graph_find(g, kind, t->name)) {
+            snprintf(text, size, " For the %s of that name, use %s.", name_kind_text(kind),
+                     tools[kind]);
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *robot_hint(robot *r, call *c, const target *t, nanos deadline, char *text, size_t size)
 {
     graph *g = NULL;
     error unreadable;
     text[0] = '\0';
-    if (robot_graph(r, c, 1U << t->kind, NULL, deadline, &g, &unreadable) == OK)
+    unsigned parts = GRAPH_TOPICS | GRAPH_SERVICES | GRAPH_ACTIONS;
+    if (robot_graph(r, c, parts, NULL, deadline, &g, &unreadable) == OK &&
+        !hint_other_kind(g, t, text, size))
         graph_hint(g, t->kind, t->name, text, size);
     graph_release(g);
     return text;

@@ -28,12 +28,12 @@ def test_a_publish_arrives_or_says_why_not(rosgate, robot):
 
 @both_kinds
 def test_messages_published_side_by_side_all_arrive(rosgate, robot):
-    texts = [str(n) for n in range(20)]
-    calls = [
-        rosgate.start("publish_message", topic="/latched_in", message={"data": t}) for t in texts
-    ]
+    frames = [str(n) for n in range(10)]  # As many as the subscriber's queue holds.
+    poses = [{"header": {"frame_id": frame}} for frame in frames]
+    calls = [rosgate.start("publish_message", topic="/goal_pose", message=pose) for pose in poses]
     assert all(call.result()["published"] for call in calls)
-    assert {m["data"] for m in robot.wait_received("/latched_in", count=20)} == set(texts)
+    arrived = robot.wait_received("/goal_pose", count=10)
+    assert {pose["header"]["frame_id"] for pose in arrived} == set(frames)
 
 
 @pytest.mark.links("rosbridge-2.7")
@@ -63,6 +63,18 @@ def test_a_service_answers_or_the_failure_is_named(rosgate):
         (call("/fibonacci/_action/send_goal"), "send_action_goal"),
     ]:
         assert result.is_error and result["success"] is False and named in result["error"]
+
+
+def test_a_name_of_another_kind_points_to_its_tool(rosgate):
+    """ros2/rmw_zenoh#704: a goal was published."""
+    for tool, arguments, right in [
+        ("publish_message", {"topic": "/fibonacci", "message": {}}, "send_action_goal"),
+        ("publish_message", {"topic": "/trigger", "message": {}}, "call_service"),
+        ("call_service", {"service": "/cmd_vel"}, "publish_message"),
+        ("call_service", {"service": "/fibonacci"}, "send_action_goal"),
+        ("send_action_goal", {"action_name": "/trigger"}, "call_service"),
+    ]:
+        assert right in rosgate.call(tool, **arguments)["error"]
 
 
 def test_success_means_succeeded(rosgate):
@@ -175,7 +187,7 @@ def test_parameters_are_read_as_plain_values(rosgate, link):
     assert rosgate.call("get_parameters", node="/robot", names="pid")["parameters"] == {
         "pid.p": 1.5
     }
-    assert rosgate.call("get_parameters", match="RETR")["parameters"] == {"/robot": {"retries": 3}}
+    assert rosgate.call("get_parameters", match="RETRI")["parameters"] == {"/robot": {"retries": 3}}
     assert "retries" in rosgate.call("get_parameters", node="/robot", names=["retires"])["error"]
     assert "/robot" in rosgate.call("get_parameters", node="/robto")["error"]
 
