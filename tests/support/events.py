@@ -20,7 +20,7 @@ class EventLog:
 
     def record(self, event: str, **fields: Any) -> None:
         with self._changed:
-            self.events.append({"event": event, **fields, "time": time.monotonic()})
+            self.events.append({"event": event, "time": time.monotonic(), **fields})
             self._changed.notify_all()
 
     def find(self, event: str, **fields: Any) -> list[Event]:

@@ -15,6 +15,13 @@ from .ros2dds import Ros2dds
 from .rosbridge.server import Rosbridge
 
 LINKS = ("rosbridge-2.7", "rosbridge-2.1", "rmw_zenoh", "ros2dds")
+FAMILIES = {"rosbridge": LINKS[:2], "zenoh": LINKS[2:]}
+
+
+def links_named(marker: Any) -> list[str]:
+    """The links of a test's `links` marker, or all of them without one."""
+    names = marker.args if marker else LINKS
+    return [one for name in names for one in FAMILIES.get(name, [name])]
 
 
 class StandIn(Graph):

@@ -7,9 +7,7 @@ import json
 import pytest
 from support.base import Base
 from support.client import Rosgate
-from support.standin import LINKS, Robot, StandIn
-
-FAMILIES = {"rosbridge": LINKS[:2], "zenoh": LINKS[2:]}
+from support.standin import Robot, StandIn, links_named
 
 
 def pytest_configure(config):
@@ -18,9 +16,7 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "link" in metafunc.fixturenames:
-        marker = metafunc.definition.get_closest_marker("links")
-        names = marker.args if marker else LINKS
-        metafunc.parametrize("link", [one for name in names for one in FAMILIES.get(name, [name])])
+        metafunc.parametrize("link", links_named(metafunc.definition.get_closest_marker("links")))
 
 
 @pytest.fixture

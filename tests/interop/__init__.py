@@ -1,0 +1,1 @@
+"""Runs the tool suite against real ROS 2. Start it with `make interop`."""

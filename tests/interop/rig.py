@@ -1,0 +1,184 @@
+"""The processes of a real robot. They use the stock ports, in the namespace that `run` makes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import signal
+import subprocess
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import zenoh
+from support.client import PATIENCE, environment
+from support.events import EventLog
+from support.probe import jpeg
+from support.zenoh_peer import eventually
+
+from . import sourced
+from .setups import ZENOH, Setup
+from .witness import Witness
+
+ROUTER_PORT, ROSBRIDGE_PORT = 7447, 9090
+ROUTER = f"tcp/127.0.0.1:{ROUTER_PORT}"
+SCRIPTS = sourced.HERE.parent / "ros_nodes"
+
+
+def listening(port: int) -> bool:
+    tables = Path("/proc/net").glob("tcp*")
+    rows = (line.split() for table in tables for line in table.read_text().splitlines())
+    return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)
+
+
+class Process:
+    """A program whose lines of JSON on stdout are events, and whose other output is logged."""
+
+    def __init__(self, rig: Rig, name: str, command: list[object]) -> None:
+        self.name = name
+        self.log = rig.directory / f"{name}.log"
+        self._rig = rig
+        self._file = self.log.open("ab", buffering=0)
+        self.popen = subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=self._file,
+            env=rig.env,
+        )
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    @property
+    def tail(self) -> str:
+        return f"{self.name} ({self.log}):\n{self.log.read_text(errors='replace')[-1500:]}"
+
+    def close(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+        self._reader.join()
+        self._file.close()
+
+    def _read(self) -> None:
+        assert self.popen.stdout
+        with self.popen.stdout as lines:
+            for line in lines:
+                if line.startswith(b'{"event"'):
+                    self._rig.log.record(**json.loads(line), process=self.name)
+                else:
+                    self._file.write(line)
+
+
+class Rig:
+    def __init__(self, setup: Setup, directory: Path) -> None:
+        self.setup = setup
+        self.directory = directory
+        self.env = sourced.environment(setup.rmw) if setup.rmw else environment()
+        self.env |= {"ROS_HOME": str(directory)}
+        self.url = f"ws://127.0.0.1:{ROSBRIDGE_PORT}" if setup.rosbridge else ROUTER
+        self.flags = ["--rosbridge" if setup.rosbridge else "--zenoh", self.url]
+        self.log = EventLog()
+        self.processes: dict[str, Process] = {}
+        self.started = False
+        self._stack = contextlib.ExitStack()
+
+    def start(self) -> None:
+        self.log = EventLog()
+        self.started = True
+        if self.setup.new_router:
+            self._open_new_router()
+        elif self.setup.rmw == ZENOH:
+            self.spawn("router", sourced.program(ZENOH, "rmw_zenohd"))
+            eventually(lambda: self.dead() or listening(ROUTER_PORT))
+        if self.setup.rmw:
+            self._start_robot()
+
+    def close(self) -> None:
+        self._stack.close()
+        self.processes.clear()
+        self.started = False
+
+    def spawn(self, name: str, *command: object) -> None:
+        self.processes[name] = Process(self, name, list(command))
+        self._stack.callback(self.processes[name].close)
+
+    @contextlib.contextmanager
+    def running(self, name: str, *command: object) -> Iterator[None]:
+        """One more process, from its `ready` event to the end of the block, which it must reach."""
+        with contextlib.closing(Process(self, name, list(command))) as process:
+            eventually(
+                lambda: self.log.find("ready", process=name) or process.popen.poll() is not None
+            )
+            assert process.popen.poll() is None, f"did not start: {process.tail}"
+            yield
+            assert process.popen.poll() is None, f"died: {process.tail}"
+            # An orderly exit takes it off a DDS graph at once.
+            process.popen.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.popen.wait(5)
+
+    def extra(self, name: str) -> contextlib.AbstractContextManager[None]:
+        """Runs one of the nodes in ros_nodes/extras.py."""
+        return self.running(name, "python3", SCRIPTS / "extras.py", name)
+
+    def run(self, *command: object, **variables: str) -> str:
+        """The output of a ROS command, which must succeed."""
+        words, env = list(map(str, command)), {**self.env, **variables}
+        done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def dead(self) -> list[str]:
+        return [p.tail for p in self.processes.values() if p.popen.poll() is not None]
+
+    def check(self) -> None:
+        """Asserts that the robot is unharmed, and makes it ready for the next test."""
+        if not self.setup.rmw:
+            self.log = EventLog()
+            return
+        silent = [] if self.dead() else self._witness.silent()
+        assert not self.dead(), "robot processes died:\n" + "\n".join(self.dead())
+        assert not silent, f"a second client no longer gets {silent}"
+        self.log = EventLog()
+        self.processes["robot"].popen.send_signal(signal.SIGUSR1)
+        self.log.wait_event("reset")
+        self.log = EventLog()
+
+    def _start_robot(self) -> None:
+        picture = self.directory / "camera.jpg"
+        picture.write_bytes(jpeg())
+        self.spawn("robot", "python3", SCRIPTS / "robot.py", picture)
+        self.spawn("mount", "python3", SCRIPTS / "robot.py", "mount")
+        services = ["/travel/_action/get_result", "/sensors/camera_mount/get_parameters"]
+        if self.setup.rosbridge:
+            self._start_rosbridge()
+            services.append("/rosapi/get_time")
+        elif self.setup.link == "ros2dds":
+            self.spawn("bridge", sourced.BRIDGE, "--no-multicast-scouting", "--listen", ROUTER)
+        port = ROSBRIDGE_PORT if self.setup.rosbridge else ROUTER_PORT
+        eventually(lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(port)))
+        assert not self.dead(), "\n".join(self.dead())
+        self.run("python3", SCRIPTS / "wait_for.py", *services)
+        self._witness = Witness(self.setup.link, self.url, self._stack)
+        self.check()
+
+    def _open_new_router(self) -> None:
+        config = {
+            "mode": "router",
+            "listen": {"endpoints": [ROUTER]},
+            "scouting": {"multicast": {"enabled": False}},
+            "adminspace": {"enabled": True},
+        }
+        self._stack.enter_context(zenoh.open(zenoh.Config.from_json5(json.dumps(config))))
+
+    def _start_rosbridge(self) -> None:
+        threads = self.setup.link == "rosbridge-2.7"
+        parameters = {
+            "max_message_size": 10_000_000,  # As in its launch file.
+            "call_services_in_new_thread": threads,
+            "send_action_goals_in_new_thread": threads,
+        }
+        flags = [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
+        bridge = sourced.program("rosbridge_server", "rosbridge_websocket")
+        self.spawn("rosbridge", "python3", bridge, "--ros-args", *flags)
+        self.spawn("rosapi", "python3", sourced.program("rosapi", "rosapi_node"))

@@ -1,0 +1,106 @@
+"""Nodes that single tests add to the robot: `extras.py NAME`."""
+
+import array
+import contextlib
+import itertools
+import math
+import random
+import sys
+from typing import Any
+
+import rclpy
+from events import plain, report
+from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+from rclpy.executors import ExternalShutdownException
+from rclpy.lifecycle import LifecycleNode
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
+from sensor_msgs.msg import LaserScan, PointCloud2, PointField
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+
+def clouds() -> Any:
+    """Clouds on either side of rosbridge's limit of 10 MB."""
+    node = rclpy.create_node("clouds")
+    fields = [PointField(name=n, offset=4 * i, datatype=7, count=1) for i, n in enumerate("xyz")]
+
+    def add(topic: str, points: int, seconds: float) -> None:
+        data = array.array("B", array.array("f", [1, 2, 3]).tobytes() * points)
+        shape = {"height": 1, "width": points, "point_step": 12, "row_step": len(data)}
+        cloud = PointCloud2(fields=fields, data=data, **shape)
+        publisher = node.create_publisher(PointCloud2, topic, 1)
+
+        def publish() -> None:
+            if publisher.get_subscription_count():
+                publisher.publish(cloud)
+
+        node.create_timer(seconds, publish)
+
+    add("/cloud", 300_000, 0.5)
+    add("/huge_cloud", 900_000, 3)
+    return node
+
+
+def shared() -> Any:
+    """Ends of topics on which rosgate publishes too."""
+    node = rclpy.create_node("shared")
+    publisher = node.create_publisher(String, "/shared", 10)
+    node.create_timer(0.1, lambda: publisher.publish(String(data="theirs")))
+
+    def listen(topic: str, kind: Any, qos: Any) -> None:
+        def take(message: Any) -> None:
+            report("received", topic=topic, msg=plain(message))
+
+        node.create_subscription(kind, topic, take, qos)
+
+    listen("/scan_in", LaserScan, 10)
+    for n in range(8):
+        listen(f"/first/t{n}", String, qos_profile_sensor_data if n % 2 else 10)
+    return node
+
+
+def managed() -> Any:
+    node = LifecycleNode("managed")
+    node.declare_parameter("gain", 1.5)
+    node.declare_parameter("unset", Parameter.Type.INTEGER)
+    node.trigger_configure()
+    return node
+
+
+def frames() -> Any:
+    """A random tree whose edges were sampled at different times, and what tf2 makes of it."""
+    from tf2_py import BufferCore
+
+    node, chance, tf2 = rclpy.create_node("frames"), random.Random(7), BufferCore()
+    now = node.get_clock().now().nanoseconds
+    names = [f"f{n}" for n in range(7)]
+    message = TFMessage()
+    for n, child in enumerate(names[1:], 1):
+        parent = chance.choice(names[max(0, n - 2) : n])
+        for age in 2 + chance.random(), chance.random():
+            edge = TransformStamped(child_frame_id=child)
+            edge.header.frame_id = parent
+            edge.header.stamp = Time(nanoseconds=now - int(age * 1e9)).to_msg()
+            edge.transform.translation = Vector3(**{k: chance.uniform(-3, 3) for k in "xyz"})
+            turn = {k: chance.gauss(0, 1) for k in "xyzw"}
+            length = math.hypot(*turn.values())
+            edge.transform.rotation = Quaternion(**{k: v / length for k, v in turn.items()})
+            message.transforms.append(edge)
+            tf2.set_transform(edge, "test")
+    for target, source in chance.sample(list(itertools.permutations(names, 2)), 12):
+        answer = tf2.lookup_transform_core(target, source, Time())
+        report("tf2", target=target, source=source, **plain(answer.transform))
+    publisher = node.create_publisher(TFMessage, "/tf", 100)
+    node.create_timer(0.1, lambda: publisher.publish(message))
+    return node
+
+
+if __name__ == "__main__":
+    rclpy.init()
+    chosen = {f.__name__: f for f in (clouds, shared, managed, frames)}[sys.argv[1]]()
+    report("ready")
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(chosen)
+    chosen.destroy_node()

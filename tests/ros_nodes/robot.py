@@ -1,0 +1,237 @@
+"""The probe robot on rclpy: `robot.py JPEG_FILE`, and `robot.py mount` for its second process.
+
+SIGUSR1 ends its goals and restores its parameters, so that one robot can serve many tests.
+"""
+
+import array
+import itertools
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import messages
+import rclpy
+from builtin_interfaces.msg import Duration
+from events import plain, report
+from example_interfaces.action import Fibonacci
+from example_interfaces.srv import AddTwoInts
+from geometry_msgs.msg import PoseStamped, Twist
+from probe_msgs.action import Travel
+from probe_msgs.msg import Awkward, Nothing, Tame
+from probe_msgs.srv import Lookup
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.task import Future
+from std_msgs.msg import String
+from std_srvs.srv import Empty, Trigger
+
+SENSOR = qos_profile_sensor_data
+PARAMETERS = {
+    "robot_name": "probe",
+    "retries": 3,
+    "enabled": True,
+    "gains": [1.0, 0.5],
+    "ids": [1, 2],
+    "frames": ["a", "b"],
+    "mask": [True, False],
+    "key": [b"\x01", b"\xff"],
+    "pid.p": 1.5,
+}
+
+
+def latched(depth: int = 1) -> Any:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def stamped(node: Any, message: Any) -> Any:
+    for part in getattr(message, "transforms", [message]):
+        if hasattr(part, "header"):
+            part.header.stamp = node.get_clock().now().to_msg()
+    return message
+
+
+def latch(node: Any, topic: str, *history: Any, depth: int = 1) -> None:
+    publisher = node.create_publisher(type(history[0]), topic, latched(depth))
+    for message in history:
+        publisher.publish(stamped(node, message))
+
+
+def changes(message: Any) -> dict[str, Any]:
+    """The fields that differ from their defaults."""
+    kind = type(message)
+    defaults = plain(deserialize_message(serialize_message(kind()), kind))
+    return {k: v for k, v in plain(message).items() if v != defaults[k] and k != "header"}
+
+
+class Probe:
+    def __init__(self, jpeg: bytes) -> None:
+        self.node = rclpy.create_node("robot")
+        self.waiting = ReentrantCallbackGroup()
+        self.unanswered: list[Any] = []
+        self.goals = 0
+        self.resetting = False
+        self.add_parameters()
+        self.add_publishers(jpeg)
+        self.add_subscribers()
+        self.add_services()
+        self.add_actions()
+        signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "resetting", True))
+
+    def reset(self) -> None:
+        values = {"max_speed": 0.5, **PARAMETERS}
+        self.node.set_parameters([Parameter(name, value=value) for name, value in values.items()])
+        self.resetting = False
+        report("reset")
+
+    def add_parameters(self) -> None:
+        limits = [FloatingPointRange(from_value=0.0, to_value=2.0)]
+        speed = ParameterDescriptor(description="Top speed in m/s", floating_point_range=limits)
+        self.node.declare_parameter("max_speed", 0.5, speed)
+        self.node.declare_parameter("serial", "R-001", ParameterDescriptor(read_only=True))
+        for name, value in PARAMETERS.items():
+            self.node.declare_parameter(name, value)
+
+    def add_publishers(self, jpeg: bytes) -> None:
+        node, numbers = self.node, itertools.count(1)
+
+        def every(topic: str, hz: float, message: Any, qos: Any = 10) -> None:
+            publisher = node.create_publisher(type(message), topic, qos)
+            node.create_timer(1 / hz, lambda: publisher.publish(stamped(node, message)))
+
+        chatter = node.create_publisher(String, "/chatter", 10)
+        node.create_timer(0.1, lambda: chatter.publish(String(data=f"hello {next(numbers)}")))
+        every("/scan", 20, messages.scan(1080), SENSOR)
+        every("/scan_small", 5, messages.scan(6), SENSOR)
+        every("/odom", 10, messages.odometry())
+        every("/joint_states", 10, messages.joints())
+        every("/imu", 5, messages.imu())
+        every("/tf", 10, messages.transform("odom", "base_link", 1.25, 0.0), 100)
+        every("/camera/image_raw", 5, messages.image(640, 480))
+        every("/camera/thumb", 5, messages.image(4, 3))
+        every("/camera/image_raw/compressed", 5, messages.compressed(jpeg))
+        every("/awkward", 5, messages.awkward())
+        every("/tame", 5, messages.tame())
+        every("/nothing", 5, Nothing())
+        every("/wide", 5, messages.wide())
+        every("/diagnostics", 2, messages.diagnostics())
+        latch(node, "/robot_description", String(data=messages.URDF))
+        latch(node, "/tf_static", messages.transform("base_link", "laser", 0.2, 0.1))
+        latch(node, "/history", *(String(data=f"entry {i}") for i in range(5)), depth=3)
+
+    def add_subscribers(self) -> None:
+        def add(topic: str, kind: Any, qos: Any = 10, show: Callable[[Any], Any] = plain) -> None:
+            def take(message: Any) -> None:
+                report("received", topic=topic, msg=show(message))
+
+            self.node.create_subscription(kind, topic, take, qos)
+
+        add("/cmd_vel", Twist)
+        add("/cmd_vel_best_effort", Twist, SENSOR)
+        add("/awkward_in", Awkward, show=changes)
+        add("/tame_in", Tame, show=changes)
+        add("/goal_pose", PoseStamped)
+        add("/latched_in", String, latched())
+
+    def add_services(self) -> None:
+        def trigger(*_: Any) -> Any:
+            self.node.get_logger().warning("triggered")
+            return Trigger.Response(success=True, message="triggered")
+
+        def lookup(request: Any, _: Any) -> Any:
+            blob = array.array("B", request.key.encode())
+            return Lookup.Response(found=True, code=-(2**63), value=messages.inner(2), blob=blob)
+
+        async def never(*_: Any) -> None:
+            report("never_called")
+            self.unanswered.append(Future())
+            await self.unanswered[-1]
+
+        async def slow(*_: Any) -> Any:
+            await self.sleep(7)
+            return Trigger.Response(success=True)
+
+        add = self.node.create_service
+        add(AddTwoInts, "/add_two_ints", lambda ask, _: AddTwoInts.Response(sum=ask.a + ask.b))
+        add(Trigger, "/trigger", trigger)
+        add(Lookup, "/lookup", lookup)
+        add(Empty, "/empty", lambda _, response: response)
+        add(Trigger, "/never", never, callback_group=self.waiting)
+        add(Trigger, "/slow", slow, callback_group=self.waiting)
+
+    def add_actions(self) -> None:
+        def accept(request: Any) -> Any:
+            return GoalResponse.ACCEPT if request.order >= 0 else GoalResponse.REJECT
+
+        def cancel(goal: Any) -> Any:
+            return CancelResponse.REJECT if goal.request.order == 11 else CancelResponse.ACCEPT
+
+        shared = {"callback_group": self.waiting}
+        answers = {"goal_callback": accept, "cancel_callback": cancel}
+        self.servers = [
+            ActionServer(self.node, Fibonacci, "/fibonacci", self.fibonacci, **answers, **shared),
+            ActionServer(self.node, Travel, "/travel", self.travel, **shared),
+        ]
+
+    async def sleep(self, seconds: float) -> None:
+        over = Future(executor=self.node.executor)
+        timer = self.node.create_timer(
+            seconds, lambda: over.done() or over.set_result(True), callback_group=self.waiting
+        )
+        await over
+        self.node.destroy_timer(timer)
+
+    async def fibonacci(self, goal: Any) -> Any:
+        order, sequence = goal.request.order, [0, 1]
+        self.goals += 1
+        report("goal_started", order=order)
+        end, event = goal.succeed, "goal_succeeded"
+        for step in range(1, order):
+            await self.sleep(0.2)
+            if goal.is_cancel_requested:
+                end, event = goal.canceled, "goal_canceled"
+                break
+            if self.resetting or (order == 13 and step == 3):
+                end, event = goal.abort, "goal_aborted"
+                break
+            sequence.append((sequence[-1] + sequence[-2]) % 2**31)
+            goal.publish_feedback(Fibonacci.Feedback(sequence=sequence))
+        end()
+        report(event, order=order)
+        self.goals -= 1
+        return Fibonacci.Result(sequence=sequence)
+
+    async def travel(self, goal: Any) -> Any:
+        await self.sleep(0.2)
+        goal.publish_feedback(Travel.Feedback(remaining=0.5, elapsed=Duration(sec=1)))
+        await self.sleep(0.2)
+        goal.succeed()
+        return Travel.Result(arrived=True, log=[messages.inner(1)])
+
+    def spin(self) -> None:
+        executor = rclpy.get_global_executor()
+        executor.add_node(self.node)
+        report("ready")
+        while True:
+            executor.spin_once()
+            if self.resetting and not self.goals:
+                self.reset()
+
+
+def main() -> None:
+    rclpy.init()
+    if sys.argv[1] != "mount":
+        Probe(Path(sys.argv[1]).read_bytes()).spin()
+    node = rclpy.create_node("camera_mount", namespace="/sensors")
+    latch(node, "/tf_static", messages.transform("base_link", "camera", 0.1, 0.5))
+    report("ready")
+    rclpy.spin(node)
+
+
+if __name__ == "__main__":
+    main()
