@@ -91,6 +91,19 @@ def test_risky_requests_are_answered_another_way(rosgate, standin):
 
 
 @newest
+def test_the_overview_does_without_service_types_that_come_too_late(rosgate, standin):
+    send = standin.front.calls._send
+
+    def lose_types(connection, frame, reply):
+        if frame.get("service") != "/rosapi/service_type":
+            send(connection, frame, reply)
+
+    standin.front.calls._send = lose_types
+    overview = rosgate.call("describe")
+    assert "/trigger" in overview["services"] and "/robot" in overview["nodes"]
+
+
+@newest
 def test_a_node_that_has_just_left_is_not_asked_about(make_robot, start_rosgate):
     bot = make_robot()
     leaving = bot.node("/leaving")

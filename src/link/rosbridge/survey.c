@@ -94,12 +94,17 @@ static status type_service(survey *s, map_entry *service, error *err)
     return rc;
 }
 
+/* Each costs a call, which a busy bridge takes long over. What is left at half time stays unknown.
+ */
 static status type_services(survey *s, error *err)
 {
+    nanos deadline = s->deadline;
+    s->deadline -= s->only ? 0 : (deadline - clock_now()) / 2;
     status rc = s->only ? OK : type_common_services(s, err);
     for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
         rc = type_service(s, e, err);
-    return rc;
+    s->deadline = deadline;
+    return rc == ERR_TIMEOUT && !s->only ? OK : rc;
 }
 
 static status type_listed(survey *s, value services, error *err)
