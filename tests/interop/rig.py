@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zenoh
-from support.client import PATIENCE, environment
+from support.client import environment
 from support.events import EventLog
 from support.probe import jpeg
 from support.zenoh_peer import eventually
@@ -22,6 +22,7 @@ from .witness import Witness
 
 ROUTER_PORT, ROSBRIDGE_PORT = 7447, 9090
 ROUTER = f"tcp/127.0.0.1:{ROUTER_PORT}"
+START_TIME = 120  # Seconds. ROS programs start slowly on a loaded machine.
 SCRIPTS = sourced.HERE.parent / "ros_nodes"
 
 
@@ -124,7 +125,7 @@ class Rig:
     def run(self, *command: object, **variables: str) -> str:
         """The output of a ROS command, which must succeed."""
         words, env = list(map(str, command)), {**self.env, **variables}
-        done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=START_TIME)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -156,7 +157,10 @@ class Rig:
         elif self.setup.link == "ros2dds":
             self.spawn("bridge", sourced.BRIDGE, "--no-multicast-scouting", "--listen", ROUTER)
         port = ROSBRIDGE_PORT if self.setup.rosbridge else ROUTER_PORT
-        eventually(lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(port)))
+        eventually(
+            lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(port)),
+            START_TIME,
+        )
         assert not self.dead(), "\n".join(self.dead())
         self.run("python3", SCRIPTS / "wait_for.py", *services)
         self._witness = Witness(self.setup.link, self.url, self._stack)

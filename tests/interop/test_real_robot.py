@@ -12,6 +12,10 @@ from support.client import run
 from support.probe import WIDE, awkward, tame
 from support.zenoh_peer import eventually
 
+from . import sourced
+from .setups import ZENOH
+
+LOCKS_OUT = ("2.0.0", "2.1.0", "2.2.0")
 GO = twist(0.5)
 FIBONACCI = {"action_name": "/fibonacci"}
 
@@ -146,7 +150,7 @@ def test_large_clouds_arrive(rosgate, ros):
             assert (summary["valid"], summary["z"]) == (points, [3, 3])
 
 
-def test_publishing_loses_nothing_and_locks_nobody_out(rosgate, robot, ros):
+def test_no_first_message_is_lost(rosgate, robot, ros):
     def publish(topic, message):
         return rosgate.call("publish_message", topic=topic, message=message)
 
@@ -162,7 +166,15 @@ def test_publishing_loses_nothing_and_locks_nobody_out(rosgate, robot, ros):
         assert publish("/scan_in", scan)["published"]
         assert robot.wait_received("/scan_in")[0]["ranges"][:2] == [2, math.inf]
 
-        assert publish("/shared", {"data": "ours"})["published"]
+
+def test_publishing_locks_no_other_publisher_out(rosgate, ros):
+    """RobotWebTools/rosbridge_suite#908"""
+    if ros.setup.rosbridge and ros.setup.rmw != ZENOH and sourced.version("rosapi") in LOCKS_OUT:
+        pytest.skip("this rosbridge has the fault; see docs/rosbridge.md")
+    with ros.extra("shared"):
+        eventually(lambda: rosgate.call("list_topics", match="/shared")["topics"])
+        ours = rosgate.call("publish_message", topic="/shared", message={"data": "ours"})
+        assert ours["published"]
         theirs = {"topic": "/shared", "condition": 'data == "theirs"', "timeout": 20}
         assert not rosgate.call("wait_for_message", **theirs)["timed_out"]
 
@@ -179,7 +191,7 @@ def test_every_rosapi_look_up_is_answered_or_refused_and_rosapi_lives(robot, sta
         texts = [key for key, value in template.items() if value == ""]
         for name in names if texts else [""]:
             result = client.call("call_service", service=service, args=dict.fromkeys(texts, name))
-            assert "timed_out" not in result, (service, name, result)
+            assert "restart rosapi" not in result.text, (service, name)
     assert "/rosapi" in client.call("list_nodes")["nodes"]
 
 

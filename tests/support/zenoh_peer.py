@@ -14,9 +14,9 @@ from .zenoh_front import open_client
 TOKEN_QOS = "::,10:,:,:,,"
 
 
-def eventually(condition: Callable[[], object]) -> None:
+def eventually(condition: Callable[[], object], timeout: float = PATIENCE) -> None:
     """Waits for what has no event of its own, such as a declaration reaching a router."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + timeout
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.005)
