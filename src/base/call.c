@@ -4,9 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Each has a condition of its own: a call on a fleet has hundreds, and data is for one of them. */
 typedef struct waiter {
     struct waiter *next;
+    LIST_ENTRY(waiter) in_call;
     call *call;
+    pthread_cond_t changed;
     bool woken; /* written under both the list's mutex and the call's lock */
 } waiter;
 
@@ -16,16 +19,11 @@ void call_init(call *c, const call_hooks *hooks, void *owner)
     c->owner = owner;
     atomic_init(&c->cancelled, false);
     pthread_mutex_init(&c->lock, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&c->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    LIST_INIT(&c->waiters);
 }
 
 void call_destroy(call *c)
 {
-    pthread_cond_destroy(&c->changed);
     pthread_mutex_destroy(&c->lock);
 }
 
@@ -33,7 +31,8 @@ void call_cancel(call *c)
 {
     pthread_mutex_lock(&c->lock);
     c->cancelled = true;
-    pthread_cond_broadcast(&c->changed);
+    for (waiter *w = LIST_FIRST(&c->waiters); w; w = LIST_NEXT(w, in_call))
+        pthread_cond_signal(&w->changed);
     pthread_mutex_unlock(&c->lock);
 }
 
@@ -42,16 +41,29 @@ bool call_cancelled(const call *c)
     return c->cancelled;
 }
 
-static void block(call *c, const bool *woken, nanos deadline)
+static void waiter_init(waiter *w, call *c)
 {
+    *w = (waiter){.call = c};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&w->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static void block(waiter *w, nanos deadline)
+{
+    call *c = w->call;
     struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
     pthread_mutex_lock(&c->lock);
-    while (!*woken && !c->cancelled && clock_now() < deadline) {
+    LIST_INSERT_HEAD(&c->waiters, w, in_call);
+    while (!w->woken && !c->cancelled && clock_now() < deadline) {
         if (deadline == NEVER)
-            pthread_cond_wait(&c->changed, &c->lock);
+            pthread_cond_wait(&w->changed, &c->lock);
         else
-            pthread_cond_timedwait(&c->changed, &c->lock, &until);
+            pthread_cond_timedwait(&w->changed, &c->lock, &until);
     }
+    LIST_REMOVE(w, in_call);
     pthread_mutex_unlock(&c->lock);
 }
 
@@ -62,11 +74,14 @@ static status check_cancelled(const call *c, error *err)
 
 status call_wait(call *c, waitlist *list, pthread_mutex_t *held, nanos deadline, error *err)
 {
-    waiter self = {.next = list->first, .call = c};
+    waiter self;
+    waiter_init(&self, c);
+    self.next = list->first;
     list->first = &self;
     pthread_mutex_unlock(held);
-    block(c, &self.woken, deadline);
+    block(&self, deadline);
     pthread_mutex_lock(held);
+    pthread_cond_destroy(&self.changed);
     for (waiter **at = &list->first; *at; at = &(*at)->next) {
         if (*at == &self) {
             *at = self.next;
@@ -85,15 +100,17 @@ void waitlist_wake(waitlist *list)
         pthread_mutex_lock(&w->call->lock);
         w->woken = true;
         pthread_mutex_unlock(&w->call->lock);
-        pthread_cond_broadcast(&w->call->changed);
+        pthread_cond_signal(&w->changed);
     }
     list->first = NULL;
 }
 
 status call_wait_until(call *c, nanos time, error *err)
 {
-    const bool woken = false;
-    block(c, &woken, time);
+    waiter self;
+    waiter_init(&self, c);
+    block(&self, time);
+    pthread_cond_destroy(&self.changed);
     return check_cancelled(c, err);
 }
 

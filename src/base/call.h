@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/queue.h>
 
 /* How a call reaches whoever made it. Any slot may be NULL. They may run on any thread. */
 typedef struct call_hooks {
@@ -23,7 +24,7 @@ typedef struct call {
     void *owner;
     atomic_bool cancelled;
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    LIST_HEAD(, waiter) waiters;
 } call;
 
 /* Those who wait for some state to change. Start from {0}; that state's mutex guards it too. */
