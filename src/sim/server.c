@@ -17,6 +17,7 @@ struct endpoint {
     z_owned_liveliness_token_t token;
     z_owned_publisher_t publisher;
     ze_owned_advanced_publisher_t latched;
+    atomic_bool heard;
     attachment last;
     message_handler *on_message;
     request_handler *on_request;
@@ -229,11 +230,27 @@ status server_check(const server *s, error *err)
     return err->code;
 }
 
+static void on_matching(const z_matching_status_t *state, void *publisher)
+{
+    ((endpoint *)publisher)->heard = state->matching;
+}
+
+/* Asking Zenoh at each tick would search every subscriber of the fleet. */
+static z_result_t follow_matching(endpoint *e)
+{
+    z_owned_closure_matching_status_t callback;
+    z_closure_matching_status(&callback, on_matching, NULL, e);
+    return z_publisher_declare_background_matching_listener(z_loan(e->publisher), z_move(callback));
+}
+
 static z_result_t declare_publisher(endpoint *e, const z_loaned_keyexpr_t *key, qos quality)
 {
     const z_loaned_session_t *session = z_loan(e->server->session);
-    if (!quality.transient_local)
-        return z_declare_publisher(session, &e->publisher, key, NULL);
+    if (!quality.transient_local) {
+        z_result_t result = z_declare_publisher(session, &e->publisher, key, NULL);
+        return result == Z_OK ? follow_matching(e) : result;
+    }
+    e->heard = true;
     ze_advanced_publisher_options_t options;
     ze_advanced_publisher_options_default(&options);
     ze_advanced_publisher_cache_options_default(&options.cache);
@@ -352,10 +369,7 @@ void server_service(server_node *node, const char *name, const char *type, reque
 
 bool server_is_heard(const endpoint *publisher)
 {
-    z_matching_status_t state = {.matching = true};
-    if (z_internal_check(publisher->publisher))
-        z_publisher_get_matching_status(z_loan(publisher->publisher), &state);
-    return state.matching;
+    return publisher->heard;
 }
 
 buf *server_draft(server *s)
