@@ -174,6 +174,14 @@ static status fetch_bridge_history(visit *v, channel *ch, const char *key, uint3
     return fetch_history(v, ch, keys, parameters, err);
 }
 
+static bool has_byte_sequence(const ros_type *type)
+{
+    for (const ros_field *f = type->fields; f < type->fields + type->field_count; f++)
+        if (f->nested ? has_byte_sequence(f->nested) : field_is_base64(f) && f->shape != ROS_ARRAY)
+            return true;
+    return false;
+}
+
 static status listen_on_rmw(visit *v, channel *ch, const token *model, const char *key,
                             bool latched, error *err)
 {
@@ -183,8 +191,11 @@ static status listen_on_rmw(visit *v, channel *ch, const token *model, const cha
         v, visit_own_token(v, TOKEN_SUBSCRIBER, model->name, model->type, model->hash));
     if (!buffers || !text)
         return error_memory(err);
-    status rc = listener_start(v->connection, v->call, buffers, NULL, on_buffer, ch, v->deadline,
-                               &ch->buffers, err);
+    /* Only a type with a uint8[] travels there, and each declaration is work for every router. */
+    status rc = OK;
+    if (model->cpu_buffers || !ch->type || has_byte_sequence(ch->type))
+        rc = listener_start(v->connection, v->call, buffers, NULL, on_buffer, ch, v->deadline,
+                            &ch->buffers, err);
     if (rc == OK)
         rc = listener_start(v->connection, v->call, key, text, on_live, ch, v->deadline, &ch->live,
                             err);
