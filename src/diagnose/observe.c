@@ -38,6 +38,16 @@ static status read_graph(window *v, error *err)
     return o->graph ? graph_finish(o->graph, 0, err) : error_memory(err);
 }
 
+static status prove_link(window *v, nanos patience, error *err)
+{
+    status rc = robot_ping(v->robot, v->call, clock_now() + patience, err);
+    if (rc != ERR_TIMEOUT)
+        return rc;
+    return error_set(err, ERR_TIMEOUT,
+                     "the link stopped answering during the diagnosis, so silence proves nothing. "
+                     "Check the network and the bridge or router, and call diagnose again");
+}
+
 static status subscribe_all(window *v, error *err)
 {
     observations *o = v->seen;
@@ -53,7 +63,8 @@ static status subscribe_all(window *v, error *err)
         if (rc && !(w->failure = arena_copy(&o->memory, span_of(err->text))))
             return error_memory(err);
     }
-    return OK;
+    /* A router that is busy with a fleet's subscriptions must not make its sensors look silent. */
+    return prove_link(v, GRAPH_TIME, err);
 }
 
 static void take_samples(window *v)
@@ -116,14 +127,7 @@ static status watch_window(window *v, double seconds, error *err)
         *err = v->failure;
         return err->code;
     }
-    if (o->end - v->last_heard < QUIET_TIME)
-        return OK;
-    status rc = robot_ping(v->robot, v->call, clock_now() + 2 * ANSWER_TIME, err);
-    if (rc != ERR_TIMEOUT)
-        return rc;
-    return error_set(err, ERR_TIMEOUT,
-                     "the link stopped answering during the diagnosis, so silence proves nothing. "
-                     "Check the network and the bridge or router, and call diagnose again");
+    return o->end - v->last_heard < QUIET_TIME ? OK : prove_link(v, 2 * ANSWER_TIME, err);
 }
 
 /* Of a goal that we sent, we kept the result and the last feedback. Else the server may have one.
