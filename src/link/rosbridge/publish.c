@@ -8,7 +8,7 @@
 /* Nothing shows when subscribers have found a new publisher. On DDS they miss what comes sooner. */
 #define DISCOVERY_TIME (200 * MILLISECOND)
 #define PREPARE_TIME (2 * SECOND)
-#define IDLE_TIME (60 * SECOND) /* after which a publisher is withdrawn */
+#define IDLE_TIME (60 * SECOND) /* after which a stray publisher is withdrawn */
 #define FROZEN_AFTER (250 * MILLISECOND)
 
 enum { BULKY_BYTES = 64 << 10 };
@@ -27,7 +27,9 @@ static void withdraw(bridge *b, const char *topic)
     free(map_remove(&b->adverts.by_topic, span_of(topic)));
 }
 
-/* A publisher left behind keeps its topic in the graph, and skews the QoS of the bridge's readers.
+/*
+ * A publisher left behind keeps a topic of our own making in the graph. The others stay, since
+ * removing a publisher can end the ROS thread of rosbridge 2.7.1.
  */
 static void withdraw_idle(void *owner, lane *from)
 {
@@ -37,7 +39,8 @@ static void withdraw_idle(void *owner, lane *from)
     map_entry *entry = from == b->adverts.lane ? map_next(&b->adverts.by_topic, NULL) : NULL;
     for (map_entry *after; entry; entry = after) {
         after = map_next(&b->adverts.by_topic, entry);
-        nanos due = ((const advert *)entry->value)->used + IDLE_TIME;
+        const advert *a = entry->value;
+        nanos due = a->stray ? a->used + IDLE_TIME : NEVER;
         if (due <= now)
             withdraw(b, entry->key);
         else
@@ -123,7 +126,7 @@ static status add_advert(bridge *b, lane *l, const target *t, advert **out, erro
     *a = (advert){.ready = clock_now() + DISCOVERY_TIME, .stray = t->missing};
     memcpy(a->type_name, t->type_name, sizeof a->type_name);
     entry->value = *out = a;
-    if (b->adverts.by_topic.count == 1)
+    if (a->stray)
         lane_set_alarm(l, a->ready + IDLE_TIME);
     return OK;
 }
