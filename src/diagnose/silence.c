@@ -68,13 +68,17 @@ static bool is_published_as(const graph_entry *entry, const char *type_name)
 /* How the link itself can lose this topic's messages without a word. */
 static const char *silent_losses(const graph_entry *entry, const link_info *link)
 {
+    bool large = text_ends(entry->type, "/Image") || text_ends(entry->type, "/PointCloud2");
+    if (link->sends != FORMAT_CDR && large)
+        return " Large messages can also be lost before they reach rosbridge: read a compressed or "
+               "smaller topic.";
     if (link->sends != FORMAT_CDR)
         return " rosbridge is also silent about a type that it cannot load or convert (bounded and "
                "wide strings, byte[]), and get_logs shows that too.";
     if (entry->ends[0].qos.transient_local)
         return " It is latched, so if it has ever published, check that the router's access rules "
                "allow **/@adv/**.";
-    if (text_ends(entry->type, "/Image") || text_ends(entry->type, "/PointCloud2"))
+    if (large)
         return " Zenoh also drops large messages that the network does not take in time: read a "
                "compressed or smaller topic, or raise wait_before_drop on the robot.";
     return "";

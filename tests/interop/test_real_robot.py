@@ -13,7 +13,7 @@ from support.probe import WIDE, awkward, tame
 from support.zenoh_peer import eventually
 
 from . import sourced
-from .setups import ZENOH
+from .setups import CYCLONE, ZENOH
 
 LOCKS_OUT = ("2.0.0", "2.1.0", "2.2.0")
 GO = twist(0.5)
@@ -143,7 +143,10 @@ def test_the_log_has_what_was_logged_before(rosgate, robot):
 
 
 def test_large_clouds_arrive(rosgate, ros):
-    sizes = {"/cloud": 300_000} | ({"/huge_cloud": 900_000} if ros.setup.rosbridge else {})
+    sizes = {"/cloud": 300_000}
+    # On Cyclone DDS, one this large is lost before it reaches the bridge's best-effort reader.
+    if ros.setup.rosbridge and ros.setup.rmw != CYCLONE:
+        sizes["/huge_cloud"] = 900_000
     with ros.extra("clouds"):
         for topic, points in sizes.items():
             summary = read(rosgate, topic, msg_type="sensor_msgs/PointCloud2")["summary"]

@@ -157,6 +157,12 @@ def test_silence_names_what_zenoh_loses_without_a_word(make_robot, start_rosgate
     assert read(rosgate, "/plain", timeout=0.5)["hint"].endswith("get_logs.")
 
 
+@pytest.mark.links("rosbridge-2.7")
+def test_silence_names_the_loss_of_large_messages_before_rosbridge(rosgate, standin):
+    standin.node("/mute").publisher("/cloud", "sensor_msgs/msg/PointCloud2")
+    assert "Large messages" in read(rosgate, "/cloud", timeout=1.5)["hint"]
+
+
 @LINKS
 def test_a_short_count_and_a_lost_connection_keep_what_came(rosgate, standin):
     result = read(rosgate, "/robot_description", count=1000, timeout=1)
