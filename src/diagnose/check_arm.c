@@ -64,7 +64,7 @@ static void check_joints(const observations *o, const watch *model, const buf *l
                    model->name)
             ->fix = "MoveIt and TF need every joint. Check the names and prefixes, and the driver "
                     "or broadcaster of those joints.";
-    else if (read == inside)
+    else if (read && read == inside)
         report_add(r, SEVERITY_INFO, CHECK_JOINTS, model->name,
                    "All %zu movable joints of %s are reported, and none is outside its limits.",
                    read, model->name);

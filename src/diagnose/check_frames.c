@@ -107,8 +107,10 @@ static bool are_two_robots(const char *a, const char *b)
 static void check_split(const forest *f, report *r)
 {
     tree *trees = arena_alloc(&r->memory, TREES_MAX, sizeof *trees);
-    size_t count = trees ? find_trees(f->tf, trees) : 0;
-    for (const tree *b = trees + 1; count > 1 && b < trees + count; b++) {
+    if (!trees)
+        return;
+    size_t count = find_trees(f->tf, trees);
+    for (const tree *b = trees + 1; b < trees + count; b++) {
         for (const tree *a = trees; a < b; a++) {
             if (are_two_robots(a->root->name, b->root->name))
                 continue;
@@ -126,12 +128,25 @@ static void check_split(const forest *f, report *r)
     }
 }
 
+static void list_parents(const tf_buffer *tf, map *parents, report *r)
+{
+    for (size_t i = 0; i < tf_count(tf); i++) {
+        const tf_frame *parent = tf_at(tf, i)->parent;
+        map_entry *entry = parent ? map_put(parents, span_of(parent->name)) : NULL;
+        if (entry)
+            entry->value = entry;
+        r->memory.failed |= parent && !entry;
+    }
+}
+
 static void check_age(const forest *f, report *r)
 {
     const observations *o = f->seen;
     name_list stale = {0};
     const tf_frame *first = NULL;
     const char *how = NULL;
+    map parents = {0};
+    list_parents(f->tf, &parents, r);
     for (size_t i = 0; i < tf_count(f->tf); i++) {
         const tf_frame *frame = tf_at(f->tf, i);
         if (!frame->parent || frame->is_static || frame->count < 2)
@@ -139,7 +154,9 @@ static void check_age(const forest *f, report *r)
         double scale = fmax(1, o->time.rate);
         double lag = seen_lag(o, (sighting){frame->stamp, frame->received});
         double quiet = clock_seconds(o->end - frame->received);
-        bool stopped = quiet * fmin(1, o->time.rate) > fmax(MOST_BEHIND, 5 / tf_rate(frame));
+        /* A leaf may be a marker that has gone out of sight. */
+        bool stopped = map_get(&parents, span_of(frame->name)) &&
+                       quiet * fmin(1, o->time.rate) > fmax(MOST_BEHIND, 5 / tf_rate(frame));
         if (!stopped &&
             (!o->time.known || (lag < MOST_BEHIND * scale && -lag < MOST_AHEAD * scale)))
             continue;
@@ -151,6 +168,7 @@ static void check_age(const forest *f, report *r)
                       : report_text(r, "is stamped %.1f s %s the rest of the robot", fabs(lag),
                                     lag > 0 ? "behind" : "ahead of");
     }
+    map_free(&parents, NULL);
     if (!first)
         return;
     finding *late = report_add(

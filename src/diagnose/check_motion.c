@@ -146,6 +146,9 @@ static void report_held(const trace *t, const watch *in, const char *node, const
     f->fix = "Find what makes it hold back: an obstacle, a stale sensor, a lock or an input of "
              "higher priority. Remove that cause; do not bypass a safety node.";
     report_follows(t->report, f, in->name);
+    /* We hear one type of a topic, so with two, a node may only seem silent. */
+    if (!out->count && !t->seen->link.shows_end_types)
+        report_follows(t->report, f, out->name);
 }
 
 static void report_still(const trace *t, const watch *in, const char *node, const watch *odom,
@@ -165,6 +168,11 @@ static void report_still(const trace *t, const watch *in, const char *node, cons
     report_follows(t->report, f, in->name);
 }
 
+static bool is_another_bases(const trace *t, const graph_entry *odom)
+{
+    return odom->providers && seen_in_chain(t->seen, odom->ends->node);
+}
+
 /* A command has reached the end of the chain. `odometry` may be NULL. */
 static void check_wheels(trace *t, const watch *in, const char *node, const watch *odom)
 {
@@ -173,7 +181,7 @@ static void check_wheels(trace *t, const watch *in, const char *node, const watc
     if (!its_own && !t->seen->drives)
         return;
     const graph_entry *nearest = its_own ? NULL : odometry_find(t->seen->graph, in->name);
-    if (nearest)
+    if (nearest && !is_another_bases(t, nearest))
         odom = seen_watch(t->seen, nearest->name);
     if (!odom || odom->journey.readings < 2) {
         if (t->seen->drives)
@@ -285,7 +293,11 @@ static void summarize(const trace *t)
                        zeros ? report_text(r, "%s carried only zeros", zeros->name)
                              : "no velocity was published",
                        seen_seconds(t->seen, entrance));
-        f->fix = "Call diagnose again while a goal or a command is running, to trace it.";
+        f->fix = report_text(
+            r, "Call diagnose again while a goal or a command is running, to trace it.%s",
+            t->seen->link.shows_end_types
+                ? ""
+                : " On a topic with two types, this link hears only one.");
     }
 }
 

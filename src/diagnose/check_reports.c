@@ -1,4 +1,5 @@
 
+#include "base/text.h"
 #include "diagnose/checks.h"
 
 #include <math.h>
@@ -19,11 +20,20 @@ static const char *node_of_component(const observations *o, const char *name)
     return "";
 }
 
+/* ros2_control complains of spare controllers too. check_controllers can tell those apart. */
+static bool is_judged_elsewhere(const observations *o, const component_status *part)
+{
+    bool listed = false;
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        listed |= q->kind == QUERY_CONTROLLERS && !q->failure;
+    return listed && span_is(text_trim(span_of(part->message)), "Not all controllers are active");
+}
+
 static void check_diagnostics(const observations *o, report *r)
 {
     for (const map_entry *e = NULL; (e = map_next(&o->components, e));) {
         const component_status *part = e->value;
-        if (!part || part->level == LEVEL_OK)
+        if (!part || part->level == LEVEL_OK || is_judged_elsewhere(o, part))
             continue;
         const char *state = part->level == LEVEL_WARN    ? "a warning"
                             : part->level == LEVEL_STALE ? "stale data"
@@ -57,9 +67,9 @@ static void check_log(const observations *o, const log_line *const *log, size_t 
 {
     nanos now = o->end + o->wall + o->time.wall_offset;
     map told = {0};
-    for (size_t i = lines; i-- > 0 && log[i]->last > now - RECENT;) {
+    for (size_t i = lines; i-- > 0;) {
         size_t before = told.count;
-        if (log[i]->level < LOG_ERROR)
+        if (log[i]->level < LOG_ERROR || log[i]->last <= now - RECENT)
             continue;
         r->memory.failed |= !map_put(&told, span_of(log[i]->logger));
         if (told.count > before)

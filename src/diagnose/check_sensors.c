@@ -112,16 +112,18 @@ static void check_stamps(const observations *o, const watch *w, report *r)
     report_explains_takers(r, f, w->entry);
 }
 
-/* Many nodes subscribe to optional inputs, so only a scan, or what several wait for, is a fault. */
+/* Many nodes subscribe to optional inputs, so only a scan, or joints that several await, count. */
 static void check_unpublished(const graph_entry *topic, report *r)
 {
     name_list takers = topic_taker_list(topic);
-    bool needed = (is_scan(topic->type) && strstr(topic->name, "scan")) ||
-                  (takers.count > 1 && strcmp(topic->type, ODOMETRY_TYPE) != 0);
+    bool needed =
+        (is_scan(topic->type) && strstr(topic->name, "scan")) ||
+        (takers.count > 1 && (is_scan(topic->type) || strcmp(topic->type, JOINTS_TYPE) == 0));
     finding *f =
         report_add(r, needed ? SEVERITY_WARNING : SEVERITY_INFO, CHECK_SENSOR, topic->name,
                    "%s subscribes to %s, which nobody publishes.", takers.text, topic->name);
     f->fix = "If it is needed, start its driver or check its remapping.";
+    report_follows(r, f, topic->name);
     report_explains_takers(r, f, topic);
     if (strcmp(topic->type, JOINTS_TYPE) == 0)
         report_explains(r, f, "missing transforms");

@@ -78,6 +78,13 @@ static void explain_starved(const graph_end *subscriber, finding *f, report *r)
         report_explains(r, f, subscriber->node);
 }
 
+static const char *type_fix(bool velocity)
+{
+    return velocity ? "Give both ends one type: see enable_stamped_cmd_vel in Nav2, use_stamped in "
+                      "twist_mux or `stamped` in teleop, or put a converter between them."
+                    : "Give both ends one type, or remap one of them to another topic.";
+}
+
 static void check_types(const graph_entry *topic, report *r)
 {
     clash c = find_clash(topic, types_clash);
@@ -91,10 +98,8 @@ static void check_types(const graph_entry *topic, report *r)
                        "it.",
                        who(c.publisher), topic->name, c.publisher->type, who(c.subscriber),
                        c.subscriber->type);
-        f->fix = velocity_is_type(c.publisher->type) && velocity_is_type(c.subscriber->type)
-                     ? "Give both ends one type: see enable_stamped_cmd_vel in Nav2, use_stamped "
-                       "in twist_mux or `stamped` in teleop, or put a converter between them."
-                     : "Give both ends one type, or remap one of them to another topic.";
+        f->fix =
+            type_fix(velocity_is_type(c.publisher->type) && velocity_is_type(c.subscriber->type));
     } else {
         f = report_add(r, level, CHECK_TYPE, topic->name,
                        "%s publishes %s and %s subscribes to it with different definitions of %s "
@@ -104,6 +109,54 @@ static void check_types(const graph_entry *topic, report *r)
         f->fix = "Rebuild both nodes against the same version of the message package.";
     }
     explain_starved(c.subscriber, f, r);
+}
+
+/* The topic of a bridge's line "[Client 1] Subscribed to /topic", or NULL. */
+static const char *subscribed_topic(const log_line *line)
+{
+    static const char words[] = "Subscribed to ";
+    const char *at = node_is_onlooker(line->logger) ? strstr(line->text, words) : NULL;
+    return at ? at + strlen(words) : NULL;
+}
+
+/*
+ * rosapi shows one type for a topic. But as rosbridge subscribes to one that has several, it lists
+ * them in its log, and names the topic in its next line. The latest such subscription is ours.
+ */
+static const char *types_in_bridge_log(const watch *w, const log_line *const *log, size_t lines)
+{
+    static const char words[] = "More than one topic type detected: ";
+    const char *topic = NULL;
+    while (lines && (!topic || strcmp(topic, w->name) != 0))
+        topic = subscribed_topic(log[--lines]);
+    for (size_t i = lines; i-- > 0;) {
+        if (log[i]->last < log[lines]->last - SECOND || subscribed_topic(log[i]))
+            break;
+        if (text_starts(log[i]->text, words) && strstr(log[i]->text, w->type))
+            return log[i]->text + strlen(words);
+    }
+    return NULL;
+}
+
+static void check_types_by_log(const observations *o, const log_line *const *log, size_t lines,
+                               report *r)
+{
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
+        const char *types =
+            !w->failure && topic_takers(w->entry) ? types_in_bridge_log(w, log, lines) : NULL;
+        if (!types)
+            continue;
+        finding *f = report_add(r, SEVERITY_WARNING, CHECK_TYPE, w->name,
+                                "%s has several types, %.200s, and ends that differ do not meet. "
+                                "Its publishers: %s. Its subscribers: %s.",
+                                w->name, types,
+                                w->entry->providers ? topic_publisher_list(w->entry).text : "none",
+                                topic_taker_list(w->entry).text);
+        f->fix = type_fix(velocity_is_type(w->type));
+    }
+    report_skip(
+        r, "type, qos",
+        "this link does not show each end's type and QoS; on the robot, `ros2 topic info -v` does");
 }
 
 static void check_qos(const graph_entry *topic, report *r)
@@ -236,7 +289,7 @@ static void check_near_miss(const observations *o, const graph_entry *wanted, re
         report_explains(r, f, best->name);
 }
 
-void check_wiring(const observations *o, report *r)
+void check_wiring(const observations *o, const log_line *const *log, size_t lines, report *r)
 {
     for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
         const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
@@ -253,7 +306,5 @@ void check_wiring(const observations *o, report *r)
             check_history(o, topic, r);
     }
     if (!o->link.shows_end_types)
-        report_skip(r, "type, qos",
-                    "this link does not show each end's type and QoS; on the robot, "
-                    "`ros2 topic info -v` does");
+        check_types_by_log(o, log, lines, r);
 }

@@ -64,7 +64,7 @@ void check_all(observations *o, report *r)
     const log_line *const *log = logbook_lines(&o->log, &lines);
     check_graph(o, r);
     check_time(o, r);
-    check_wiring(o, r);
+    check_wiring(o, log, lines, r);
     check_controllers(o, r);
     check_nodes(o, r);
     check_sensors(o, r);

@@ -1,4 +1,5 @@
-/* The checks, one family a file. Each turns observations into findings, with no I/O. */
+/* The checks, one family a file. Each turns observations into findings, with no I/O. Where one
+ * takes the log, that is oldest first. */
 #pragma once
 
 #include "diagnose/observations.h"
@@ -8,7 +9,7 @@
 void check_all(observations *o, report *r);
 
 /* Ends of a topic that differ in type or QoS, and names that nearly meet. */
-void check_wiring(const observations *o, report *r);
+void check_wiring(const observations *o, const log_line *const *log, size_t lines, report *r);
 
 /* Sensors that are missing, silent, slow or stale. */
 void check_sensors(const observations *o, report *r);
@@ -25,7 +26,7 @@ void check_controllers(const observations *o, report *r);
 /* TF that is split, cyclic, contested or stale, and sensor frames outside it. */
 void check_frames(const observations *o, report *r);
 
-/* What the robot says of itself on /diagnostics and /rosout. `log` is oldest first. */
+/* What the robot says of itself on /diagnostics and /rosout. */
 void check_reports(const observations *o, const log_line *const *log, size_t lines, report *r);
 
 /* Follows velocity commands to the wheels. */

@@ -105,6 +105,7 @@ typedef struct observations {
 
     map scope;   /* the topics and nodes that the focus is about, unless it is about all */
     map ends;    /* from a node's name to a buf of its topics' graph_end pointers */
+    span space;  /* the namespace whose actions are heard */
     bool drives; /* the focus is about the velocity chain */
     watch *watches;
     query *queries;

@@ -48,16 +48,17 @@ static status prove_link(window *v, nanos patience, error *err)
                      "Check the network and the bridge or router, and call diagnose again");
 }
 
-static status subscribe_all(window *v, error *err)
+static status subscribe_all(window *v, bool logs, nanos deadline, error *err)
 {
     observations *o = v->seen;
-    nanos deadline = clock_now() + LOOKUP_TIME;
     for (size_t i = 0; i < o->watch_count; i++) {
         watch *w = &o->watches[i];
+        if ((w->role == WATCH_LOG) != logs)
+            continue;
         feed_options options = {.tag = (int)i, .limit = w->enough};
-        w->since = clock_now();
         status rc = inbox_watch(v->inbox, v->call, w->name, *w->type ? w->type : NULL, options,
                                 deadline, err);
+        w->since = clock_now();
         if (ends_the_call(rc))
             return rc;
         if (rc && !(w->failure = arena_copy(&o->memory, span_of(err->text))))
@@ -152,8 +153,12 @@ status observe_robot(robot *r, call *c, double seconds, observations *o, error *
     status rc = v.inbox ? read_graph(&v, err) : error_memory(err);
     if (rc == OK)
         rc = plan_observations(o, err);
+    /* The log comes first, for what a bridge says in it about the other subscriptions. */
+    nanos deadline = clock_now() + LOOKUP_TIME;
     if (rc == OK)
-        rc = subscribe_all(&v, err);
+        rc = subscribe_all(&v, true, deadline, err);
+    if (rc == OK)
+        rc = subscribe_all(&v, false, deadline, err);
     if (rc == OK)
         rc = watch_window(&v, seconds, err);
     inbox_free(v.inbox);

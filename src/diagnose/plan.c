@@ -140,6 +140,7 @@ static void put_driving(observations *o, const char *from)
                                         !name_parent(topic->name).size || touches_scope(o, topic)))
             put(o, topic->name);
     }
+    o->space = space;
     o->drives = true;
 }
 
@@ -151,7 +152,7 @@ static status put_action(observations *o, error *err)
         return error_set(err, ERR_NOT_FOUND, "there is no action %s.%s list_actions shows them all",
                          o->name, graph_hint(o->graph, NAME_ACTION, o->name, hint, sizeof hint));
     const char *server = action && action->providers ? action->ends->node : "";
-    const char *space = o->name ? arena_copy(&o->memory, name_parent(o->name)) : NULL;
+    const char *space = o->name ? arena_copy(&o->memory, o->space) : NULL;
     if (!o->name || name_is_mission(o->name) || seen_in_chain(o, server))
         put_driving(o, space && *space ? space : NULL);
     put_node_and_inputs(o, server);
@@ -204,6 +205,9 @@ static status find_scope(observations *o, error *err)
     const graph_entry *topic = o->name ? graph_find(o->graph, NAME_TOPIC, o->name) : NULL;
     if (o->focus == FOCUS_TOPIC && o->name && !topic && graph_has_node(o->graph, o->name))
         o->focus = FOCUS_HEALTH; /* which checks all of that node's topics */
+    o->space = !o->name                 ? span_of("")
+               : o->focus == FOCUS_GOAL ? name_parent(o->name)
+                                        : span_of(o->name);
     if (o->focus == FOCUS_GOAL)
         return put_action(o, err);
     if (o->name && o->focus != FOCUS_TOPIC && check_name(o, err))
@@ -322,12 +326,13 @@ static void choose_actions(choice *c)
     observations *o = c->seen;
     if (o->focus == FOCUS_TOPIC || o->focus == FOCUS_ARM)
         return;
-    span space = !o->name ? span_of("") : name_parent(o->name);
-    if (o->name && o->focus == FOCUS_HEALTH)
-        space = span_of(o->name);
+
     for (size_t i = 0; i < o->graph->counts[NAME_ACTION]; i++) {
         const graph_entry *action = &o->graph->entries[NAME_ACTION][i];
-        if (action->providers && name_is_under(action->name, space))
+        bool drives = name_is_mission(action->name) ||
+                      (action->providers && seen_in_chain(o, action->ends->node));
+        if (action->providers && name_is_under(action->name, o->space) &&
+            (o->focus != FOCUS_MOTION || drives))
             choose_action(c, action, o->name && strcmp(action->name, o->name) == 0);
     }
     graph_entry *unseen = arena_alloc(&o->memory, 1, sizeof *unseen);

@@ -64,7 +64,8 @@ finding *report_add(report *r, severity level, check kind, const char *subject,
     *f = (finding){level, kind, subject, keep(r, evidence, args), .order = r->findings.size};
     va_end(args);
     report_explains(r, f, subject);
-    if (kind != CHECK_CONTROLLER && kind != CHECK_LIFECYCLE && kind != CHECK_DUPLICATE)
+    bool state = kind == CHECK_CONTROLLER || kind == CHECK_LIFECYCLE || kind == CHECK_DUPLICATE;
+    if (!state && level != SEVERITY_INFO)
         report_follows(r, f, subject);
     buf_add(&r->findings, &f, sizeof(finding *));
     return f;

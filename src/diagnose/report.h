@@ -60,8 +60,9 @@ finding *report_add(report *r, severity level, check kind, const char *subject,
 
 /*
  * A finding is a symptom of another if it follows from a name that the other explains. Every
- * finding explains its subject and, unless it is about the state of a node, follows from it.
- * Besides topics and nodes, a name can be a phrase that two checks agree on, such as "log /node".
+ * finding explains its subject and, unless it is info or about the state of a node, follows from
+ * it. Besides topics and nodes, a name can be a phrase that two checks agree on, such as "log
+ * /node".
  */
 void report_explains(report *r, finding *f, const char *name);
 void report_follows(report *r, finding *f, const char *name);

@@ -70,7 +70,7 @@ bool node_is_helper(const char *node)
         "_rclcpp_node",
         "_private",
         "launch_ros",
-        "moveit_",
+        "moveit",
         "spawner",
         "static_transform",
         "interactive_marker",

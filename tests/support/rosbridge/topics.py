@@ -114,6 +114,11 @@ class Topics:
         topic = frame["topic"]
         first = topic not in self.readers
         if first:
+            ends = self._graph.endpoints(Publisher, topic) + self._graph.endpoints(
+                Subscriber, topic
+            )
+            if len(types := list(dict.fromkeys(end.type for end in ends))) > 1:
+                self._bridge.node.log("warning", f"More than one topic type detected: {types}")
             raw = frame.get("compression") == "cbor-raw"
             self.readers[topic] = Reader(
                 self._bridge, topic, self._type(frame), self._qos(frame), raw
