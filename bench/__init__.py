@@ -1,0 +1,1 @@
+"""rosgate's benchmarks. docs/performance.md explains them."""

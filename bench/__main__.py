@@ -1,0 +1,62 @@
+"""Times rosgate beside its peers and its floors, and prints Markdown."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import secrets
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from support.client import REPO
+
+from . import costs, decoding, fleet, heavy, tools
+from .report import Run, row, table
+
+PARTS = {
+    "start": costs.start,
+    "tools": tools.small,
+    "large": tools.large,
+    "replies": costs.replies,
+    "rest": costs.rest,
+    "decoding": decoding.decoding,
+    "pictures": heavy.pictures,
+    "flood": heavy.flood,
+    "crowd": heavy.crowd,
+    "fleet": fleet.fleet,
+}
+ROS_MCP = shlex.quote(str(REPO / ".deps/bench/ros-mcp/bin/ros-mcp"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
+    add = parser.add_argument
+    add("parts", nargs="*", choices=PARTS, metavar="PART", help=f"only these of {', '.join(PARTS)}")
+    add("--match", default="", help="in tools and large, only the rows that hold this text")
+    add("--seed", type=int, default=secrets.randbits(32), help="repeats a run's inputs")
+    add("--peer", action="append", default=[], help="another server's command, with full paths")
+    add("--zenoh", help="the router of a running probe robot on rmw_zenoh, in place of a stand-in")
+    add("--rosbridge", help="the same for its rosbridge")
+    add("--bridge-pid", type=int, help="that rosbridge's process, to measure its CPU time")
+    asked = parser.parse_args()
+    addresses = {"rmw_zenoh": asked.zenoh, "rosbridge": asked.rosbridge}
+    given = {link: url for link, url in addresses.items() if url}
+
+    print(f"Seed {asked.seed}, {os.cpu_count()} cores, load average {os.getloadavg()[0]:.2f}.")
+    print("Times are medians. A figure in brackets is a multiple of rosgate's, through stdio.")
+    with tempfile.TemporaryDirectory() as folder:
+        peers = [ROS_MCP, *asked.peer]
+        run = Run(asked.seed, peers, given, asked.bridge_pid, asked.match, Path(folder))
+        for name in asked.parts or PARTS:
+            with run.attempt(name):
+                PARTS[name](run)
+    table("Targets", "Work", "rosgate", "Beside", "Ratio", "Target", "")
+    for verdict in run.verdicts:
+        row(*verdict)
+    print(f"\nLoad average at the end: {os.getloadavg()[0]:.2f}.")
+    sys.exit("\n".join(run.failures) or 0)
+
+
+main()

@@ -1,0 +1,125 @@
+"""What a server costs besides the time of a call: its start, its memory, its replies, its rest."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from support.client import BINARY, Json
+from support.probe import scan
+
+from . import robots
+from .clients import Reply, Shell, Stdio, connected_peers, peer_name, start_peer
+from .report import MIB, Run, duration, kilobytes, mebibytes, race, row, table
+
+REST = 5.0  # Seconds.
+
+
+def start(run: Run) -> None:
+    memory: dict[str, float] = {}
+
+    def launch(name: str, make: Callable[[], Stdio]) -> float:
+        with make() as server:
+            seconds = server.greet().startup
+            memory[name] = server.memory()
+        return seconds
+
+    with robots.probe(run, "rosbridge") as robot:
+        makers = {peer_name(c): partial(start_peer, run, c, robot.url) for c in run.peers}
+        makers["rosgate"] = partial(Stdio, BINARY, *robot.flags)
+        times = race({name: partial(launch, name, make) for name, make in makers.items()}, 1)
+    table("Start", "Server", "To `tools/list` answered", "Memory")
+    for name, seconds in times.items():
+        row(name, duration(seconds), mebibytes(memory[name]))
+    run.beats("Start to `tools/list` answered", times.pop("rosgate"), times, 75)
+    run.beats("Memory when idle", memory.pop("rosgate"), memory, 4, mebibytes)
+    with robots.probe(run, "rmw_zenoh") as robot, Stdio(BINARY, *robot.flags).greet() as server:
+        assert server.call("list_topics").json
+        run.stays_under("Memory with Zenoh open", server.memory(), 30 * MIB, mebibytes)
+
+
+def cpu_seconds(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # What clock_getcpuclockid gives on Linux.
+
+
+def bridge_cost(pid: int, call: Callable[[], Reply]) -> float:
+    """The bridge's CPU time in a window with one call, less that in a window with none."""
+
+    def spent(work: Callable[[], object]) -> float:
+        begun, before = time.monotonic(), cpu_seconds(pid)
+        work()
+        time.sleep(max(0, begun + 0.6 - time.monotonic()))
+        return cpu_seconds(pid) - before
+
+    return spent(call) - spent(lambda: None)
+
+
+def replies(run: Run) -> None:
+    def calls(tool: str, topic: str, kind: str) -> dict[str, Callable[[], Reply]]:
+        found: dict[str, Callable[[], Reply]] = {}
+        for name, server in {"rosgate": rosgate, **peers}.items():
+            if tool in server.tools:
+                found[name] = partial(server.call, tool, topic=topic)
+            elif server.is_ros_mcp:
+                found[name] = partial(server.call, "subscribe_once", topic=topic, msg_type=kind)
+        return found
+
+    with (
+        robots.probe(run, "rosbridge") as robot,
+        connected_peers(run, robot.url) as peers,
+        Stdio(BINARY, *robot.flags).greet() as rosgate,
+    ):
+        scans = calls("get_topic_snapshot", "/scan", "sensor_msgs/msg/LaserScan")
+        got = {name: call() for name, call in scans.items()}
+        check_scan(got["rosgate"].json["messages"][0])
+        sizes = {name: reply.size for name, reply in got.items() if "ranges" in reply.text}
+        run.beats("A scan's reply, every value exact", sizes.pop("rosgate"), sizes, 3, kilobytes)
+
+        frames = calls("get_camera_image", "/camera/image_raw", "sensor_msgs/msg/Image")
+        got = {name: call() for name, call in frames.items()}
+        assert not any(reply.failed for reply in got.values())
+        assert got["rosgate"].json["picture"] == {"width": 640, "height": 480}
+        table("A VGA frame over rosbridge", "Server", "Reply", "The bridge's CPU")
+        run.stays_under("A VGA frame's reply", got["rosgate"].size, 100_000, kilobytes)
+        costs = {}
+        if pid := robot.pid:
+            costs = race({n: partial(bridge_cost, pid, c) for n, c in frames.items()}, 3, 5, 5)
+        for name, reply in got.items():
+            row(name, kilobytes(reply.size), duration(costs[name]) if costs else "no --bridge-pid")
+        run.beats("The bridge's CPU for a VGA frame", costs.pop("rosgate", math.nan), costs, 10)
+
+
+def check_scan(message: Json) -> None:
+    sent = scan(1080)["ranges"]
+    finite = np.isfinite(sent)
+    assert np.array_equal(np.array(message["ranges"], "float32")[finite], sent[finite])
+
+
+def wake_ups(pid: int) -> int:
+    texts = (file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/status"))
+    return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in texts)
+
+
+def rest(run: Run) -> None:
+    for link in ("rmw_zenoh", "rosbridge"):
+        with (
+            robots.probe(run, link) as robot,
+            Stdio(BINARY, *robot.flags).greet() as server,
+            robot.floor() as floor,
+        ):
+            assert server.call("get_topic_snapshot", topic="/scan").json["received"]
+            assert server.call("view_scene").json["layers"]
+            time.sleep(REST)  # Spare connections close first.
+            before = {process: wake_ups(process.child.pid) for process in (server, floor)}
+            time.sleep(REST)
+            ours, bare = (wake_ups(process.child.pid) - before[process] for process in before)
+            seen = (Shell(robot.flags).call("describe", name=n) for n in ("/scan", "/tf", "/odom"))
+            left = sum(len(reply.json["subscribers"]) for reply in seen)
+        shown = f"{left} subscriptions, {ours} wake-ups", f"floor: {bare} wake-ups", ""
+        # The window holds two of Zenoh's keep-alives, or three.
+        met = left == 0 and ours <= 1.5 * bare
+        run.verdict(f"{REST:g} s at rest, {link}", *shown, "keep-alives only", met)

@@ -1,0 +1,118 @@
+"""The robots that are measured. A stand-in has a process of its own, which this file runs."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from support.client import BUILD, REPO
+from support.model import LATCHED
+from support.proxy import HOST
+from support.standin import StandIn
+from support.zenoh_front import open_client
+
+from . import inputs
+from .clients import Process, Shell
+from .report import Run
+
+STANDINS = {"rmw_zenoh": "rmw_zenoh", "rosbridge": "rosbridge-2.7", "ros2dds": "ros2dds"}
+FRAMES = {"/vga": (640, 480), "/full_hd": (1920, 1080)}
+
+
+@dataclass
+class Robot:
+    link: str
+    url: str
+    pid: int | None  # Of what serves the link.
+
+    @property
+    def flags(self) -> list[str]:
+        return ["--rosbridge" if self.link == "rosbridge" else "--zenoh", self.url]
+
+    def floor(self) -> Process:
+        program = "floor_rosbridge" if self.link == "rosbridge" else "floor_zenoh"
+        return Process(BUILD / program, self.url)
+
+    def key(self, name: str) -> str:
+        """The Zenoh key of a topic or service."""
+        if self.link == "ros2dds":
+            return name[1:]
+        pattern = f"@ros2_lv/**/{name.replace('/', '%')}/**"
+        with open_client(self.url) as session:
+            token = next(r.ok for r in session.liveliness().get(pattern) if r.ok)
+            chunks = str(token.key_expr).split("/")
+        return f"{chunks[1]}{name}/{chunks[10]}/{chunks[11]}"
+
+
+@contextlib.contextmanager
+def standin(run: Run, link: str, kind: str) -> Iterator[Robot]:
+    command = sys.executable, "-m", "bench.robots", link, kind, run.seed
+    with Process(*command, env={"PYTHONPATH": "tests"}, cwd=REPO) as process:
+        yield Robot(link, process.line().decode().strip(), process.child.pid)
+
+
+@contextlib.contextmanager
+def probe(run: Run, link: str) -> Iterator[Robot]:
+    """The probe robot that was given for this link, or else a stand-in for it."""
+    if link not in run.given:
+        with standin(run, link, "probe") as robot:
+            yield robot
+        return
+    robot = Robot(link, run.given[link], run.bridge_pid)
+    if "probe_msgs/msg/Awkward" not in Shell(robot.flags).call("list_topics").text:
+        sys.exit(f"No probe robot answers at {robot.url}, and the benchmarks would drive another.")
+    yield robot
+
+
+def add_large(bot: StandIn, seed: int) -> None:
+    """Everything is latched, so that no call waits for a publisher's period."""
+    rng = np.random.default_rng(seed)
+    node = bot.node("/large")
+    base = {"header": {"frame_id": "map"}, "child_frame_id": "base_link"}
+    tree = inputs.transforms(rng, 200)["transforms"] + [base]
+    messages = {
+        "/map": ("nav_msgs/msg/OccupancyGrid", inputs.floor_plan(rng, 4000)),
+        "/cloud": ("sensor_msgs/msg/PointCloud2", inputs.cloud(rng, 300_000)),
+        "/plan": ("nav_msgs/msg/Path", inputs.path(rng, 5000)),
+        "/tf_static": ("tf2_msgs/msg/TFMessage", {"transforms": tree}),
+        **{name: ("sensor_msgs/msg/Image", inputs.image(seed, *FRAMES[name])) for name in FRAMES},
+    }
+    for name, (kind, message) in messages.items():
+        node.publisher(name, kind, message, qos=LATCHED)
+    node.publisher("/flood", "std_msgs/msg/Int64")
+    node.subscriber("/plan_in", "nav_msgs/msg/Path")
+    plan = {"plan": inputs.path(rng, 500)}
+    request = "geometry_msgs/PoseStamped start\ngeometry_msgs/PoseStamped goal\nfloat32 tolerance"
+    bot.define("nav_msgs/srv/GetPlan", f"{request}\n---\nPath plan")
+    node.service("/get_plan", "nav_msgs/srv/GetPlan", lambda _: plan)
+    for i in range(500):
+        node.parameter(f"gains.joint_{i}", float(rng.normal()))
+    add_crowd(bot, 500)
+
+
+def add_crowd(bot: StandIn, topics: int) -> None:
+    for i in range(topics // 10):
+        node = bot.node(f"/cell_{i}/driver", bare=True)
+        node.service("reset", "std_srvs/srv/Trigger", lambda _: {})
+        for j in range(10):
+            node.publisher(f"sensor_{j}", "std_msgs/msg/Float64")
+
+
+def serve(link: str, kind: str, seed: str) -> None:
+    """`kind` is probe, large or a number of topics. Ends when its input does."""
+    bot = StandIn(STANDINS[link], probe=kind == "probe")
+    if kind == "large":
+        add_large(bot, int(seed))
+    elif kind != "probe":
+        add_crowd(bot, int(kind))
+    # Past the tests' proxy, which would only add its own time.
+    print(f"{'ws://' if link == 'rosbridge' else 'tcp/'}{HOST}:{bot.front.port}", flush=True)
+    sys.stdin.read()
+    bot.close()
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

@@ -1,0 +1,10 @@
+# The floors link only the library that they use, so that nothing of rosgate is in their times.
+add_executable(floor_zenoh EXCLUDE_FROM_ALL bench/floor_zenoh.c)
+target_link_libraries(floor_zenoh PRIVATE zenohc::lib)
+add_executable(floor_rosbridge EXCLUDE_FROM_ALL bench/floor_rosbridge.c)
+target_link_libraries(floor_rosbridge PRIVATE PkgConfig::LIBS)
+add_executable(floor_jpeg EXCLUDE_FROM_ALL bench/floor_jpeg.c)
+target_link_libraries(floor_jpeg PRIVATE PkgConfig::LIBS)
+add_executable(decode EXCLUDE_FROM_ALL bench/decode.c)
+target_link_libraries(decode PRIVATE rosgate_core)
+add_custom_target(bench_programs DEPENDS floor_zenoh floor_rosbridge floor_jpeg decode)
