@@ -1,6 +1,7 @@
 /* Keys, tokens and attachments, against bytes recorded from rmw_zenoh 0.2.10 and 0.2.3. */
 #include "base/text.h"
 #include "link/zenoh/config.h"
+#include "link/zenoh/raw.h"
 #include "link/zenoh/wire.h"
 
 #include <setjmp.h>
@@ -160,6 +161,25 @@ static void endpoints_are_spelt_one_way(void **state)
         assert_int_equal(zenoh_endpoint_canonical(bad[i], endpoint, &err), ERR_INPUT);
 }
 
+/* The library aborts on some runs of wildcards. */
+static void no_short_key_ends_the_process(void **state)
+{
+    (void)state;
+    static const char *const parts[] = {"", "a", "/", "*", "$*", "$"};
+    for (size_t code = 0; code < 46656; code++) { /* each run of up to six parts */
+        arena memory = {0};
+        buf text = {0};
+        const char *key = NULL;
+        error err;
+        for (size_t rest = code; rest; rest /= COUNT(parts))
+            buf_add_text(&text, parts[rest % COUNT(parts)]);
+        if (raw_key_canonical(&memory, buf_span(&text), &key, &err) == OK)
+            assert_int_equal(z_keyexpr_is_canon(key, strlen(key)), Z_OK);
+        buf_free(&text);
+        arena_free(&memory);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +188,7 @@ int main(void)
         cmocka_unit_test(damaged_tokens_never_give_a_wildcard),
         cmocka_unit_test(attachments_match_the_recordings),
         cmocka_unit_test(endpoints_are_spelt_one_way),
+        cmocka_unit_test(no_short_key_ends_the_process),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,7 +52,7 @@ def test_a_bad_or_dead_endpoint_is_an_error(client):
     assert client.call("zenoh_info")["connected"]
 
 
-@pytest.mark.parametrize("key", ["a//b", "a/*b", "a#b", "/", "**/a/" * 5 + "b", "a" * 3000])
+@pytest.mark.parametrize("key", ["a//b", "a/*b", "a#b", "a$*$*b", "/", "**/a/" * 5 + "b", "a" * 3000])
 def test_a_bad_key_is_an_error(client, key):
     for tool, arguments in [("zenoh_put", {"value": "x"}), ("zenoh_subscribe", {})]:
         assert "key expression" in client.call(tool, key=key, **arguments)["error"]

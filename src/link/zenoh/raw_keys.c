@@ -29,7 +29,8 @@ status raw_key_canonical(arena *memory, span key, const char **out, error *err)
     size_t size = key.size;
     if (size > KEY_MAX)
         return error_set(err, ERR_LIMIT, "a key expression may have at most %d bytes", KEY_MAX);
-    if (strlen(text) != size || z_keyexpr_canonize(text, &size) != Z_OK)
+    /* Zenoh 1.7.2 aborts the process as it folds `$*$*`. */
+    if (strlen(text) != size || strstr(text, "$*$*") || z_keyexpr_canonize(text, &size) != Z_OK)
         return error_set(
             err, ERR_INPUT,
             "'%.*s' is not a key expression. Use parts with one `/` between them and "
