@@ -8,6 +8,15 @@
 /* The list is latched, so it comes at once or not at all. */
 #define LATCHED_TIME SECOND
 
+/* For the result of a goal that ended just as the wait did. */
+#define RESULT_GRACE (100 * MILLISECOND)
+
+/* A caller that waits has a time-out, which look-ups must keep to as well. */
+static nanos time_limit(nanos until)
+{
+    return until > clock_now() ? until : NEVER;
+}
+
 static int by_acceptance(const void *a, const void *b)
 {
     nanos first = ((const listed_goal *)a)->accepted, second = ((const listed_goal *)b)->accepted;
@@ -58,14 +67,14 @@ status action_list_goals(robot *r, call *c, const char *action, const goal_id *i
 {
     char topic[ROS_NAME_MAX + 16];
     snprintf(topic, sizeof topic, "%s/_action/status", action);
-    nanos deadline = clock_now() + LOOKUP_TIME;
+    nanos limit = time_limit(until), deadline = clock_earlier(clock_now() + LOOKUP_TIME, limit);
     *heard = false;
     inbox *in = inbox_new(r);
     status rc = in ? check_exists(r, c, action, deadline, err) : error_memory(err);
     if (rc == OK)
         rc = inbox_watch(in, c, topic, "action_msgs/msg/GoalStatusArray",
                          (feed_options){.newest = true}, deadline, err);
-    deadline = clock_now() + LATCHED_TIME;
+    deadline = clock_earlier(clock_now() + LATCHED_TIME, limit);
     for (bool waiting = true; rc == OK && waiting;) {
         sample *s = NULL;
         value root;
@@ -109,6 +118,7 @@ status action_ask_about_goal(robot *r, call *c, nanos until, goal_report *report
 {
     buf goals = {0};
     bool heard = false;
+    nanos limit = time_limit(until);
     status rc = action_list_goals(r, c, report->action, &report->id, until, &goals, &heard, err);
     const listed_goal *listed = find_listed(&goals, &report->id);
     if (rc == OK && !listed)
@@ -121,8 +131,9 @@ status action_ask_about_goal(robot *r, call *c, nanos until, goal_report *report
         report->status = listed->status;
         report->over = listed->status >= GOAL_SUCCEEDED;
         report->why = (error){0};
+        nanos deadline = clock_earlier(clock_now() + LOOKUP_TIME, limit) + RESULT_GRACE;
         if (report->over)
-            action_fetch_result(r, c, clock_now() + LOOKUP_TIME, report);
+            action_fetch_result(r, c, deadline, report);
     }
     buf_free(&goals);
     return rc;

@@ -147,22 +147,20 @@ static void subscribe(void *context, size_t index)
     call *c = all->tool->call;
     size_t layers = all->scene->count;
     error err = {0};
-    nanos setup = clock_now() + LOOKUP_TIME;
-    setup = setup > all->deadline ? setup : all->deadline; /* a map may come as we subscribe */
     if (index < layers) {
         const layer *l = &all->scene->layers[index];
 
         feed_options options = {.tag = (int)index, .newest = true};
         if (l->kind != LAYER_KINDS &&
-            inbox_watch(all->inbox, c, l->topic, all->sources[index].type_name, options, setup,
-                        &err))
+            inbox_watch(all->inbox, c, l->topic, all->sources[index].type_name, options,
+                        all->deadline, &err))
             all->sources[index].failure = err;
     } else if (index < layers + all->navigator_count) {
         char topic[ROS_NAME_MAX + 16];
         snprintf(topic, sizeof topic, "%s/_action/status", all->navigators[index - layers]);
         inbox_watch(all->inbox, c, topic, "action_msgs/msg/GoalStatusArray",
-                    (feed_options){.tag = TAG_GOALS}, setup, &err); /* only a hint */
-    } else if (tf_watch(all->inbox, c, setup, &err)) {
+                    (feed_options){.tag = TAG_GOALS}, all->deadline, &err); /* only a hint */
+    } else if (tf_watch(all->inbox, c, all->deadline, &err)) {
         all->tf_failure = err;
     }
 }
@@ -217,13 +215,19 @@ static bool is_expected(const gathering *all, size_t index)
     return all->sources[index].named || all->scene->layers[index].kind <= LAYER_SCAN;
 }
 
+/* When to ask why a layer is silent: early enough for the answer to come within the time-out. */
+static nanos ask_time(const gathering *all)
+{
+    return all->start + clock_earlier(ASK_TIME, (all->deadline - all->start) / 2);
+}
+
 /* Until when a layer that has no message is awaited. */
 static nanos patience_for(const gathering *all, size_t index, bool whole)
 {
     const source *src = &all->sources[index];
     layer_kind kind = all->scene->layers[index].kind;
     if (is_expected(all, index) && !src->asked)
-        return all->start + ASK_TIME;
+        return ask_time(all);
     if (src->named || kind <= LAYER_COSTMAP)
         return all->deadline;
     if (kind == LAYER_SCAN || (kind == LAYER_ODOMETRY && !whole))
@@ -271,7 +275,7 @@ static void explain(gathering *all, size_t index)
     graph *g = NULL;
     error ignored;
     if (robot_graph(t->robot, t->call, GRAPH_TOPICS | GRAPH_ENDS, topic.name,
-                    clock_now() + ASK_TIME, &g, &ignored))
+                    clock_earlier(clock_now() + ASK_TIME, all->deadline), &g, &ignored))
         g = NULL;
     silence why;
     silence_explain(g, &topic, &all->link, &why);
@@ -301,7 +305,7 @@ static status listen_for_layers(gathering *all, error *err)
             take(all, s);
         if (rc != ERR_TIMEOUT)
             return rc;
-        if (now >= clock_earlier(all->start + ASK_TIME, all->deadline))
+        if (now >= ask_time(all))
             explain_silent(all);
         until = next_look(all, now);
     }
@@ -313,12 +317,12 @@ status scene_gather(tool_call *t, scene *s, graph **g, error *err)
     gathering *all = arena_alloc(&t->memory, 1, sizeof *all);
     if (!all)
         return error_memory(err);
-    status rc = robot_graph(t->robot, t->call, GRAPH_TOPICS | GRAPH_ACTIONS, NULL,
-                            clock_now() + LOOKUP_TIME, g, err);
+    nanos deadline = clock_after(arg_number(t, "timeout"));
+    status rc =
+        robot_graph(t->robot, t->call, GRAPH_TOPICS | GRAPH_ACTIONS, NULL, deadline, g, err);
     if (rc)
         return rc;
-    *all = (gathering){t, s, *g, inbox_new(t->robot),
-                       .deadline = clock_after(arg_number(t, "timeout"))};
+    *all = (gathering){t, s, *g, inbox_new(t->robot), .deadline = deadline};
     robot_get_link_info(t->robot, &all->link);
     rc = all->inbox ? add_named(all, err) : error_memory(err);
     if (rc)

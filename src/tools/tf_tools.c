@@ -22,11 +22,8 @@ typedef struct hearing {
 
 static status hearing_start(hearing *h, tool_call *t, error *err)
 {
-    /* A short window is for listening; connecting may take its usual time. */
-    nanos setup = clock_now() + LOOKUP_TIME;
-    *h = (hearing){.tool = t, .inbox = inbox_new(t->robot)};
-    status rc = h->inbox ? tf_watch(h->inbox, t->call, setup, err) : error_memory(err);
-    h->deadline = clock_after(arg_number(t, "timeout"));
+    *h = (hearing){t, inbox_new(t->robot), .deadline = clock_after(arg_number(t, "timeout"))};
+    status rc = h->inbox ? tf_watch(h->inbox, t->call, h->deadline, err) : error_memory(err);
     h->explain_at = listener_explain_time(h->deadline);
     return rc;
 }

@@ -69,12 +69,12 @@ def test_mistyped_frames_and_silence_are_explained(make_robot, start_rosgate):
     bot = make_robot()
     node = bot.node("/base")
     client = start_rosgate(*bot.flags)
-    empty = client.call("get_tf_tree", timeout=0.2)
+    empty = client.call("get_tf_tree", timeout=1)
     assert (empty["frame_count"], empty["frames"], empty["tree"]) == (0, {}, {})
     assert empty["roots"] == [] and "no topic /tf" in empty["hint"]
     broadcast(node, edge("base_link", "laser"))
     assert lookup(client, "base_link", "laser")["static"]
-    assert "Did you mean laser?" in lookup(client, "base_link", "lazer", timeout=0.2)["hint"]
+    assert "Did you mean laser?" in lookup(client, "base_link", "lazer", timeout=1)["hint"]
 
 
 @one_link
@@ -136,11 +136,11 @@ def test_a_broken_tree_is_shown_with_its_problems(make_robot, start_rosgate):
     )
     client = start_rosgate(*bot.flags)
     assert "two parents" in lookup(client, "map", "base_link")["problems"][0]
-    problems = " ".join(client.call("get_tf_tree", timeout=0.2)["problems"])
+    problems = " ".join(client.call("get_tf_tree", timeout=1)["problems"])
     for part in ("'a' is its own", "length 1", "not finite", "itself", "empty frame", "255 bytes"):
         assert part in problems
-    assert "cycle" in lookup(client, "map", "a", timeout=0.2)["hint"]
-    assert "length 1" in lookup(client, "map", "imu", timeout=0.2)["hint"]
+    assert "cycle" in lookup(client, "map", "a", timeout=1)["hint"]
+    assert "length 1" in lookup(client, "map", "imu", timeout=1)["hint"]
 
 
 @one_link
@@ -149,6 +149,6 @@ def test_a_tree_past_the_limit_is_cut_and_says_so(make_robot, start_rosgate):
     broadcast(bot.node("/base"), *(edge("world", f"tag{n}") for n in range(10_010)))
     client = start_rosgate(*bot.flags)
     assert lookup(client, "tag0", "tag9000")["static"]
-    tree = client.call("get_tf_tree", timeout=0.3)
+    tree = client.call("get_tf_tree", timeout=2)
     assert len(tree.text) <= 32_000 and tree["omitted"] and tree["frame_count"] == 9_999
     assert "11 transforms were left out" in tree["problems"][0]
