@@ -44,6 +44,9 @@ status listener_next(listener *l, sample **out, error *err)
     if (rc == OK) {
         l->received++;
         l->hint = NULL;
+    } else if (!l->received && inbox_dropped(l->inbox)) {
+        l->hint = "Messages came, but rosgate held too many to keep them. Try again with fewer "
+                  "calls at once.";
     }
     return rc;
 }

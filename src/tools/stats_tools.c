@@ -226,7 +226,9 @@ static void write_watch(buf *out, const survey *all, const watch *w, nanos end)
     if (w->arrivals.latched)
         jw_uint(out, "latched", w->arrivals.latched);
     write_timing(out, w, end);
-    if (!w->heard && w->hint)
+    if (!w->heard && inbox_dropped(all->inbox))
+        jw_string(out, "hint", "Its messages may be among those dropped. Measure it alone.");
+    else if (!w->heard && w->hint)
         jw_string(out, "hint", w->hint);
     if (w->undecodable && w->decode_all)
         jw_printf(out, "undecodable", "%zu messages: %s", w->undecodable, w->why_undecodable.text);
