@@ -10,6 +10,7 @@
 #include "tools/table.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
 
@@ -150,6 +151,9 @@ int main(int argc, char **argv)
 {
     /* OpenSSL's clean-up at exit frees the state of a detached thread that is still freeing it. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+    /* Left to itself, glibc keeps freed camera frames in each thread's heap. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     options o;
     error err;
     int exit_code = options_parse(argc, argv, &o, &err) == OK ? dispatch(&o) : fail(&err);

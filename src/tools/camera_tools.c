@@ -7,6 +7,10 @@
 
 enum { BYTES_UNASKED_MAX = 4 << 10, BYTES_ASKED_MAX = 4 << 20, CAMERAS_NAMED = 6 };
 
+/* Unpacking a frame can take as much memory again, and more, so large ones take turns. */
+enum { LARGE_FRAME = 8 << 20 };
+static pthread_mutex_t large_turn = PTHREAD_MUTEX_INITIALIZER;
+
 static bool is_camera_type(const char *type_name)
 {
     return text_ends(type_name, "/Image") || text_ends(type_name, "/CompressedImage");
@@ -113,6 +117,9 @@ static status show(tool_call *t, const target *topic, const sample *s, error *er
     if (s->latched)
         jw_bool(t->out, "latched", true);
 
+    bool is_large = s->message.bytes.size > LARGE_FRAME;
+    if (is_large)
+        pthread_mutex_lock(&large_turn);
     buf scratch = {0};
     camera_picture picture = {0};
     span data = value_bytes(value_get(root, "data"), &scratch);
@@ -129,6 +136,8 @@ static status show(tool_call *t, const target *topic, const sample *s, error *er
     }
     camera_picture_free(&picture);
     buf_free(&scratch);
+    if (is_large)
+        pthread_mutex_unlock(&large_turn);
     return rc;
 }
 
