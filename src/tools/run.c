@@ -2,16 +2,48 @@
 #include "tools/args.h"
 #include "tools/table.h"
 
-enum { ROBOTS_AT_ONCE = 256 };
+/*
+ * A router's work for one subscription grows with its graph. With a whole fleet's at once it falls
+ * behind, and healthy robots look late or silent.
+ */
+enum { ROBOTS_AT_ONCE = 256, ROBOTS_PER_ROUTER = 25 };
 
 typedef struct fleet_run {
     const tool_call *parent;
     tool_result *results;
+    pthread_mutex_t lock; /* guards the rest */
+    waitlist turns;
+    size_t *busy; /* for each router, at the index of its first robot */
 } fleet_run;
+
+static bool share_router(const robot *a, const robot *b)
+{
+    const link_settings *x = &robot_get_settings(a)->link, *y = &robot_get_settings(b)->link;
+    return !x->rosbridge && !y->rosbridge && x->zenoh && y->zenoh &&
+           strcmp(x->zenoh, y->zenoh) == 0;
+}
+
+/* Waits for a place at the robot's router, and gives the count to lower. A stop never waits. */
+static size_t *take_turn(fleet_run *run, size_t index)
+{
+    const tool_call *t = run->parent;
+    size_t first = 0;
+    while (first < index && !share_router(t->fleet->robots[first], t->fleet->robots[index]))
+        first++;
+    error cancelled; /* which the tool reports */
+    pthread_mutex_lock(&run->lock);
+    while (!(t->tool->flags & TOOL_URGENT) && run->busy[first] >= ROBOTS_PER_ROUTER &&
+           call_wait(t->call, &run->turns, &run->lock, NEVER, &cancelled) == OK)
+        continue;
+    run->busy[first]++;
+    pthread_mutex_unlock(&run->lock);
+    return &run->busy[first];
+}
 
 static void run_on_one(void *context, size_t index)
 {
-    const fleet_run *run = context;
+    fleet_run *run = context;
+    size_t *busy = take_turn(run, index);
     tool_call t = *run->parent;
     t.robot = t.fleet->robots[index];
     t.memory = (arena){0};
@@ -22,16 +54,23 @@ static void run_on_one(void *context, size_t index)
     error err = {0};
     result_finish(&t, t.tool->run(&t, &err), &err);
     arena_free(&t.memory);
+    pthread_mutex_lock(&run->lock);
+    --*busy;
+    waitlist_wake(&run->turns);
+    pthread_mutex_unlock(&run->lock);
 }
 
 /* Failures come first, so that the budget never cuts them before a success. */
 static status run_on_all(tool_call *t, error *err)
 {
     size_t count = t->fleet->count, failures = 0;
-    fleet_run run = {t, arena_alloc(&t->memory, count, sizeof *run.results)};
-    if (!run.results)
+    fleet_run run = {t, arena_alloc(&t->memory, count, sizeof *run.results),
+                     PTHREAD_MUTEX_INITIALIZER,
+                     .busy = arena_alloc(&t->memory, count, sizeof *run.busy)};
+    if (!run.results || !run.busy)
         return error_memory(err);
     run_side_by_side(count, ROBOTS_AT_ONCE, run_on_one, &run);
+    pthread_mutex_destroy(&run.lock);
     jw_array(t->out, "robots");
     for (size_t i = 0; i < count; i++) {
         if (run.results[i].code != OK) {

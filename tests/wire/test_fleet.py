@@ -140,3 +140,12 @@ def test_simulated_robots_behind_linked_routers(start_rosgate):
         unsure = start_rosgate("--zenoh", second).call("list_nodes")
         assert "domain 0, domain 1, domain 2" in unsure["error"]
         rosgate.close()
+
+
+def test_more_robots_than_one_router_takes_at_once_each_get_their_turn(start_rosgate):
+    with simulator("--robots", "27") as endpoint:
+        robots = {f"rover{i}": {"zenoh": endpoint, "domain": i} for i in range(27)}
+        rosgate = start_rosgate(config={"robots": robots})
+        result = rosgate.call("diagnose", robot="*", focus="topic", name="/scan", duration=0.2)
+    assert not result.is_error
+    assert [one["robot"] for one in result["robots"]] == list(robots)
