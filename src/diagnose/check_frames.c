@@ -41,6 +41,8 @@ static const char *find_gap(const observations *o, const tf_buffer *tf)
             continue;
         if (w->failure || tf->dropped || tf->unreadable || o->dropped)
             return "not every transform could be read";
+        if (w->role == WATCH_TF_STATIC && !w->count && !w->latched)
+            return "tf_static has publishers, but none of their latched transforms came";
         if (w->role == WATCH_TF_STATIC && lacks_history(o, w))
             return "another client of the bridge holds tf_static, so only part of it was replayed";
         if (w->role == WATCH_TF && seen_seconds(o, w) * fmin(1, o->time.rate) < LEAST_WINDOW)

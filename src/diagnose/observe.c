@@ -144,7 +144,8 @@ static void fetch_outcome(window *v)
         return;
     }
     goal_report_free(&ours);
-    action_fetch_result(v->robot, v->call, clock_now() + ANSWER_TIME, goal);
+    /* The action's type may have to be learnt from the robot first. */
+    action_fetch_result(v->robot, v->call, clock_now() + 3 * ANSWER_TIME, goal);
 }
 
 status observe_robot(robot *r, call *c, double seconds, observations *o, error *err)

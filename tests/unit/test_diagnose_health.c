@@ -434,6 +434,16 @@ static void trees_that_are_apart_on_purpose(void **state)
     hear("/tf_static", 0, 0, EDGE("mast", "camera"));
     judge(0);
     expect_text("only part of it was replayed");
+
+    scene(FOCUS_HEALTH, NULL); /* the history did not come */
+    pub("/x", "/tf_static", TF);
+    pub("/x", "/tf", TF);
+    pub("/x", "/scan", SCAN_TYPE);
+    listen_to_it();
+    flow("/tf", 10, 0, EDGE("odom", "base"));
+    flow("/scan", 10, 0, IN_FRAME("laser"));
+    judge(0);
+    expect_text("none of their latched transforms came");
 }
 
 static void the_robots_own_reports(void **state)

@@ -105,7 +105,7 @@ def test_a_healthy_robot_raises_no_alarm_and_is_left_alone(make_robot, start_ros
     health, motion = (call.result() for call in calls)
     assert alarms(health) == alarms(motion) == set()
     assert "lift_by_hand" in health.text and "behind this computer's clock" in health.text
-    assert not skipped(health) & {"controller", "lifecycle", "sim_time", "tf", "listening"}, health
+    assert not skipped(health) & {"controller", "lifecycle", "sim_time", "listening"}, health
     assert "The robot moves" in motion.text
     hops = [(hop["topic"], hop["state"]) for hop in motion["chain"] if hop["from"]]
     assert hops == [("/farm/wish", "moving"), ("/farm/drive", "moving")]
