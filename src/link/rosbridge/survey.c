@@ -101,6 +101,9 @@ static status type_services(survey *s, error *err)
     nanos deadline = s->deadline;
     s->deadline -= s->only ? 0 : (deadline - clock_now()) / 2;
     status rc = s->only ? OK : type_common_services(s, err);
+    /* rosapi's own thirty matter least, so they come last. */
+    for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
+        rc = strstr(e->key, "/rosapi/") ? OK : type_service(s, e, err);
     for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
         rc = type_service(s, e, err);
     s->deadline = deadline;
