@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from typing import Any
 
@@ -39,6 +40,7 @@ class Ros2dds(ZenohFront):
     def __init__(self, graph: Graph, namespace: str = "", connect: str | None = None) -> None:
         super().__init__(graph, connect)
         self.prefix = namespace.strip("/")
+        self.route_delays: list[float] = []  # how late the next answers about routes are
         self._routes: dict[tuple[type, str], Route] = {}
         self.declare_token(self, f"@/{self.zid}/@ros2_lv")
         self.declare_queryable(self, f"@/{self.zid}/ros2/**", self._answer_admin)
@@ -129,7 +131,7 @@ class Ros2dds(ZenohFront):
             return None
         return self.serve(route.endpoints[0], payload, lambda r: query.reply(route.key, r.cdr))
 
-    def _answer_admin(self, query: zenoh.Query) -> None:
+    def _answer_admin(self, query: zenoh.Query) -> asyncio.Task[None] | None:
         config = {"namespace": f"/{self.prefix}", "domain": 0}
         entries: Message = {"version": "v1.10.0", "config": config}
         for node in self.graph.nodes:
@@ -144,10 +146,21 @@ class Ros2dds(ZenohFront):
                 "dds_reader": f"{id(route):032x}" if self.wants(route.endpoints[0]) else "",
                 "local_nodes": sorted({endpoint.node.name for endpoint in route.endpoints}),
             }
-        for path, value in entries.items():
-            key = f"@/{self.zid}/ros2/{path}"
-            if query.key_expr.intersects(key):
-                query.reply(key, json.dumps(value), encoding="application/json")
+
+        def reply() -> None:
+            for path, value in entries.items():
+                key = f"@/{self.zid}/ros2/{path}"
+                if query.key_expr.intersects(key):
+                    query.reply(key, json.dumps(value), encoding="application/json")
+
+        async def reply_after(seconds: float) -> None:
+            await asyncio.sleep(seconds)
+            reply()
+
+        if self.route_delays and "/route/" in str(query.key_expr):
+            return asyncio.create_task(reply_after(self.route_delays.pop(0)))
+        reply()
+        return None
 
     def _describe(self, node: Node) -> Message:
         lists: Message = {

@@ -188,3 +188,15 @@ def test_an_undecodable_payload_is_shown_with_the_reason(make_robot, start_rosga
         "_bytes": 68,
         "_hex": payload[:48].hex(),
     }
+
+
+@pytest.mark.links("ros2dds")
+def test_calls_that_start_together_all_get_the_latched_value(make_robot, start_rosgate):
+    """An idle bridge replays the history once, to whoever subscribes first."""
+    bot = make_robot()
+    bot.node("/n").publisher("/name", "std_msgs/msg/String", {"data": "kept"}, qos=LATCHED)
+    rosgate = start_rosgate(*bot.flags)
+    rosgate.call("list_topics")
+    bot.front.route_delays = [0.15, 0.4]
+    calls = [rosgate.start("get_topic_snapshot", topic="/name", count=2, timeout=2) for _ in "ab"]
+    assert [call.result()["messages"] for call in calls] == [[{"data": "kept"}]] * 2

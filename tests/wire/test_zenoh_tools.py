@@ -52,7 +52,9 @@ def test_a_bad_or_dead_endpoint_is_an_error(client):
     assert client.call("zenoh_info")["connected"]
 
 
-@pytest.mark.parametrize("key", ["a//b", "a/*b", "a#b", "a$*$*b", "/", "**/a/" * 5 + "b", "a" * 3000])
+@pytest.mark.parametrize(
+    "key", ["a//b", "a/*b", "a#b", "a$*$*b", "/", "**/a/" * 5 + "b", "a" * 3000]
+)
 def test_a_bad_key_is_an_error(client, key):
     for tool, arguments in [("zenoh_put", {"value": "x"}), ("zenoh_subscribe", {})]:
         assert "key expression" in client.call(tool, key=key, **arguments)["error"]
@@ -186,6 +188,7 @@ def test_list_keys_counts_and_types(link, bot, client, peer):
     running = client.start("zenoh_list_keys", duration_secs=2)
     matching = client.start("zenoh_list_keys", duration_secs=2, match="demo")
     peer.wait_subscribed("demo/x")
+    out.wait_subscribed()
     for _ in range(3):
         out.publish({})
         peer.session.put("demo/x", "1")

@@ -15,12 +15,18 @@
 
 enum { OBSERVED_SAMPLES = 8, SENDERS_MAX = 4096 };
 
+/* The channels on one latched key of a bridge: those open now, and all since none was. */
+typedef struct readers {
+    size_t open, joined;
+} readers;
+
 struct channel {
     connection *connection;
     outlet *outlet;
     const ros_type *type;
     zenoh_flavour flavour;
     listener *live, *buffers;
+    map_entry *readers; /* in the connection's latched_readers, or NULL */
     buf queries;
     atomic_int observed;
     /* The outlet's lock guards the rest. */
@@ -202,17 +208,54 @@ static status listen_on_rmw(visit *v, channel *ch, const token *model, const cha
     return rc || !latched ? rc : fetch_rmw_history(v, ch, key, "*", err);
 }
 
+static status join_readers(channel *ch, const char *key, error *err)
+{
+    connection *cn = ch->connection;
+    pthread_mutex_lock(&cn->lock);
+    map_entry *entry = map_put(&cn->latched_readers, span_of(key));
+    if (entry && (entry->value || (entry->value = calloc(1, sizeof(readers))))) {
+        readers *all = entry->value;
+        all->open++;
+        all->joined++;
+        ch->readers = entry;
+    }
+    pthread_mutex_unlock(&cn->lock);
+    return ch->readers ? OK : error_memory(err);
+}
+
+static bool is_only_reader(const channel *ch)
+{
+    pthread_mutex_lock(&ch->connection->lock);
+    bool only = ((const readers *)ch->readers->value)->joined == 1;
+    pthread_mutex_unlock(&ch->connection->lock);
+    return only;
+}
+
+static void leave_readers(channel *ch)
+{
+    connection *cn = ch->connection;
+    pthread_mutex_lock(&cn->lock);
+    if (--((readers *)ch->readers->value)->open == 0)
+        free(map_remove(&cn->latched_readers, span_of(ch->readers->key)));
+    pthread_mutex_unlock(&cn->lock);
+}
+
 /* A token of ours would make the bridge build a route, and its end would stop others' data. */
 static status listen_on_bridge(visit *v, channel *ch, const token *model, const char *key,
                                bool latched, error *err)
 {
     bridge_route route = {0};
-    status rc = latched ? bridge_ask_route(v, model, &route, err) : OK;
+    status rc = latched ? join_readers(ch, key, err) : OK;
+    if (rc == OK && latched)
+        rc = bridge_ask_route(v, model, &route, err);
     ch->replay_ends = latched ? clock_now() + REPLAY_TIME : 0;
     if (rc == OK)
         rc = listener_start(v->connection, v->call, key, NULL, on_live, ch, v->deadline, &ch->live,
                             err);
-    if (rc || !latched || route.idle)
+    /* An idle route replays the history to its first reader, and until then its cache is stale. */
+    if (rc || !latched || (route.idle && is_only_reader(ch)))
+        return rc;
+    if (route.idle && (rc = call_wait_until(v->call, visit_step(v, REPLAY_TIME), err)))
         return rc;
     /* The cache is ten times deeper than the topic, to have room for several publishers. */
     return fetch_bridge_history(v, ch, key, route.publishers == 1 ? model->qos.depth : 0, err);
@@ -268,6 +311,8 @@ void channel_close(channel *ch)
         return;
     listener_end(ch->live);
     listener_end(ch->buffers);
+    if (ch->readers)
+        leave_readers(ch);
     for (size_t i = 0; i < ch->queries.size / sizeof(query *); i++)
         query_end(((query **)ch->queries.data)[i]);
     buf_free(&ch->queries);

@@ -42,6 +42,7 @@ void connection_release(connection *cn)
     directory_free(&cn->directory);
     map_free(&cn->graphs, release_graph);
     map_free(&cn->publishers, free);
+    map_free(&cn->latched_readers, NULL);
     for (size_t i = 0; i < LANES; i++)
         pthread_cond_destroy(&cn->lanes[i].has_work);
     pthread_rwlock_destroy(&cn->session_lock);

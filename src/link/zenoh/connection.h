@@ -81,6 +81,7 @@ struct connection {
     map graphs;                        /* snapshots by scope, all of graphs_version */
     uint64_t graphs_version;           /* of the directory */
     map publishers;                    /* by key; each is one heap block */
+    map latched_readers;               /* by key; see channel.c */
     uint64_t bulk_sent, bulk_verified; /* counts large puts */
 };
 

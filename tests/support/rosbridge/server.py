@@ -119,7 +119,8 @@ class Connection:
             self._incoming.put_nowait(frame)
 
     async def _write(self) -> None:
-        with contextlib.suppress(ConnectionClosed):
+        # asyncio raises AttributeError when a send aborts a transport that is already gone.
+        with contextlib.suppress(ConnectionClosed, AttributeError):
             while True:
                 await self.socket.send(await self._outgoing.get())
 
