@@ -231,6 +231,16 @@ static void add_node(tool_call *t, const graph *g, const char *name)
     }
 }
 
+/* A type in use whose last part is `name`, such as /Twist. */
+static const char *type_ending_in(const graph *g, const char *name)
+{
+    for (name_kind kind = 0; kind < NAME_KINDS; kind++)
+        for (size_t i = 0; i < g->counts[kind]; i++)
+            if (text_ends(g->entries[kind][i].type, name))
+                return g->entries[kind][i].type;
+    return NULL;
+}
+
 static status refuse_name(const graph *g, const char *name, error *err)
 {
     nearest near = {.wanted = name};
@@ -240,6 +250,11 @@ static status refuse_name(const graph *g, const char *name, error *err)
                 nearest_offer(&near, g->entries[kind][i].name);
     for (size_t i = 0; i < g->node_count; i++)
         nearest_offer(&near, g->nodes[i]);
+    const char *type = type_ending_in(g, name);
+    if (type)
+        return error_set(err, ERR_NOT_FOUND,
+                         "nothing on the robot is named %s. A type needs its package: %s", name,
+                         type);
     char hint[800];
     return error_set(err, ERR_NOT_FOUND,
                      "the robot has no topic, service, action or node named %s.%s With no name, "

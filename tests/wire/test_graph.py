@@ -88,6 +88,20 @@ def test_describe_a_type_that_only_the_robot_knows(rosgate):
     assert tame["template"]["fixed_ints"] == [1, 2, 3]
 
 
+def test_describe_a_type_that_is_only_part_of_another(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define("acme/msg/Cell", "float32 volts")
+    bot.define("units/msg/Heat", "float32 kelvin")
+    bot.define("acme/msg/Pack", "Cell[] cells\nunits/Heat heat")
+    bot.node("/battery").publisher("/pack", "acme/msg/Pack")
+    for name, template in ("acme/Cell", {"volts": 0}), ("units/Heat", {"kelvin": 0}):
+        assert start_rosgate(*bot.flags).call("describe", name=name)["template"] == template
+
+
+def test_a_type_without_its_package_is_pointed_to(rosgate):
+    assert "geometry_msgs/msg/Twist" in rosgate.call("describe", name="Twist")["error"]
+
+
 def test_a_mistyped_name_gets_the_nearest(rosgate):
     result = rosgate.call("describe", name="/chater")
     assert result.is_error and "Did you mean /chatter" in result["error"]

@@ -3,6 +3,10 @@
 
 #include "base/text.h"
 
+#define SEARCH_PATIENCE (2 * SECOND)
+
+enum { TYPES_SEARCHED = 512 };
+
 /* The type of the topic, service or action to which an endpoint belongs; empty if to none. */
 static span type_of(const token *t, name_kind kind)
 {
@@ -66,8 +70,9 @@ status resolve_target(visit *v, target *t, bool to_write, error *err)
         return rc;
     if (!model && other) {
         span type = type_of(other, t->kind);
-        return error_set(err, ERR_INPUT, "%s has type %.*s, not %s; leave the type out or use that",
-                         t->name, (int)type.size, type.data, t->type_name);
+        return error_set(err, ERR_INPUT,
+                         "%s has type %.*s, not %s; give that type, or leave it out", t->name,
+                         (int)type.size, type.data, t->type_name);
     }
     t->why_no_type = (error){0};
     t->missing = false;
@@ -85,6 +90,54 @@ status resolve_target(visit *v, target *t, bool to_write, error *err)
     else
         t->why_no_type = (error){0};
     return is_fatal(rc) || rc == ERR_TIMEOUT ? error_set(err, rc, "%s", t->why_no_type.text) : OK;
+}
+
+/* One endpoint for each type on the robot that has a hash, and so can be asked for. */
+static status list_type_users(visit *v, endpoints *out, error *err)
+{
+    *out = (endpoints){arena_alloc(&v->memory, TYPES_SEARCHED, sizeof *out->items), 0};
+    if (!out->items)
+        return error_memory(err);
+    map seen = {0};
+    pthread_mutex_lock(&v->connection->lock);
+    const map *records = &v->connection->directory.records;
+    for (const map_entry *e = NULL; out->count < TYPES_SEARCHED && (e = map_next(records, e));) {
+        const token *t = e->value ? ((const record *)e->value)->token : NULL;
+        if (!t || t->kind == TOKEN_NODE || !*t->hash || !scope_has(&v->scope, t, NULL))
+            continue;
+        map_entry *mark = map_put(&seen, span_of(t->hash));
+        if (mark && !mark->value) {
+            mark->value = out;
+            out->items[out->count++] = visit_copy(v, e->value);
+        }
+    }
+    pthread_mutex_unlock(&v->connection->lock);
+    map_free(&seen, NULL);
+    return v->memory.failed ? error_memory(err) : OK;
+}
+
+/* A type that no endpoint has may be part of one that some endpoint has, most often in its package.
+ */
+static status find_nested(visit *v, type_query wanted, const ros_type **out, error *err)
+{
+    endpoints users;
+    status rc = list_type_users(v, &users, err);
+    size_t package = strcspn(wanted.name, "/") + 1;
+    nanos deadline = v->deadline;
+    v->deadline = visit_step(v, SEARCH_PATIENCE);
+    for (size_t i = 0; !is_fatal(rc) && i < 2 * users.count && clock_now() < v->deadline; i++) {
+        const token *t = &users.items[i % users.count].token;
+        bool related = strncmp(t->type, wanted.name, package) == 0, first_round = i < users.count;
+        type_query outer = {.name = t->type, .hash = t->hash};
+        const ros_type *type = NULL;
+        if (related != first_round || registry_find(v->types, outer, &type, err) == OK)
+            continue;
+        rc = learn_type(v, t, &type, err);
+        if (rc == OK && registry_find(v->types, wanted, &type, err) == OK)
+            break;
+    }
+    v->deadline = deadline;
+    return is_fatal(rc) ? rc : registry_find(v->types, wanted, out, err);
 }
 
 status resolve_type_name(visit *v, const char *type_name, const ros_type **out, error *err)
@@ -108,5 +161,7 @@ status resolve_type_name(visit *v, const char *type_name, const ros_type **out, 
     if (user.serial)
         return (action ? learn_action : learn_type)(v, &user.token, out, err);
     type_query wanted = {.name = type_name, .distro = scope_lacks_hashes(v) ? "humble" : NULL};
-    return registry_find(v->types, wanted, out, err);
+    status rc = registry_find(v->types, wanted, out, err);
+    return rc == ERR_NOT_FOUND && strstr(type_name, "/msg/") ? find_nested(v, wanted, out, err)
+                                                             : rc;
 }
