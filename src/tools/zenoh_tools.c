@@ -286,7 +286,8 @@ static status zenoh_put(tool_call *t, error *err)
 }
 
 static const char silence[] =
-    "Nothing was published there. list_topics also shows silent ROS topics, and "
+    "Nothing was published there. On rmw_zenoh a key begins with the domain, as in 0/chatter. "
+    "list_topics also shows silent ROS topics, and "
     "get_topic_snapshot reads latched ones and those that wait for a ROS subscriber.";
 
 /* What both listening tools begin with. */

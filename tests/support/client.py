@@ -239,6 +239,11 @@ class Rosgate:
     def stderr(self) -> str:
         return os.pread(self._stderr.fileno(), 1 << 22, 0).decode(errors="replace")
 
+    def peak_mib(self) -> int:
+        """The most memory that the process has held."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) >> 10
+
     def signal(self, number: int) -> None:
         """Sends a signal, which from then on is an accepted cause of the exit."""
         self._exit_codes |= {-number, 128 + number}

@@ -1,8 +1,11 @@
 """The five zenoh_* tools."""
 
 import json
+import subprocess
 
 import pytest
+import zenoh
+from support.client import BUILD
 from support.probe import STRING, TWIST, image
 from support.proxy import reserve_port
 from support.zenoh_peer import Peer, eventually
@@ -115,7 +118,8 @@ def test_get_and_put_never_reach_ros(link, standin, start_rosgate):
     for selector in ["**", f"{trigger}/**", f"{goal}/**", "**/get_parameters/**", "**/tri$*/**?a"]:
         result = client.call("zenoh_get", selector=selector)
         assert result.is_error and "call_service" in result["error"], selector
-    for key in ["**", short(link, "cmd_vel/**"), "**/chatter/**", f"{goal}/status/**"]:
+    cmd_vel = short(link, "cmd_vel")
+    for key in ["**", cmd_vel, f"{cmd_vel}/**", "**/chatter/**", f"{goal}/status/**"]:
         result = client.call("zenoh_put", key=key, value="go")
         assert result.is_error and "publish_message" in result["error"], key
     assert client.call("zenoh_get", selector="@/**", max_bytes=0)["count"] > 0
@@ -201,17 +205,22 @@ def test_list_keys_counts_and_types(link, bot, client, peer):
     assert all(row["key"] == "demo/x" for row in matching.result()["keys"])
 
 
-def test_camera_samples_are_not_held_whole(bot, client, peer):
+def test_2000_camera_samples_are_not_held_whole(bot, start_rosgate):
+    client = start_rosgate("--zenoh", f"tcp/127.0.0.1:{bot.front.port}")  # past the slow relay
     name = "sensor_msgs/msg/Image"
     key = f"0/cam/sensor_msgs::msg::dds_::Image_/{bot.types.hash(name)}"
-    frame = bot.encode(name, image(640, 480))
-    running = client.start("zenoh_subscribe", key="0/cam/**", max_samples=100, duration_secs=30)
-    peer.wait_subscribed(key)
+    frame = bot.encode(name, image(320, 240))  # 440 MiB in all
+    running = client.start("zenoh_subscribe", key="0/cam/**", max_samples=9999, duration_secs=30)
+    camera = bot.front.session.declare_publisher(
+        key, congestion_control=zenoh.CongestionControl.BLOCK
+    )
+    eventually(lambda: camera.matching_status.matching)
     while not running.done:
-        peer.session.put(key, frame)
+        camera.put(frame)
     result = running.result()
-    assert (result["count"], result["samples"][0]["value"]["width"]) == (100, 640)
-    assert len(result.text) <= 32000 and result["omitted"]
+    assert (result["count"], result["samples"][0]["value"]["width"]) == (2000, 320)
+    assert len(result.text) <= 32000 and result["omitted"] and result["truncated"]
+    assert client.peak_mib() < (1024 if "asan" in BUILD.name else 256)
 
 
 def test_a_lost_router_ends_listening_and_the_next_call_reconnects(bot, client, peer):
@@ -257,6 +266,52 @@ def test_a_zenoh_configuration_file_is_used_and_never_quoted(bot, start_rosgate,
     assert "abc123" not in [str(zid) for zid in bot.front.session.info.peers_zid()]
     refused = info(bad)
     assert "bad.json5" in refused["error"] and "hunter2" not in refused.text
+
+
+def make_certificates(folder):
+    """Two authorities, and a certificate for 127.0.0.1 from the first."""
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+    leaf += " -addext basicConstraints=CA:FALSE"
+    for name, rest in ("ca", ""), ("other", ""), ("router", leaf):
+        command = f"{new} -subj /CN={name} -out {name}.pem -keyout {name}.key {rest}"
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+
+
+def test_a_secured_router_needs_its_authority_and_the_password(link, start_rosgate, tmp_path):
+    make_certificates(tmp_path)
+    (tmp_path / "users").write_text("agent:hunter2\n")
+    with reserve_port() as holder:
+        endpoint = f"tls/127.0.0.1:{holder.getsockname()[1]}"
+        tls = {"listen_certificate": f"{tmp_path}/router.pem"}
+        tls["listen_private_key"] = f"{tmp_path}/router.key"
+        users = {"user": "router", "password": "x", "dictionary_file": f"{tmp_path}/users"}
+        config = {
+            "mode": "router",
+            "listen": {"endpoints": [endpoint]},
+            "scouting": {"multicast": {"enabled": False}},
+            "transport": {"link": {"tls": tls}, "auth": {"usrpwd": users}},
+        }
+        router = zenoh.open(zenoh.Config.from_json5(json.dumps(config)))
+
+    def put(authority, password):
+        transport = {
+            "link": {"tls": {"root_ca_certificate": f"{tmp_path}/{authority}.pem"}},
+            "auth": {"usrpwd": {"user": "agent", "password": password}},
+        }
+        file = tmp_path / f"{authority}-{len(password)}.json5"
+        file.write_text(json.dumps({"transport": transport}))
+        client = start_rosgate(config={"zenoh": endpoint, "zenoh_config": file.name})
+        result = client.call("zenoh_put", key="demo/x", value=file.name)
+        assert "hunter2" not in result.text + client.stderr
+        return result
+
+    with router:
+        samples = router.declare_subscriber("demo/x")
+        for refused in put("other", "hunter2"), put("ca", "hunter22"):
+            assert refused.is_error and "zenoh_config" in refused["error"]
+        assert put("ca", "hunter2")["ok"]
+        assert samples.recv().payload.to_string() == "ca-7.json5"
 
 
 def test_a_put_that_the_guard_stops_is_logged_as_a_refusal(standin, start_rosgate, tmp_path):

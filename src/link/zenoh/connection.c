@@ -374,7 +374,9 @@ static status open_session(connection *cn, z_owned_subscriber_t subscribers[3], 
     return error_set(err, ERR_UNREACHABLE,
                      "cannot connect to a Zenoh router at %s. Start one on the robot (`ros2 run "
                      "rmw_zenoh_cpp rmw_zenohd`, or zenoh-bridge-ros2dds) and check the endpoint%s",
-                     cn->address, cn->config_file ? " and the credentials in zenoh_config" : "");
+                     cn->address,
+                     cn->config_file ? ", and the certificates and credentials in zenoh_config"
+                                     : "");
 }
 
 static void drop_key(void *key)

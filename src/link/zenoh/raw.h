@@ -23,7 +23,7 @@ const char *raw_library_version(void);
 /* ERR_REFUSED if a query on key could reach a ROS service or action, in any domain. */
 status raw_check_query(zenoh_raw *raw, const char *key, nanos deadline, error *err);
 
-/* ERR_REFUSED if a put on key could reach a ROS topic, in any domain. */
+/* ERR_REFUSED if a put on key could reach a ROS topic, in any domain, or is short for one. */
 status raw_check_put(zenoh_raw *raw, const char *key, nanos deadline, error *err);
 
 /* Puts text, and sees it reach the router. */

@@ -112,6 +112,11 @@ status raw_check_put(zenoh_raw *raw, const char *key, nanos deadline, error *err
 {
     char name[ROS_NAME_MAX];
     status rc = find_reached(raw, key, false, deadline, name, err);
+    if (rc == OK && !*name && raw_key_lengthen(raw, key) != key)
+        return error_set(err, ERR_REFUSED,
+                         "'%.200s' is short for the key of a ROS topic, and no node would get "
+                         "text put there. Use publish_message",
+                         key);
     if (rc || !*name)
         return rc;
     return error_set(err, ERR_REFUSED,
