@@ -123,10 +123,11 @@ static void write_notes(buf *out, const scene *s)
         return;
     jw_array(out, "notes");
     if (touching)
-        jw_printf(out, NULL,
-                  "%zu beams of %s met something too close to measure. It is not drawn, and may be "
-                  "nearer than nearest_obstacle.",
-                  touching->too_close, touching->topic);
+        jw_printf(
+            out, NULL,
+            "%s met something too close to measure, with %zu of its beams. It is not drawn, and "
+            "may be nearer than nearest_obstacle.",
+            touching->topic, touching->too_close);
     if (!s->frame)
         jw_string(out, NULL, "There is no picture, since nothing could be placed.");
     else if (!mapped)
@@ -192,14 +193,15 @@ static const tool_arg scene_args[] = {
     {"radius", ARG_NUMBER, "Metres around the robot; default: all", .min = 0.1, .max = 10000},
     {"topics", ARG_NAMES,
      .description = "Add a cloud, costmap or pose, or pick a map, scan or path"},
-    {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 5, .max = 60, .clamp = true},
+    {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 5, .min = WAIT_MIN, .max = 60,
+     .clamp = true},
     {0},
 };
 
 const tool scene_tools[] = {
     {"view_scene", "View the scene",
      "Draws the robot from above with its map, scans, path and goal, on axes in metres. Gives its "
-     "pose and the nearest obstacle.",
+     "pose and the nearest obstacle, measured from its origin: its edge is nearer.",
      0, scene_args, view_scene},
     {0},
 };

@@ -19,6 +19,9 @@ typedef enum arg_kind {
     ARG_NAMES,
 } arg_kind;
 
+/* The least time in seconds for an answer. With none, a healthy link would be reported as dead. */
+#define WAIT_MIN 0.001
+
 typedef struct tool_arg {
     const char *name;
     arg_kind kind;

@@ -175,7 +175,7 @@ def test_frame_and_radius_choose_the_view(node, view):
 @one_link
 def test_something_too_close_to_measure_is_not_passed_over(node, view):
     node.publisher("/scan", SCAN, scan([2, -math.inf, -math.inf]), 20, SENSOR)
-    assert "2 beams of /scan met something too close" in view()["notes"][0]
+    assert "/scan met something too close to measure, with 2 of" in view()["notes"][0]
 
 
 @one_link
