@@ -174,7 +174,8 @@ done:
 static const tool_arg camera_args[] = {
     {"topic", ARG_NAME, "Image or CompressedImage; compressed spares the network",
      .required = true},
-    {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 5, .max = 30, .clamp = true},
+    {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 5, .min = WAIT_MIN, .max = 30,
+     .clamp = true},
     {"max_size", ARG_INTEGER, "Long edge in pixels", .fallback = 1024, .min = 16, .max = 4096,
      .clamp = true},
     {"include_base64", ARG_BOOL, .description = "Also the original bytes as text, for scripts"},

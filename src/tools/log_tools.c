@@ -86,8 +86,8 @@ static const tool_arg log_args[] = {
     {"level", ARG_WORD, .description = "The least severe to show", .choices = levels},
     {"node", ARG_WORD, .description = "Part of a node's name, or a * pattern"},
     {"match", ARG_WORD, .description = "Part of the text, or a * pattern"},
-    {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 2, .max = 60,
-     .clamp = true},
+    {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 2, .min = WAIT_MIN,
+     .max = 60, .clamp = true},
     {0},
 };
 

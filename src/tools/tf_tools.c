@@ -283,14 +283,16 @@ static status lookup_transform(tool_call *t, error *err)
 }
 
 static const tool_arg tree_args[] = {
-    {"timeout", ARG_NUMBER, "Seconds to listen", .fallback = 2, .max = 10, .clamp = true},
+    {"timeout", ARG_NUMBER, "Seconds to listen", .fallback = 2, .min = WAIT_MIN, .max = 10,
+     .clamp = true},
     {0},
 };
 
 static const tool_arg lookup_args[] = {
     {"target_frame", ARG_WORD, "Frame of the answer, such as map", .required = true},
     {"source_frame", ARG_WORD, "Frame to locate, such as base_link", .required = true},
-    {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 3, .max = 30, .clamp = true},
+    {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 3, .min = WAIT_MIN, .max = 30,
+     .clamp = true},
     {0},
 };
 

@@ -315,7 +315,8 @@ static const tool_arg snapshot_args[] = {
     {"topic", ARG_NAME, .description = "Such as /scan", .required = true},
     {"count", ARG_INTEGER, .description = "Messages to collect", .fallback = 1, .min = 1,
      .max = COUNT_MAX, .clamp = true},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 5, .max = 60, .clamp = true},
+    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 5, .min = WAIT_MIN, .max = 60,
+     .clamp = true},
     {"fields", ARG_WORDS,
      .description = "Only these paths, such as pose.pose.position, ranges[0:10], status[*].name"},
     {"msg_type", ARG_WORD, .description = "Needed only if the robot cannot tell"},
@@ -328,7 +329,8 @@ static const tool_arg wait_args[] = {
      .description = "Such as: min(ranges) < 0.5 and header.frame_id == \"laser\". Has == != < <= > "
                     ">= contains, and or not, min max mean abs len. A list matches if any item "
                     "does. Default: any message"},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .max = 300, .clamp = true},
+    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 300,
+     .clamp = true},
     {"before", ARG_INTEGER, .description = "Also give this many earlier messages", .max = COUNT_MAX,
      .clamp = true},
     {"fields", ARG_WORDS, .description = "Show only these paths"},

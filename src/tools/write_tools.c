@@ -192,7 +192,8 @@ static const tool_arg publish_args[] = {
 static const tool_arg call_args[] = {
     {"service", ARG_NAME, .description = "Name from list_services", .required = true},
     {"args", ARG_OBJECT, .description = "The request's fields"},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .max = 600, .clamp = true},
+    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 600,
+     .clamp = true},
     {0},
 };
 

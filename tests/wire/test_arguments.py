@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.client import Rosgate
+from support.proxy import reserve_port
 
 CONTRACT = {
     "list_topics": [],
@@ -24,6 +25,21 @@ CONTRACT = {
     "zenoh_put": ["key", "value", "connect"],
     "zenoh_subscribe": ["key", "connect", "duration_secs", "max_samples"],
     "zenoh_list_keys": ["key", "connect", "duration_secs"],
+}
+
+# The contract's defaults, and the values to which it clamps.
+NUMBERS = {
+    ("get_topic_snapshot", "count"): "default 1, max 100",
+    ("get_topic_snapshot", "timeout"): "default 5, max 60",
+    ("call_service", "timeout"): "default 10,",
+    ("send_action_goal", "timeout"): "default 30, max 120",
+    ("send_action_goal", "wait_for_result"): "default true",
+    ("get_tf_tree", "timeout"): "default 2, max 10",
+    ("get_camera_image", "timeout"): "default 5, max 30",
+    ("zenoh_get", "timeout_ms"): "default 3000, max 30000",
+    ("zenoh_subscribe", "duration_secs"): "default 3, max 30",
+    ("zenoh_subscribe", "max_samples"): "default 100, max 2000",
+    ("zenoh_list_keys", "duration_secs"): "default 3, max 30",
 }
 
 
@@ -47,6 +63,38 @@ def test_the_list_holds_the_contract_and_fits_every_client(demo):
                 {"type", "description"} <= set(schema) <= {"type", "description", "items", "enum"}
             )
     assert len(json.dumps(listing, separators=(",", ":"))) < 22000
+
+
+def test_the_contracts_numbers_are_clamped_and_not_refused(demo, robots, start_rosgate):
+    port = robots.enter_context(reserve_port()).getsockname()[1]
+    lost = start_rosgate("--zenoh", f"tcp/127.0.0.1:{port}")
+    tools = {tool["name"]: tool["inputSchema"] for tool in demo.request("tools/list")["tools"]}
+    for (tool, name), numbers in NUMBERS.items():
+        schema = tools[tool]["properties"][name]
+        assert f"({numbers}" in schema["description"]
+        if schema["type"] != "boolean":
+            # With no robot, a call whose arguments pass fails at once for that reason.
+            given = {key: "a" for key in tools[tool].get("required", [])} | {name: 10**6}
+            assert str(port) in lost.call(tool, **given)["error"]
+    read = demo.call("get_topic_snapshot", topic="/map", timeout=10**6, fields="info.width")
+    assert read["timeout_s"] == 60
+    assert demo.call("get_topic_snapshot", topic="/map", count=999, fields="x")["requested"] == 100
+    heard = demo.call("zenoh_subscribe", key="0/odom", duration_secs=99, max_samples=1)
+    assert (heard["duration_secs"], heard["count"], heard["truncated"]) == (30, 1, True)
+
+
+def test_no_time_to_answer_is_a_wrong_argument_and_no_fault_of_the_link(demo):
+    for tool, arguments in {
+        "get_topic_snapshot": {"topic": "/odom", "timeout": 0},
+        "wait_for_message": {"topic": "/odom", "timeout": 0},
+        "get_camera_image": {"topic": "/camera/image_raw", "timeout": 0},
+        "call_service": {"service": "/reset_odometry", "timeout": 0},
+        "lookup_transform": {"target_frame": "map", "source_frame": "odom", "timeout": 0},
+        "get_tf_tree": {"timeout": 0},
+        "view_scene": {"timeout": 0},
+        "get_logs": {"duration": 0},
+    }.items():
+        assert "must be at least 0.001, not 0" in demo.call(tool, **arguments)["error"]
 
 
 @pytest.mark.parametrize("topic", ["/chatter", "chatter", " //chatter/ "])
