@@ -52,6 +52,10 @@ static status refuse_command(const char *name, error *err)
     const tool *which;
     if (tool_find(name, &which, err) == OK)
         return error_set(err, ERR_INPUT, "%s is a tool. Run it as: rosgate call %s", name, name);
+    /* An address is not repeated, since it may hold a password. */
+    if (strpbrk(name, ":/"))
+        return error_set(err, ERR_INPUT,
+                         "an address or a file needs its flag: --rosbridge, --zenoh or --config");
     nearest near = {.wanted = name};
     for (const command_help *row = commands + 1; row->name; row++)
         nearest_offer(&near, row->name);

@@ -39,6 +39,7 @@ FLEET = {"robots": {name: {"rosbridge": NOWHERE[1]} for name in ("rover", "arm")
         (["client-config", "emacs"], "claude-code, claude-desktop"),
         (["client-config", "cursor", "--http", "80"], "cannot pass --rosbridge"),
         (["generate"], "man, markdown"),
+        (["ws://me:hunter2@127.0.0.1:1"], "an address or a file needs its flag"),
     ],
 )
 def test_wrong_use_exits_with_2_and_says_why(words, cause):
