@@ -9,21 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *parameter_field(int64_t type)
-{
-    static const char *const fields[] = {NULL,
-                                         "bool_value",
-                                         "integer_value",
-                                         "double_value",
-                                         "string_value",
-                                         "byte_array_value",
-                                         "bool_array_value",
-                                         "integer_array_value",
-                                         "double_array_value",
-                                         "string_array_value"};
-    return type >= 0 && type < (int64_t)COUNT(fields) ? fields[type] : NULL;
-}
-
 status parameters_ask(robot *r, call *c, const char *node, const char *service,
                       const char *type_name, const parameter *items, size_t count, nanos deadline,
                       sample **response, value *root, error *err)

@@ -2,28 +2,13 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
+#include "types/parameter_value.h"
 
 #include <stdio.h>
 
-/* The fields of rcl_interfaces/msg/ParameterValue, by its `type`. */
-static const char *const value_fields[] = {
-    NULL,
-    "bool_value",
-    "integer_value",
-    "double_value",
-    "string_value",
-    "byte_array_value",
-    "bool_array_value",
-    "integer_array_value",
-    "double_array_value",
-    "string_array_value",
-};
-
-enum { BYTE_ARRAY = 5 };
-
 typedef struct parameter {
     char node[ROS_NAME_MAX], name[ROS_NAME_MAX];
-    size_t type; /* 0 if the node has no such parameter */
+    uint8_t type; /* 0 if the node has no such parameter */
 } parameter;
 
 /* Sends `args`, and frees it. */
@@ -69,7 +54,7 @@ static status find_parameter(stand_in *s, parameter *p, error *err)
     if (rc == OK)
         rc = ask_about(s, p, "get_parameter_types", &a, err);
     span types = value_bytes(value_get(a.root, "types"), &scratch);
-    p->type = types.size && (uint8_t)*types.data < COUNT(value_fields) ? (uint8_t)*types.data : 0;
+    p->type = types.size && parameter_field((uint8_t)*types.data) ? (uint8_t)*types.data : 0;
     buf_free(&scratch);
     answer_free(&a);
     return rc;
@@ -96,7 +81,7 @@ status stand_in_get_param(stand_in *s, error *err)
 {
     parameter p = {0};
     status rc = find_parameter(s, &p, err);
-    if (rc == OK && p.type == BYTE_ARRAY)
+    if (rc == OK && p.type == PARAMETER_BYTES)
         return error_set(err, ERR_UNSUPPORTED,
                          "rosbridge cannot deliver %s, because it is a byte array; use --zenoh",
                          p.name);
@@ -105,7 +90,7 @@ status stand_in_get_param(stand_in *s, error *err)
     if (rc == OK && p.type) {
         rc = ask_about(s, &p, "get_parameters", &a, err);
         value found = value_at(value_get(a.root, "values"), 0);
-        value_write(&json, NULL, value_get(found, value_fields[p.type]));
+        value_write(&json, NULL, value_get(found, parameter_field(p.type)));
         jw_span(&s->out, "value", buf_span(&json));
     } else {
         jw_span(&s->out, "value", value_string(stand_in_value(s, "default_value", 1), &json));
@@ -127,7 +112,7 @@ static status set_declared(stand_in *s, const parameter *p, value wanted, error 
     jw_string(&args, "name", p->name);
     jw_object(&args, "value");
     jw_uint(&args, "type", p->type);
-    value_write(&args, value_fields[p->type], wanted);
+    value_write(&args, parameter_field(p->type), wanted);
     buf_add_text(&args, "}}]}");
     answer a = {0};
     status rc = ask_node(s, p->node, "set_parameters", &args, &a, err);
