@@ -142,9 +142,9 @@ int serve(const options *o, fleet *f, int stop_fd)
         fputs("rosgate: waiting for an MCP client on stdin. For the shell, see rosgate --help\n",
               stderr);
     error err;
-    status code = address
-                      ? mcp_serve_http(&service, address, getenv("ROSGATE_TOKEN"), stop_fd, &err)
-                      : mcp_serve_stdio(&service, stop_fd, &err);
+    status code = address ? mcp_serve_http(&service, address, getenv("ROSGATE_TOKEN"),
+                                           HTTP_IDLE_SECONDS, stop_fd, &err)
+                          : mcp_serve_stdio(&service, stop_fd, &err);
     if (code != OK)
         fprintf(stderr, "rosgate: %s\n", err.text);
     if (code == ERR_TIMEOUT) /* a stuck thread may still use the fleet, which is wound down */

@@ -14,7 +14,6 @@
 enum {
     CONNECTIONS_MAX = 384,
     CONNECTIONS_EACH_MAX = 256, /* from one address */
-    IDLE_SECONDS = 120,
     UPLOAD_SECONDS = 60,
     HEADER_BYTES_MAX = 32 << 10,
     HELD_MAX = 64 << 20,   /* bodies and replies on their way */
@@ -309,13 +308,13 @@ static void wait_for_posts(http_server *server, nanos deadline)
     call_destroy(&waiting);
 }
 
-static struct MHD_Daemon *start(http_server *server, int listener)
+static struct MHD_Daemon *start(http_server *server, int listener, unsigned idle_seconds)
 {
     struct MHD_OptionItem limits[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, NULL},
         {MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_EACH_MAX, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES_MAX, NULL},
         {MHD_OPTION_END, 0, NULL}};
     return MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
@@ -325,7 +324,7 @@ static struct MHD_Daemon *start(http_server *server, int listener)
 }
 
 status mcp_serve_http(const mcp_service *service, const char *address, const char *token,
-                      int stop_fd, error *err)
+                      unsigned idle_seconds, int stop_fd, error *err)
 {
     /* Not on the stack: stuck threads may use it after this function has returned. */
     http_server *server = malloc(sizeof *server);
@@ -338,7 +337,7 @@ status mcp_serve_http(const mcp_service *service, const char *address, const cha
     int listener = -1;
     status code = server->mcp ? guard_listen(address, token, &server->guard, &listener, err)
                               : error_memory(err);
-    struct MHD_Daemon *daemon = code == OK ? start(server, listener) : NULL;
+    struct MHD_Daemon *daemon = code == OK ? start(server, listener, idle_seconds) : NULL;
     if (code == OK && !daemon)
         code = error_set(err, ERR_SYSTEM, "cannot start the HTTP server: %s", strerror(errno));
     if (code == OK) {

@@ -234,9 +234,11 @@ int main(int argc, char **argv)
                                         .list_prompts = list_prompts,
                                         .get_prompt = get_prompt,
                                         .wind_down = wind_down};
+    unsigned idle_seconds = getenv("FIXTURE_IMPATIENT") ? 1 : HTTP_IDLE_SECONDS;
     int stop_fd = signals_open();
     error err;
-    if (argc > 2 ? mcp_serve_http(&service, argv[2], getenv("ROSGATE_TOKEN"), stop_fd, &err)
+    if (argc > 2 ? mcp_serve_http(&service, argv[2], getenv("ROSGATE_TOKEN"), idle_seconds, stop_fd,
+                                  &err)
                  : mcp_serve_stdio(&service, stop_fd, &err)) {
         fprintf(stderr, "fixture: %s\n", err.text);
         _exit(1);

@@ -1,13 +1,16 @@
 """Streamable HTTP, against tests/programs/mcp_fixture.c."""
 
 import base64
+import contextlib
 import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
 from support.client import BINARY, BUILD, LEGACY, MODERN, PATIENCE, Result, environment, run
 from support.http_client import HttpServer, stateless
+from support.zenoh_peer import eventually
 
 FIXTURE = BUILD / "mcp_fixture"
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -177,3 +180,42 @@ def test_bodies_and_headers_have_limits(server):
     assert (broken.status, broken.reply()["error"]["code"]) == (400, -32700)
     large = stateless("tools/call", {"name": "echo", "arguments": {"text": "x" * (1 << 20)}})
     assert len(Result(server.send(*large).reply()["result"])["arguments"]["text"]) == 1 << 20
+
+
+def connect(server, source="127.0.0.1"):
+    return socket.create_connection(("127.0.0.1", server.port), PATIENCE, (source, 0))
+
+
+def is_served(connection):
+    try:
+        connection.sendall(b"GET /mcp HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        return connection.recv(12) == b"HTTP/1.1 405"
+    except ConnectionError:
+        return False
+
+
+def test_connections_have_a_limit_for_each_address_and_in_all(server):
+    def has_room(source):
+        with connect(server, source) as connection:
+            return is_served(connection)
+
+    with contextlib.ExitStack() as held:
+        for _ in range(256):
+            held.enter_context(connect(server))
+        assert not has_room("127.0.0.1")
+        others = [held.enter_context(connect(server, "127.0.0.2")) for _ in range(128)]
+        assert not has_room("127.0.0.3")
+        assert is_served(others[-1])
+    eventually(lambda: has_room("127.0.0.1"))
+
+
+def test_an_idle_connection_is_closed_but_not_one_with_a_long_call():
+    with HttpServer(binary=FIXTURE, env={"FIXTURE_IMPATIENT": "1"}) as server:
+        body, headers = stateless("tools/call", {"name": "wait", "arguments": {"seconds": 2.5}})
+        accepts = "application/json", "application/json, text/event-stream"
+        calls = [server.send(body, {**headers, "Accept": accept}) for accept in accepts]
+        with connect(server) as silent, connect(server) as halting:
+            halting.sendall(b"POST /mcp HTTP/1.1\r\n")
+            assert silent.recv(1) == halting.recv(1) == b""
+        for exchange in calls:
+            assert not Result(exchange.reply()["result"]).is_error
