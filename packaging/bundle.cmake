@@ -15,7 +15,6 @@ endforeach()
 # Removing first leaves a rosgate that is running with the files that it has open.
 file(REMOVE_RECURSE "${bundle}")
 file(MAKE_DIRECTORY "${bundle}")
-set(names fonts/DejaVuSans.ttf) # which is inside the program
 foreach(library IN LISTS libraries)
   cmake_path(GET library FILENAME name)
   execute_process(COMMAND "${strip}" --strip-debug -o "${bundle}/${name}" "${library}"

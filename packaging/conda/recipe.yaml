@@ -43,5 +43,7 @@ tests:
 
 about:
   summary: An MCP server through which an AI agent sees, diagnoses and safely drives a ROS 2 robot
-  license: MIT
-  license_file: LICENSE
+  license: MIT AND Bitstream-Vera
+  license_file:
+    - LICENSE
+    - package-build/LICENSE-DejaVu

@@ -32,3 +32,5 @@ def test_an_installation_stands_alone_wherever_it_is_moved(tmp_path):
     assert str(moved / "bin/rosgate") in rosgate("client-config", "cursor")
     assert "list_topics" in (moved / "share/man/man1/rosgate.1").read_text()
     assert "libzenohc" in (moved / "share/doc/rosgate/libraries/INDEX").read_text()
+    font = (moved / "share/doc/rosgate/LICENSE-DejaVu").read_text()
+    assert "Bitstream Vera Fonts Copyright" in font and "Arev Fonts Copyright" in font
