@@ -5,6 +5,8 @@ import base64
 import numpy as np
 import pytest
 from support.model import LATCHED
+from support.probe import STRING
+from support.zenoh_peer import TOKEN_QOS, eventually
 
 BUDGET = 32000
 LINKS = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
@@ -93,14 +95,23 @@ def test_no_budget_cuts_nothing(robot, start_rosgate):
     assert len(base64.b64decode(result["messages"][0]["data"])) == 640 * 480 * 3
 
 
-@pytest.mark.links("rosbridge-2.7")
-def test_a_graph_of_5000_topics_fits(make_robot, start_rosgate):
+@LINKS
+def test_a_graph_of_5000_topics_fits(link, make_robot, start_rosgate):
     bot = make_robot()
-    node = bot.node("/many")
+    node = bot.node("/many", bare=True)
+    typed = f"std_msgs::msg::dds_::String_/{bot.types.hash(STRING)}/{TOKEN_QOS}"
     for i in range(5000):
-        node.publisher(f"/cell_{i:04}/state", "std_msgs/msg/String")
+        if link == "rmw_zenoh":  # A token is all that a graph needs, and far cheaper to declare.
+            end = f"@ros2_lv/0/{bot.front.zid}/1/{i + 2}/MP/%/%/many"
+            bot.front.declare_token(node, f"{end}/%cell_{i:04}%state/{typed}")
+        else:
+            node.publisher(f"/cell_{i:04}/state", STRING)
     rosgate = start_rosgate(*bot.flags)
+    eventually(lambda: rosgate.call("list_topics", match="cell_4999").get("topics"))
     result, cuts = fitted(rosgate, "list_topics", match="cell_")
     assert (cuts["topics"]["length"], cuts["topics"]["shown"]) == (5000, len(result["topics"]))
     assert "match" in cuts["topics"]["rest"] and len(result.text) > 0.9 * BUDGET
     assert result["topics"][1] == {"name": "/cell_0001/state", "type": "std_msgs/msg/String"}
+    for tool, arguments in ("describe", {}), ("describe", {"name": "/many"}):
+        assert fitted(rosgate, tool, **arguments)[1]
+    assert len(rosgate.call("diagnose", duration=0.1).text) <= BUDGET
