@@ -13,8 +13,21 @@ typedef struct waiter {
     bool woken; /* written under both the list's mutex and the call's lock */
 } waiter;
 
+static _Atomic uint64_t latest_number;
+
+uint64_t call_number(const call *c)
+{
+    return c->number;
+}
+
+uint64_t call_latest_number(void)
+{
+    return latest_number;
+}
+
 void call_init(call *c, const call_hooks *hooks, void *owner)
 {
+    c->number = ++latest_number;
     c->hooks = hooks;
     c->owner = owner;
     atomic_init(&c->cancelled, false);

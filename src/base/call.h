@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 /* How a call reaches whoever made it. Any slot may be NULL. They may run on any thread. */
@@ -20,6 +21,7 @@ typedef struct call_hooks {
 
 /* Several threads may use one call at once. The fields are private. */
 typedef struct call {
+    uint64_t number;
     const call_hooks *hooks;
     void *owner;
     atomic_bool cancelled;
@@ -37,6 +39,10 @@ void call_init(call *c, const call_hooks *hooks, void *owner);
 
 /* Releases c, on which nothing may be waiting. */
 void call_destroy(call *c);
+
+/* Calls are numbered from 1, in the order of call_init, which is that in which requests came. */
+uint64_t call_number(const call *c);
+uint64_t call_latest_number(void);
 
 /* Ends c's present and future waits. Any thread. */
 void call_cancel(call *c);

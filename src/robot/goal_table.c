@@ -27,6 +27,7 @@ typedef struct goal {
     goal_id id;
     target action;
     nanos lease;
+    ticket ticket;
 
     struct goal *older;
     goal_id shown; /* the id that the robot knows, where a bridge gave the goal its own */
@@ -225,11 +226,11 @@ static size_t prune(goal_table *t)
 }
 
 /* Takes ownership of g. A stop either sees the goal on record, or makes this refuse it. */
-static status enter(goal *g, ticket mine, error *err)
+static status enter(goal *g, error *err)
 {
     goal_table *t = table_of(g);
     pthread_mutex_lock(&t->lock);
-    status rc = writes_check_ticket(&g->robot->writes, mine, err);
+    status rc = writes_check_ticket(&g->robot->writes, g->ticket, err);
     if (rc == OK && prune(t) >= RUNNING_MAX)
         rc = error_set(
             err, ERR_LIMIT,
@@ -254,7 +255,7 @@ static void leave(goal *g)
     waitlist_wake(&table_of(g)->orders);
 }
 
-status goals_start(robot *r, call *c, const target *action, span json, ticket mine, nanos lease,
+status goals_start(robot *r, call *c, const target *action, span json, nanos lease,
                    nanos deadline, goal_report *report, error *err)
 {
     if (RAND_bytes(report->id.bytes, sizeof report->id.bytes) != 1)
@@ -262,8 +263,8 @@ status goals_start(robot *r, call *c, const target *action, span json, ticket mi
     goal *g = malloc(sizeof *g);
     if (!g)
         return error_memory(err);
-    *g = (goal){r, report->id, *action, lease, .shown = report->id, .tended = true, .users = 1};
-    status rc = enter(g, mine, err);
+    *g = (goal){r, report->id, *action, lease, call_number(c), .shown = report->id, .tended = true, .users = 1};
+    status rc = enter(g, err);
     if (rc)
         return rc;
     ros_link *link = r->link;

@@ -13,7 +13,7 @@ typedef struct goal_table {
 } goal_table;
 
 /* Puts a goal that has passed the gate on record, and sends it. Sets report->id and ->sent. */
-status goals_start(robot *r, call *c, const target *action, span json, ticket mine, nanos lease,
+status goals_start(robot *r, call *c, const target *action, span json, nanos lease,
                    nanos deadline, goal_report *report, error *err);
 
 /* Owes a cancel for one goal, unless it is over. `reason` must be a literal. */

@@ -90,7 +90,6 @@ static status encode_goal(outgoing *o, call *c, const target *t, nanos deadline,
 
 status goal_send(robot *r, call *c, const goal_request *request, goal_report *report, error *err)
 {
-    ticket mine = writes_ticket(&r->writes);
     nanos began = clock_now();
     nanos allowed = clock_earlier(request->timeout, SENDING_MOST);
     allowed = allowed > SENDING_LEAST ? allowed : SENDING_LEAST;
@@ -116,7 +115,7 @@ status goal_send(robot *r, call *c, const goal_request *request, goal_report *re
     if (rc == OK && o.timed)
         rc = encode_goal(&o, c, &t, deadline, &json, err);
     if (rc == OK)
-        rc = goals_start(r, c, &t, buf_span(&json), mine, request->lease, deadline, report, err);
+        rc = goals_start(r, c, &t, buf_span(&json), request->lease, deadline, report, err);
     buf_free(&json);
     outgoing_free(&o);
     if (rc && report->sent)

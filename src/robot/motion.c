@@ -235,7 +235,7 @@ size_t motion_halt(robot *r)
         streams += l->streaming > w->stopped && l->streaming == l->holder;
         zero_make_due(l);
     }
-    w->stopped = w->issued;
+    w->stopped = call_latest_number();
     waitlist_wake(&w->changed);
     pthread_mutex_unlock(&w->lock);
     return streams;

@@ -150,7 +150,6 @@ static status prepare(robot *r, call *c, const target *t, outgoing *o, write_req
 status robot_publish(robot *r, call *c, const publish_request *request, publish_report *report,
                      error *err)
 {
-    ticket mine = writes_ticket(&r->writes);
     nanos deadline = clock_now() + LOOKUP_TIME;
     *report = (publish_report){.audience = {.subscribers = -1, .publishers = -1}};
     const target *t = &report->topic;
@@ -180,7 +179,7 @@ status robot_publish(robot *r, call *c, const publish_request *request, publish_
     if (rc == OK)
         rc = plan_stream(&plan, asked, velocity, err);
     if (rc == OK)
-        rc = motion_join(r, t, mine, &place, err);
+        rc = motion_join(r, t, call_number(c), &place, err);
     if (rc)
         goto done;
 

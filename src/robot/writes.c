@@ -64,11 +64,6 @@ status writes_spawn(writes *w, void (*job)(void *context), void *context, error 
     return OK;
 }
 
-ticket writes_ticket(writes *w)
-{
-    return ++w->issued;
-}
-
 status writes_check_ticket(const writes *w, ticket mine, error *err)
 {
     if (w->closing)

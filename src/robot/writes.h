@@ -9,7 +9,7 @@
 /* How long we keep trying for a node that is missing after the link came back. */
 #define REDISCOVERY_TIME (30 * SECOND)
 
-/* Numbers a write when its call begins, so that a slow call cannot outrun a later one or a stop. */
+/* A write's call_number, so that a slow call cannot outrun a later one or a stop. */
 typedef uint64_t ticket;
 
 /* No link operation runs under `lock`, so taking it never means waiting for a robot. */
@@ -20,7 +20,6 @@ typedef struct writes {
     size_t threads;
     size_t overdue; /* zeros and cancels that the link failed to take */
     struct lane *lanes;
-    _Atomic ticket issued;
     _Atomic ticket stopped; /* the last ticket issued before the latest stop */
     atomic_bool closing;
 } writes;
@@ -34,9 +33,6 @@ void writes_destroy(writes *w);
 
 /* Runs job on a thread of its own, which writes_end_threads waits for. Not under w->lock. */
 status writes_spawn(writes *w, void (*job)(void *context), void *context, error *err);
-
-/* The next ticket. */
-ticket writes_ticket(writes *w);
 
 /* ERR_REFUSED if a stop came after the ticket was issued, or if rosgate is closing. */
 status writes_check_ticket(const writes *w, ticket mine, error *err);

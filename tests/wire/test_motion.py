@@ -1,6 +1,7 @@
 """Motion that rosgate starts ends. Judged from what the robot received."""
 
 import itertools
+import json
 import random
 import signal
 import time
@@ -370,6 +371,20 @@ def test_a_command_that_began_before_a_stop_does_not_start_after_it(base, driver
     bumper.publish({"data": False})
     assert late.result()["published"] is False and not stop.result().is_error
     assert GO not in base.commands
+
+
+@one_link
+def test_commands_count_in_the_order_in_which_they_were_sent(base, driver):
+    """The first of each pair takes long to read, so the second would overtake it."""
+    slow = json.dumps(GO) + " " * 4_000_000
+    for tool, arguments in [
+        ("publish_message", {"topic": "/cmd_vel", "message": ZERO}),
+        ("stop_robot", {}),
+    ]:
+        first = driver.start("publish_message", topic="/cmd_vel", message=slow, duration=10)
+        assert not driver.call(tool, **arguments).is_error
+        assert first.result().get("ended_by") != "duration"
+    base.wait_command(ZERO)
 
 
 @one_link
