@@ -73,6 +73,20 @@ typedef struct goal_id {
     uint8_t bytes[16];
 } goal_id;
 
+/*
+ * A link may wait before a write: for a connection, for discovery, or for evidence. After its last
+ * wait it asks this, on the caller's thread, and on a failure sends nothing. {0} always agrees.
+ */
+typedef struct clearance {
+    status (*check)(void *context, error *err);
+    void *context;
+} clearance;
+
+static inline status clearance_ask(clearance clear, error *err)
+{
+    return clear.check ? clear.check(clear.context, err) : OK;
+}
+
 typedef struct goal_sink {
     /* Takes ownership of one feedback message. */
     void (*feedback)(void *context, sample *s);
@@ -82,6 +96,7 @@ typedef struct goal_sink {
      */
     void (*finished)(void *context, goal_status end, sample *result, const error *why);
     void *context;
+    clearance clear;
 } goal_sink;
 
 typedef enum cancel_outcome {
@@ -152,8 +167,8 @@ typedef struct link_ops {
     void (*unsubscribe)(ros_link *link, subscription *s);
 
     /* Sends one message, in the order of the calls. The first on a topic must arrive too. */
-    status (*publish)(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
-                      error *err);
+    status (*publish)(ros_link *link, call *c, const target *t, span bytes, clearance clear,
+                      nanos deadline, error *err);
 
     /* A ping that also tells who else is on the topic. */
     status (*audience)(ros_link *link, call *c, const target *t, nanos deadline, audience *out,

@@ -207,13 +207,13 @@ static void op_unsubscribe(ros_link *link, subscription *s)
     free(s);
 }
 
-static status op_publish(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
-                         error *err)
+static status op_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
+                         nanos deadline, error *err)
 {
     view v;
     target full;
     status rc = begin_at(link, c, t, deadline, &v, &full, err);
-    return rc ? rc : v.inner->ops->publish(v.inner, c, &full, bytes, deadline, err);
+    return rc ? rc : v.inner->ops->publish(v.inner, c, &full, bytes, clear, deadline, err);
 }
 
 static status op_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,

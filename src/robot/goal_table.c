@@ -37,6 +37,7 @@ typedef struct goal {
     size_t feedback_count;
     error why;
     bool listed;      /* `shown` is the id in the status list */
+    bool cleared;     /* the link was told that it may send it */
     bool unconfirmed; /* the send ended with no answer */
     bool tended;
     size_t users;
@@ -109,6 +110,20 @@ static void on_finished(void *context, goal_status end, sample *result, const er
     pthread_mutex_unlock(&t->lock);
 }
 
+/* The link's last question before the goal leaves. */
+static status clear_goal(void *context, error *err)
+{
+    goal *g = context;
+    goal_table *t = table_of(g);
+    pthread_mutex_lock(&t->lock);
+    status rc = writes_check_ticket(&g->robot->writes, g->ticket, err);
+    if (rc == OK && g->cancel_owed)
+        rc = error_set(err, ERR_REFUSED, "the goal was cancelled before it was sent");
+    g->cleared = rc == OK;
+    pthread_mutex_unlock(&t->lock);
+    return rc;
+}
+
 /* Whether an attempt that began at `now` ends the debt. *back is when the link first answered. */
 static bool settles(const goal *g, status rc, cancel_outcome outcome, nanos now, nanos *back)
 {
@@ -136,6 +151,7 @@ static void try_cancel(goal *g, bool *overdue, nanos *back)
     writes *w = &g->robot->writes;
     ros_link *link = g->robot->link;
     const char *reason = g->cancelled_by;
+    bool early = g->phase == PHASE_SENDING;
     cancel_outcome outcome = CANCEL_SENT;
     error err;
     nanos now = clock_now();
@@ -147,6 +163,11 @@ static void try_cancel(goal *g, bool *overdue, nanos *back)
         record_cancel(g, reason);
     pthread_mutex_lock(&t->lock);
     g->cancel_owed = !settles(g, rc, outcome, now, back);
+    /* Before a goal is accepted, no other answer says what will become of it. */
+    if (early && (rc || outcome != CANCEL_ACCEPTED)) {
+        g->cancel_owed = true;
+        *back = *back ? now : 0;
+    }
     g->cancel_due = now + RETRY_TIME;
     g->cancel_failure = rc ? err : (error){0};
     g->outcome = outcome;
@@ -160,7 +181,7 @@ static void try_cancel(goal *g, bool *overdue, nanos *back)
 /* When the tending thread must act next. */
 static nanos next_duty(const goal *g)
 {
-    if (g->phase == PHASE_SENDING)
+    if (g->phase == PHASE_SENDING && !g->cleared)
         return NEVER;
     if (g->cancel_owed)
         return g->cancel_due;
@@ -255,22 +276,24 @@ static void leave(goal *g)
     waitlist_wake(&table_of(g)->orders);
 }
 
-status goals_start(robot *r, call *c, const target *action, span json, nanos lease,
-                   nanos deadline, goal_report *report, error *err)
+status goals_start(robot *r, call *c, const target *action, span json, nanos lease, nanos deadline,
+                   goal_report *report, error *err)
 {
     if (RAND_bytes(report->id.bytes, sizeof report->id.bytes) != 1)
         return error_set(err, ERR_SYSTEM, "there is no randomness to make a goal id from");
     goal *g = malloc(sizeof *g);
     if (!g)
         return error_memory(err);
-    *g = (goal){r, report->id, *action, lease, call_number(c), .shown = report->id, .tended = true, .users = 1};
+    *g = (goal){
+        r,         report->id, *action, lease, call_number(c), .shown = report->id, .tended = true,
+        .users = 1};
     status rc = enter(g, err);
     if (rc)
         return rc;
     ros_link *link = r->link;
-    goal_sink sink = {on_feedback, on_finished, g};
+    goal_sink sink = {on_feedback, on_finished, g, {clear_goal, g}};
     rc = link->ops->send_goal(link, c, &g->action, g->id, json, sink, deadline, err);
-    report->sent = rc == OK || may_have_arrived(rc);
+    report->sent = rc == OK || (g->cleared && may_have_arrived(rc));
     link_info info;
     robot_get_link_info(r, &info);
     goal_id real;

@@ -13,8 +13,8 @@ typedef struct goal_table {
 } goal_table;
 
 /* Puts a goal that has passed the gate on record, and sends it. Sets report->id and ->sent. */
-status goals_start(robot *r, call *c, const target *action, span json, nanos lease,
-                   nanos deadline, goal_report *report, error *err);
+status goals_start(robot *r, call *c, const target *action, span json, nanos lease, nanos deadline,
+                   goal_report *report, error *err);
 
 /* Owes a cancel for one goal, unless it is over. `reason` must be a literal. */
 void goals_owe_cancel(robot *r, goal_id id, const char *reason);

@@ -139,6 +139,21 @@ static status record_debt(turn *t, nanos due, error *err)
     return rc;
 }
 
+/* The link's last question before any message but a zero leaves. */
+static status check_turn(void *context, error *err)
+{
+    const turn *t = context;
+    const lane *l = t->lane;
+    writes *w = lane_writes(l);
+    pthread_mutex_lock(&w->lock);
+    status rc = writes_check_ticket(w, t->ticket, err);
+    if (rc == OK && l->velocity && l->holder != t->ticket)
+        rc = error_set(err, ERR_REFUSED, "the command on %s had ended before it could leave",
+                       l->topic.name);
+    pthread_mutex_unlock(&w->lock);
+    return rc;
+}
+
 status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos deadline, error *err)
 {
     lane *l = t->lane;
@@ -147,7 +162,7 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
     bool moving = velocity_read(l->topic.type_name, o->content).moving;
     pthread_mutex_lock(&w->lock);
     status rc = begin_sending(t, c, moving, deadline, err);
-    bool was_owed = l->owed;
+    bool was_owed = l->owed, had_moved = l->moved;
     pthread_mutex_unlock(&w->lock);
     if (rc)
         return rc;
@@ -165,8 +180,9 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
     nanos due = clock_earlier(clock_now() + hold, end);
     if (rc == OK && moving)
         rc = record_debt(t, due, err);
+    clearance clear = {moving || !l->velocity ? check_turn : NULL, t};
     if (rc == OK)
-        rc = link->ops->publish(link, c, &l->topic, buf_span(&o->bytes), deadline, err);
+        rc = link->ops->publish(link, c, &l->topic, buf_span(&o->bytes), clear, deadline, err);
 
     pthread_mutex_lock(&w->lock);
     t->sent += rc == OK;
@@ -176,8 +192,11 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
     /* A first message can wait for its subscriber, and the hold counts from when it left. */
     if (rc == OK && moving && first && l->first_due == due && state_of_turn(t) == TURN_ON)
         zero_owe(l, clock_earlier(clock_now() + hold, end));
-    if (rc && !was_owed && !may_have_arrived(rc))
-        l->owed = false;
+    if (rc && !may_have_arrived(rc)) {
+        l->moved = had_moved;
+        /* A stop that came meanwhile counts on the zero that it found on record. */
+        l->owed &= was_owed || state_of_turn(t) == TURN_STOPPED;
+    }
     if (rc || (moving && state_of_turn(t) != TURN_ON))
         zero_make_due(l);
     lane_end_sending(l);

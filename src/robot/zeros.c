@@ -81,8 +81,8 @@ static status pay(lane *l, attempts *a, nanos connection, error *err)
     if (rc == OK)
         rc = encode_zero(l, buf_span(&l->zero), &w->background, &zero, err);
     if (rc == OK)
-        rc = link->ops->publish(link, &w->background, &l->topic, buf_span(&zero.bytes), deadline,
-                                err);
+        rc = link->ops->publish(link, &w->background, &l->topic, buf_span(&zero.bytes),
+                                (clearance){0}, deadline, err);
     pthread_mutex_lock(&w->lock);
     lane_end_sending(l);
     pthread_mutex_unlock(&w->lock);

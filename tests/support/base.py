@@ -33,7 +33,9 @@ class Base:
         self.node = bot.node(f"{namespace}/base")
         self.subscriber = self.node.subscriber("cmd_vel", TWIST, self._command)
         self.odometry = self.node.publisher("odom", "nav_msgs/msg/Odometry", self._pose, hz=25)
-        self.node.publisher("joint_states", "sensor_msgs/msg/JointState", self._wheel, hz=20)
+        self.joints = self.node.publisher(
+            "joint_states", "sensor_msgs/msg/JointState", self._wheel, hz=20
+        )
         self.go = self.endless_action(f"{namespace}/go")
 
     def endless_action(self, name: str, **options: Any) -> Action:

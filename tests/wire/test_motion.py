@@ -4,11 +4,14 @@ import itertools
 import json
 import random
 import signal
+import threading
 import time
+from functools import partial
 
 import pytest
 from support.base import TWIST, ZERO, Base, twist
-from support.client import run
+from support.client import PATIENCE, run
+from support.rosbridge.spy import sent
 from support.zenoh_peer import eventually
 
 GO = twist(0.5)
@@ -371,6 +374,56 @@ def test_a_command_that_began_before_a_stop_does_not_start_after_it(base, driver
     bumper.publish({"data": False})
     assert late.result()["published"] is False and not stop.result().is_error
     assert GO not in base.commands
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_what_a_stop_finds_waiting_for_the_bridge_never_leaves(base, driver):
+    """A first message waits for discovery, and a first goal for the status list."""
+    for n in range(10):  # On a loaded machine a stop can come too late.
+        topic, action = f"/drive{n}", f"/go{n}"
+        base.node.subscriber(topic, TWIST)
+        base.endless_action(action)
+        goal = driver.start("send_action_goal", action_name=action, goal={"order": n})
+        command = driver.start("publish_message", topic=topic, message=GO)
+        eventually(partial(sent, base.bot, "subscribe", topic=f"{action}/_action/status"))
+        eventually(partial(sent, base.bot, "advertise", topic=topic))
+        assert {"topic": topic, "outcome": "delivered"} in driver.call("stop_robot")["zeroed"]
+        if all("nothing was sent" in call.result().get("error", "") for call in [goal, command]):
+            assert base.bot.wait_received(topic) == [ZERO]
+            assert not sent(base.bot, "send_action_goal", action=action)
+            return
+    pytest.fail("each time, a command or a goal left after the stop")
+
+
+@one_link
+def test_what_a_stop_finds_waiting_for_the_layout_never_leaves(make_robot, start_rosgate):
+    bot = make_robot(attachment=77)
+    base = Base(bot)
+    for publisher in [base.odometry, base.joints]:
+        publisher.pause()
+    client = start_rosgate(config={"zenoh": bot.url, "attachment": "labelled"})
+    command = client.start("publish_message", topic="/cmd_vel", message=GO)
+    base.odometry.wait_subscribed()
+    goal = client.start("send_action_goal", action_name="/go", goal={"order": 1})
+    eventually(lambda: any("feedback" in token for token in list(bot.front.tokens)))
+    stop = client.start("stop_robot")
+    assert all("nothing was sent" in call.result()["error"] for call in [goal, command])
+    for publisher in [base.odometry, base.joints]:
+        publisher.resume()
+    assert stop.result()["zeroed"] == [{"topic": "/cmd_vel", "outcome": "delivered"}]
+    assert base.commands == [ZERO] and not base.go.goals
+
+
+@one_link
+def test_exit_cancels_a_goal_that_its_server_has_yet_to_accept(base, driver):
+    asked, gone = threading.Event(), threading.Event()
+    base.endless_action("/slow", accept=lambda _: asked.set() or gone.wait(PATIENCE))
+    driver.start("send_action_goal", action_name="/slow", goal={"order": 1})
+    assert asked.wait(PATIENCE)
+    driver.signal(signal.SIGTERM)
+    driver.close()
+    gone.set()
+    base.bot.wait_event("goal_canceled", action="/slow")
 
 
 @one_link

@@ -154,8 +154,8 @@ bool bridge_reads(bridge *b, const char *topic);
 
 /* publish.c, as in link_ops. */
 
-status bridge_publish(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
-                      error *err);
+status bridge_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
+                      nanos deadline, error *err);
 status bridge_ping(ros_link *link, call *c, nanos deadline, error *err);
 status bridge_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
                        error *err);

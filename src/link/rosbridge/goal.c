@@ -360,6 +360,8 @@ static status start(bridge_goal *g, call *c, const target *t, span json, nanos d
     if (rc == OK)
         rc = await_turn(g, c, deadline, err);
     if (rc == OK)
+        rc = clearance_ask(g->sink.clear, err);
+    if (rc == OK)
         rc = transmit(g, l, t, json, err);
     lane_release(l);
     if (rc == OK)

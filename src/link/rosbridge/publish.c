@@ -188,8 +188,11 @@ static status advertise(bridge *b, lane *l, call *c, const target *t, nanos dead
     return call_wait_until(c, clock_earlier(ready, optional_deadline(deadline)), err);
 }
 
-static status send_message(lane *l, const target *t, span json, error *err)
+static status send_message(lane *l, const target *t, span json, clearance clear, error *err)
 {
+    status rc = clearance_ask(clear, err);
+    if (rc != OK)
+        return rc;
     buf out = {0};
     operation_begin(&out, "publish", TOPIC_ID);
     jw_string(&out, "topic", t->name);
@@ -198,14 +201,15 @@ static status send_message(lane *l, const target *t, span json, error *err)
 }
 
 /* A large message takes a lane of its own, and uses the publisher that the bridge already has. */
-static status send_bulky(bridge *b, call *c, const target *t, span json, nanos deadline, error *err)
+static status send_bulky(bridge *b, call *c, const target *t, span json, clearance clear,
+                         nanos deadline, error *err)
 {
     lane *l = NULL;
     status rc = lane_take(&b->pool, c, &listener, deadline, &l, err);
     if (rc == OK)
         rc = send_advertise(l, t, err);
     if (rc == OK)
-        rc = send_message(l, t, json, err);
+        rc = send_message(l, t, json, clear, err);
     if (rc == OK)
         rc = await_handled(b, l, c, deadline, err);
     if (rc == ERR_TIMEOUT)
@@ -214,8 +218,8 @@ static status send_bulky(bridge *b, call *c, const target *t, span json, nanos d
     return rc;
 }
 
-status bridge_publish(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
-                      error *err)
+status bridge_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
+                      nanos deadline, error *err)
 {
     bridge *b = (bridge *)link;
     if (!*t->type_name)
@@ -225,8 +229,8 @@ status bridge_publish(ros_link *link, call *c, const target *t, span bytes, nano
     if (rc == OK)
         rc = advertise(b, l, c, t, deadline, err);
     if (rc == OK)
-        rc = bytes.size < BULKY_BYTES ? send_message(l, t, bytes, err)
-                                      : send_bulky(b, c, t, bytes, deadline, err);
+        rc = bytes.size < BULKY_BYTES ? send_message(l, t, bytes, clear, err)
+                                      : send_bulky(b, c, t, bytes, clear, deadline, err);
     lane_release(l);
     return rc;
 }

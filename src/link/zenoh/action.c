@@ -143,12 +143,14 @@ void action_stop_following(goal_list *goals)
     reap_goals(goals, true);
 }
 
-static status request_goal(visit *v, const target *t, goal_id id, span goal, error *err)
+static status request_goal(visit *v, const target *t, goal_id id, span goal, clearance clear,
+                           error *err)
 {
     service_request request = {.name = t->name,
                                .suffix = action_parts[PART_GOAL].suffix,
                                .type = type_part(t->type, "send_goal_service"),
                                .preferred = "accepted",
+                               .clear = clear,
                                .lasting = true,
                                .urgent = true}; /* or its cancel could overtake it */
     buf json = {0};
@@ -182,7 +184,7 @@ status action_send(visit *v, goal_list *goals, const target *t, goal_id id, span
     g->visit = visit_fork(v, &g->call);
     status rc = listen_to_feedback(v, g, err);
     if (rc == OK)
-        rc = request_goal(v, t, id, json, err);
+        rc = request_goal(v, t, id, json, sink.clear, err);
     if (rc == OK && pthread_create(&g->thread, NULL, await_result, g))
         rc = error_set(err, ERR_LINK_LOST, "the goal is running, but no thread can follow it");
     if (rc) {

@@ -56,7 +56,7 @@ static status check_bridged_types(endpoints subscribers, const target *t, const 
     return OK;
 }
 
-status publish_bytes(visit *v, const target *t, span bytes, error *err)
+status publish_bytes(visit *v, const target *t, span bytes, clearance clear, error *err)
 {
     endpoints subscribers;
     attachment_layout layout = LAYOUT_UNKNOWN;
@@ -71,7 +71,7 @@ status publish_bytes(visit *v, const target *t, span bytes, error *err)
         return error_memory(err);
     rc = ours.flavour == FLAVOUR_RMW ? layout_choose(v, subscribers, &ours, &layout, err)
                                      : check_bridged_types(subscribers, t, &ours, err);
-    if (rc)
+    if (rc || (rc = clearance_ask(clear, err)))
         return rc;
     publisher p;
     bool fresh = false;

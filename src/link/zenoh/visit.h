@@ -119,6 +119,7 @@ typedef struct service_request {
     span bytes;
     /* With several servers, a response in which this member is neither zero nor empty wins. */
     const char *preferred;
+    clearance clear;
     bool urgent;
     bool lasting; /* it starts something, so a lost answer is ERR_LINK_LOST */
 } service_request;
@@ -152,7 +153,7 @@ status subscription_start(visit *v, const target *t, sample_sink sink, subscript
 void subscription_end(subscription *s);
 
 /* publish.c: as link_ops.publish and link_ops.audience. */
-status publish_bytes(visit *v, const target *t, span bytes, error *err);
+status publish_bytes(visit *v, const target *t, span bytes, clearance clear, error *err);
 status publish_audience(visit *v, const target *t, audience *out, error *err);
 
 /* action.c: the goals that a link follows. Start from {0} and initialise the lock. */

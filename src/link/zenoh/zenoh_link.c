@@ -123,12 +123,12 @@ static void op_unsubscribe(ros_link *link, subscription *s)
     subscription_end(s);
 }
 
-static status op_publish(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
-                         error *err)
+static status op_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
+                         nanos deadline, error *err)
 {
     visit v;
     status rc = begin(link, c, deadline, &v, err);
-    return finish(&v, rc ? rc : publish_bytes(&v, t, bytes, err));
+    return finish(&v, rc ? rc : publish_bytes(&v, t, bytes, clear, err));
 }
 
 static status op_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
