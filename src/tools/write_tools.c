@@ -80,10 +80,14 @@ static void add_warnings(tool_call *t, const publish_request *request, const pub
     buf list = {0};
     jw_array(&list, NULL);
     if (report->sent && who->subscribers == 0)
-        jw_printf(&list, NULL, "Nobody subscribes to %s, so the message had no effect.%s",
-                  request->topic, report->nearest);
+        jw_printf(
+            &list, NULL,
+            "Nobody subscribes to %s in the ROS graph, so the message probably had no effect.%s",
+            request->topic, report->nearest);
     if (report->sent && who->publishers > 0)
-        jw_printf(&list, NULL, "%s also publishes on %s, and may override this message.",
+        jw_printf(&list, NULL,
+                  "%s has a publisher on %s too. It may be idle; if it is sending, it competes "
+                  "with this message. get_topic_stats can tell.",
                   who->publisher[0] ? who->publisher : "Another node", request->topic);
     if (report->sent && !report->checked)
         jw_printf(&list, NULL,

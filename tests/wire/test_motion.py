@@ -44,6 +44,13 @@ def test_a_command_is_followed_by_one_zero_after_the_hold(base, start_rosgate):
     assert base.commands == [GO, ZERO]
 
 
+@one_link
+def test_an_idle_publisher_is_not_said_to_be_sending(base, driver):
+    base.bot.node("/teleop").publisher("/cmd_vel", TWIST)
+    (warning,) = drive(driver)["warnings"]
+    assert "/teleop" in warning and "may be idle" in warning
+
+
 @both_kinds
 def test_a_newer_command_moves_the_zero_and_a_zero_settles_it(base, driver):
     assert drive(driver)["zero_after_s"] == 40
