@@ -187,8 +187,9 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
     pthread_mutex_lock(&w->lock);
     t->sent += rc == OK;
     l->used |= rc == OK && l->velocity;
+    /* A base ignores a zero whose stamp is old, so one with the caller's stamp settles nothing. */
     if (rc == OK && !moving && first)
-        l->settles = covered;
+        l->settles = covered && (o->timed || !type_field(l->topic.type, "header"));
     /* A first message can wait for its subscriber, and the hold counts from when it left. */
     if (rc == OK && moving && first && l->first_due == due && state_of_turn(t) == TURN_ON)
         zero_owe(l, clock_earlier(clock_now() + hold, end));

@@ -157,6 +157,16 @@ def test_commands_and_zeros_carry_the_robots_time(base, start_rosgate):
     assert omitted == 0 and abs(now - (time.time() - 1000)) < 30
 
 
+@one_link
+def test_a_zero_with_an_old_stamp_does_not_take_the_place_of_ours(base, driver):
+    base.node.subscriber("/stamped", STAMPED)
+    for message in [{"twist": GO}, {"header": {"stamp": {"sec": 1}}}]:
+        assert driver.call("publish_message", topic="/stamped", message=message)["published"]
+    driver.close()
+    last = base.bot.wait_received("/stamped", count=3)[-1]
+    assert last["twist"] == ZERO and abs(seconds(last["header"]["stamp"]) - time.time()) < 60
+
+
 @both_kinds
 def test_a_simulations_clock_is_followed_only_while_it_is_needed(base, start_rosgate):
     ticks = base.node.publisher(
