@@ -35,6 +35,7 @@ typedef struct stop_report {
     size_t streams_ended;
     buf steps; /* of stop_step */
     rest_report base, joints;
+    bool unwatched; /* there was more to watch than the limit allows */
     arena memory;
 } stop_report;
 

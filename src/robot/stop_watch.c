@@ -30,7 +30,11 @@ typedef struct subject {
     role role;
     const char *name;
     target topic;
-    bool active; /* its latest message commands motion, or lists a goal that has not ended */
+    bool active;      /* its latest message commands motion, or lists a goal that has not ended */
+    rest_report rest; /* of a base or of joints */
+    odometry pose;
+    nanos pose_time;
+    map joints;
 } subject;
 
 typedef struct joint {
@@ -47,39 +51,47 @@ typedef struct watcher {
     nanos began;
     subject subjects[SUBJECTS_MAX];
     size_t count;
-    odometry base;
-    nanos base_time;
-    map joints;
     buf scratch;
 } watcher;
 
 static void add_subject(watcher *w, role what, const char *name)
 {
-    if (name && w->count < SUBJECTS_MAX)
+    for (size_t i = 0; i < w->count; i++)
+        if (w->subjects[i].role == what && strcmp(w->subjects[i].name, name) == 0)
+            return;
+    if (w->count < SUBJECTS_MAX)
         w->subjects[w->count++] = (subject){what, .name = name};
+    else
+        w->report->unwatched = true;
 }
 
-static const char *keep_name(watcher *w, const graph_entry *topic)
+static void add_base(watcher *w, const graph *g, const char *command_topic)
 {
-    return topic ? arena_copy(&w->report->memory, span_of(topic->name)) : NULL;
+    const graph_entry *topic = odometry_find(g, command_topic);
+    if (topic)
+        add_subject(w, BASE, topic->name);
+}
+
+/* The robot's own joint states gather those of its parts. Without them, each part has its own. */
+static void add_joints(watcher *w, const graph *g)
+{
+    bool gathered = graph_find(g, NAME_TOPIC, "/joint_states") != NULL;
+    for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++) {
+        const char *name = g->entries[NAME_TOPIC][i].name;
+        if (gathered ? strcmp(name, "/joint_states") == 0 : text_ends(name, "/joint_states"))
+            add_subject(w, JOINTS, name);
+    }
 }
 
 static void choose_subjects(watcher *w, const graph *g)
 {
     const stop_step *steps = (const stop_step *)w->report->steps.data;
     size_t count = w->report->steps.size / sizeof *steps;
-    const graph_entry *base = odometry_find(g, "/cmd_vel"), *joints = NULL;
-    for (size_t i = 0; !base && i < count; i++)
+    add_base(w, g, "/cmd_vel");
+    for (size_t i = 0; i < count; i++)
         if (steps[i].kind == STEP_ZERO)
-            base = odometry_find(g, steps[i].name);
-    for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++) {
-        const graph_entry *topic = &g->entries[NAME_TOPIC][i];
-        if (text_ends(topic->name, "/joint_states") &&
-            (!joints || strlen(topic->name) < strlen(joints->name)))
-            joints = topic;
-    }
-    add_subject(w, BASE, w->report->base.topic = keep_name(w, base));
-    add_subject(w, JOINTS, w->report->joints.topic = keep_name(w, joints));
+            add_base(w, g, steps[i].name);
+    add_joints(w, g);
     for (size_t i = 0; i < count; i++)
         if (!steps[i].failed && (steps[i].kind == STEP_ZERO || steps[i].kind == STEP_CANCEL))
             add_subject(w, steps[i].kind == STEP_ZERO ? COMMANDS : GOALS, steps[i].name);
@@ -103,30 +115,30 @@ static void subscribe(void *context, size_t index)
 }
 
 /* Both the speed that it states and the change of its pose must be nil. */
-static void see_base(watcher *w, value root, nanos time)
+static void see_base(subject *s, value root, nanos time)
 {
     odometry now;
-    if (!odometry_read(root, &now) || (w->base_time && time - w->base_time < STRIDE))
+    if (!odometry_read(root, &now) || (s->pose_time && time - s->pose_time < STRIDE))
         return;
-    if (w->base_time) {
-        rest_report *base = &w->report->base;
+    if (s->pose_time) {
+        rest_report *base = &s->rest;
         travel stride = {0};
-        travel_add(&stride, w->base);
+        travel_add(&stride, s->pose);
         travel_add(&stride, now);
-        double seconds = clock_seconds(time - w->base_time);
+        double seconds = clock_seconds(time - s->pose_time);
         base->speed = fmax(now.linear, stride.distance / seconds);
         base->turning = fmax(now.angular, fabs(stride.angle) / seconds);
         base->state =
             base->speed < STILL_LINEAR && base->turning < STILL_ANGULAR ? REST_STILL : REST_MOVING;
     }
-    w->base = now;
-    w->base_time = time;
+    s->pose = now;
+    s->pose_time = time;
 }
 
-static void see_joint(watcher *w, span name, double position, double velocity, nanos time)
+static void see_joint(subject *s, span name, double position, double velocity, nanos time)
 {
-    joint *j = map_get(&w->joints, name);
-    map_entry *entry = j || w->joints.count >= JOINTS_MAX ? NULL : map_put(&w->joints, name);
+    joint *j = map_get(&s->joints, name);
+    map_entry *entry = j || s->joints.count >= JOINTS_MAX ? NULL : map_put(&s->joints, name);
     if (entry && (entry->value = malloc(sizeof *j)))
         *(joint *)entry->value = (joint){position, time, NAN};
     if (j && time - j->time >= STRIDE) {
@@ -136,22 +148,22 @@ static void see_joint(watcher *w, span name, double position, double velocity, n
 }
 
 /* Several drivers may share the topic, each with joints of its own. */
-static void see_joints(watcher *w, value root, nanos time)
+static void see_joints(watcher *w, subject *s, value root, nanos time)
 {
     value_walk positions = value_items(value_get(root, "position"));
     value_walk velocities = value_items(value_get(root, "velocity"));
     for (value_walk names = value_items(value_get(root, "name")); value_next(&names);) {
         double position = value_next(&positions) ? value_number(positions.item) : NAN;
         double velocity = value_next(&velocities) ? value_number(velocities.item) : NAN;
-        see_joint(w, value_string(names.item, &w->scratch), position, velocity, time);
+        see_joint(s, value_string(names.item, &w->scratch), position, velocity, time);
     }
     double fastest = NAN;
-    for (const map_entry *e = map_next(&w->joints, NULL); e; e = map_next(&w->joints, e))
+    for (const map_entry *e = map_next(&s->joints, NULL); e; e = map_next(&s->joints, e))
         if (e->value)
             fastest = fmax(fastest, ((const joint *)e->value)->speed);
-    w->report->joints.speed = fastest;
+    s->rest.speed = fastest;
     if (!isnan(fastest))
-        w->report->joints.state = fastest < STILL_ANGULAR ? REST_STILL : REST_MOVING;
+        s->rest.state = fastest < STILL_ANGULAR ? REST_STILL : REST_MOVING;
 }
 
 static bool lists_running_goal(watcher *w, value root)
@@ -176,27 +188,37 @@ static void see(watcher *w, const sample *m)
     else if (m->latched)
         return;
     else if (s->role == BASE)
-        see_base(w, root, m->received);
+        see_base(s, root, m->received);
     else if (s->role == JOINTS)
-        see_joints(w, root, m->received);
+        see_joints(w, s, root, m->received);
     else if (m->received > w->began + ECHO_TIME)
         s->active = velocity_read(s->topic.type_name, root).moving;
 }
 
-static nanos time_needed(const rest_report *r)
-{
-    if (!r->topic || r->state == REST_STILL)
-        return LEAST_TIME;
-    return r->state == REST_MOVING ? MOST_TIME : SILENT_TIME;
-}
-
 static nanos end_of_watch(const watcher *w)
 {
-    for (size_t i = 0; i < w->count; i++)
-        if (w->subjects[i].role == GOALS && w->subjects[i].active)
+    nanos needed = LEAST_TIME;
+    for (const subject *s = w->subjects; s < w->subjects + w->count; s++) {
+        if (s->rest.state == REST_MOVING || (s->role == GOALS && s->active))
             return w->began + MOST_TIME;
-    nanos base = time_needed(&w->report->base), joints = time_needed(&w->report->joints);
-    return w->began + (base > joints ? base : joints);
+        if (s->role <= JOINTS && s->rest.state == REST_UNKNOWN)
+            needed = SILENT_TIME;
+    }
+    return w->began + needed;
+}
+
+/* Of several bases or sets of joints, reports one that moves, or else one that is silent. */
+static void report_rest(watcher *w, role what, rest_report *out)
+{
+    const subject *worst = NULL;
+    for (const subject *s = w->subjects; s < w->subjects + w->count; s++)
+        if (s->role == what &&
+            (!worst || (s->rest.state != REST_STILL && worst->rest.state != REST_MOVING)))
+            worst = s;
+    if (worst) {
+        *out = worst->rest;
+        out->topic = arena_copy(&w->report->memory, span_of(worst->name));
+    }
 }
 
 static void report_active(watcher *w, const subject *s)
@@ -235,10 +257,13 @@ void stop_watch(robot *r, call *c, const graph *topics, stop_report *report)
         sample_free(m);
     }
     inbox_free(in);
-    for (size_t i = 0; i < w->count; i++)
+    report_rest(w, BASE, &report->base);
+    report_rest(w, JOINTS, &report->joints);
+    for (size_t i = 0; i < w->count; i++) {
         if (w->subjects[i].active)
             report_active(w, &w->subjects[i]);
-    map_free(&w->joints, free);
+        map_free(&w->subjects[i].joints, free);
+    }
     buf_free(&w->scratch);
     free(w);
 }

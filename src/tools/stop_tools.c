@@ -81,6 +81,8 @@ static rest overall(const rest_report *a, const rest_report *b)
 static void add_report(buf *out, const stop_report *report)
 {
     rest state = overall(&report->base, &report->joints);
+    if (state == REST_STILL && report->unwatched)
+        state = REST_UNKNOWN;
     size_t unstopped = 0;
     add_state(out, state);
     jw_uint(out, "streams_ended", report->streams_ended);
@@ -95,6 +97,8 @@ static void add_report(buf *out, const stop_report *report)
         jw_string(out, "warning",
                   "The robot is still moving, or still being told to. Tell the person, who may "
                   "need its emergency stop.");
+    else if (report->unwatched)
+        jw_string(out, "warning", "There were too many topics and actions to watch them all.");
     else if (state == REST_UNKNOWN)
         jw_string(out, "warning",
                   "Odometry and joint states do not show whether the robot is at rest.");

@@ -351,6 +351,21 @@ def test_stop_robot_says_what_did_not_stop(base, driver):
     assert "/teleop" in drive(driver)["warnings"][0]
 
 
+@one_link
+def test_stop_robot_is_at_rest_only_if_every_base_is(make_robot, start_rosgate):
+    bot = make_robot()
+    Base(bot, "/a")
+    deaf = Base(bot, "/b")
+    deaf.forward = 0.5
+    deaf.subscriber.remove()
+    deaf.node.subscriber("cmd_vel", TWIST)
+    result = start_rosgate(*bot.flags).call("stop_robot")
+    assert result["at_rest"] is False
+    assert (
+        result["odometry"]["topic"] == "/b/odom" and result["joints"]["topic"] == "/b/joint_states"
+    )
+
+
 @both_kinds
 def test_stop_robot_repeats_a_zero_that_the_base_missed(base, driver):
     """On DDS, a subscriber misses what comes before it has found a new publisher."""
