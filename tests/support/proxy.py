@@ -51,6 +51,10 @@ class Proxy:
             _shut(server)
             thread.join()
             server.close()
+        self.cut()
+
+    def cut(self) -> None:
+        """Drops every connection, and goes on accepting new ones."""
         for connection in self._sockets.copy():
             _shut(connection)
         self._flowing.set()

@@ -2,15 +2,18 @@
 
 import itertools
 import json
+import math
 import random
 import signal
+import subprocess
 import threading
 import time
 from functools import partial
 
 import pytest
 from support.base import TWIST, ZERO, Base, twist
-from support.client import PATIENCE, run
+from support.client import BINARY, PATIENCE, environment, run
+from support.http_client import stateless
 from support.rosbridge.spy import sent
 from support.zenoh_peer import eventually
 
@@ -202,6 +205,23 @@ def test_distance_angle_and_until_end_a_stream(base, driver):
     assert base.commands[-1] == ZERO
 
 
+@both_kinds
+def test_turtlesims_pose_ends_a_stream(make_robot, start_rosgate):
+    turtle = Base(make_robot(), "/turtle1")
+    turtle.odometry.remove()
+    pose, fields = "turtlesim/msg/Pose", ["x", "y", "theta", "linear_velocity", "angular_velocity"]
+    turtle.bot.define(pose, "\n".join(f"float32 {name}" for name in fields))
+    turtle.node.publisher(
+        "pose", pose, lambda _: {"x": turtle.x, "theta": math.remainder(turtle.yaw, math.tau)}, 50
+    )
+    turtle.node.publisher("/turtle2/pose", pose, lambda n: {"x": n, "theta": n}, hz=50)
+    call = partial(start_rosgate(*turtle.bot.flags).call, "publish_message", topic=turtle.topic)
+    result = call(message=twist(2), distance=0.2)
+    assert result["ended_by"] == "distance" and result["odometry"]["topic"] == "/turtle1/pose"
+    assert 0.2 <= result["odometry"]["distance_m"] <= turtle.x + 0.001
+    assert call(message=twist(turn=4), angle=0.5)["ended_by"] == "angle" and turtle.yaw >= 0.5
+
+
 @one_link
 def test_nothing_moves_unless_the_stream_can_end_as_asked(base, driver):
     base.node.subscriber("/other/cmd_vel", TWIST)
@@ -270,10 +290,10 @@ def test_after_a_lost_link_only_the_zero_is_sent_and_with_no_call(base, driver):
 def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driver):
     call, _ = start_driving(driver, base)
     base.bot.stop()
-    assert call.result().is_error
+    assert call.result()["connection_lost"]
     base.subscriber.remove()
     base.bot.start()
-    eventually(lambda: not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error)
+    assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error
     base.node.subscriber("/cmd_vel", TWIST)
     base.wait_command(ZERO)
 
@@ -310,6 +330,26 @@ def test_exit_sends_the_zero_and_cancels_our_goals_only(base, driver, ending):
     base.bot.wait_event("goal_canceled", order=2)
     driver.close()
     assert not theirs.cancel_requested and "cancelled goal" in driver.stderr
+
+
+@one_link
+def test_a_broken_stdout_stops_a_moving_robot(base):
+    def request(tool, **arguments):
+        message, _ = stateless("tools/call", {"name": tool, "arguments": arguments})
+        return json.dumps({**message, "id": tool}).encode() + b"\n"
+
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [BINARY, *base.bot.flags]
+    with subprocess.Popen(command, bufsize=0, env=environment(), **pipes) as process:
+        process.stdin.write(request("send_action_goal", action_name="/go", goal={"order": 1}))
+        process.stdin.write(request("publish_message", topic="/cmd_vel", message=GO, duration=45))
+        base.bot.wait_event("goal_started")
+        base.wait_command(GO)
+        process.stdout.close()
+        assert process.wait(PATIENCE) == 0
+    base.bot.wait_event("goal_canceled")
+    base.wait_command(ZERO)
+    assert base.commands[-1] == ZERO
 
 
 @both_kinds

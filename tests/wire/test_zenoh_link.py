@@ -439,6 +439,16 @@ def test_a_subscriber_without_a_token_gets_the_robots_layout(make_robot, start_r
         assert len(heard[0].attachment) == 33
 
 
+def test_a_call_does_not_fail_with_an_attempt_that_began_before_it(standin, rosgate):
+    standin.freeze()
+    rosgate.start("list_nodes")
+    eventually(lambda: standin.proxy.accepted)
+    later = rosgate.start("list_topics")
+    assert rosgate.call("call_service", service="/trigger", timeout=0.1).is_error
+    standin.proxy.cut()
+    assert later.result()["topics"]
+
+
 def test_a_frozen_router_holds_no_call(standin, rosgate):
     assert rosgate.call("call_service", service="/trigger")["success"]
     standin.freeze()
