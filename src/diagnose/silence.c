@@ -37,9 +37,8 @@ static void explain_missing(const graph *g, const char *name, const link_info *l
 {
     char near[300];
     conclude(out, SILENCE_NO_TOPIC,
-             link->flavour && strcmp(link->flavour, "ros2dds") == 0
-                 ? "See list_topics, and check that the bridge's allow list has it."
-                 : "See list_topics, and check that its node is running.",
+             link->caveats.unlisted ? link->caveats.unlisted
+                                    : "See list_topics, and check that its node is running.",
              "There is no topic %s.%s", name, graph_hint(g, NAME_TOPIC, name, near, sizeof near));
 }
 
@@ -65,32 +64,23 @@ static bool is_published_as(const graph_entry *entry, const char *type_name)
     return !*type_name || !*entry->type || strcmp(entry->type, type_name) == 0;
 }
 
-/* How the link itself can lose this topic's messages without a word. */
+/* How the link itself can lose this topic's messages without a word, or NULL. */
 static const char *silent_losses(const graph_entry *entry, const link_info *link)
 {
     bool large = text_ends(entry->type, "/Image") || text_ends(entry->type, "/PointCloud2");
-    if (link->sends != FORMAT_CDR && large)
-        return " Large messages can also be lost before they reach rosbridge: read a compressed or "
-               "smaller topic.";
-    if (link->sends != FORMAT_CDR)
-        return " rosbridge is also silent about a type that it cannot load or convert (bounded and "
-               "wide strings, byte[]), and get_logs shows that too.";
-    if (entry->ends[0].qos.transient_local)
-        return " It is latched, so if it has ever published, check that the router's access rules "
-               "allow **/@adv/**.";
-    if (large)
-        return " Zenoh also drops large messages that the network does not take in time: read a "
-               "compressed or smaller topic, or raise wait_before_drop on the robot.";
-    return "";
+    if (entry->ends[0].qos.transient_local && link->caveats.latched)
+        return link->caveats.latched;
+    return large && link->caveats.large ? link->caveats.large : link->caveats.any;
 }
 
 static void explain_quiet(const graph_entry *entry, const link_info *link, silence *out)
 {
     char nodes[300], fix[sizeof out->fix];
+    const char *losses = silent_losses(entry, link);
     snprintf(fix, sizeof fix,
              "It may publish only on events, or be inactive or stuck: wait longer, or see "
-             "get_logs.%s",
-             silent_losses(entry, link));
+             "get_logs.%s%s",
+             losses ? " " : "", losses ? losses : "");
     conclude(out, SILENCE_QUIET, fix, "%s has %zu publisher%s%s, but it is silent.", entry->name,
              entry->providers, entry->providers == 1 ? "" : "s",
              name_nodes(entry, true, nodes, sizeof nodes));

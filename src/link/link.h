@@ -121,6 +121,10 @@ typedef struct link_info {
     bool prompt_history;   /* latched messages have been delivered when subscribe returns */
     bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
     bool strips_namespace; /* its names are already relative to settings.ros_namespace */
+    struct {
+        const char *unlisted;              /* what to check for a topic that is not in the graph */
+        const char *large, *latched, *any; /* how such messages can be lost without a word */
+    } caveats;                             /* whole sentences; NULL where there is none */
 } link_info;
 
 typedef struct ros_link ros_link;

@@ -14,6 +14,10 @@ static void bridge_info(ros_link *link, link_info *out)
                        .connected = since != 0,
                        .connected_since = since,
                        .sends = FORMAT_JSON};
+    out->caveats.large = "Large messages can also be lost before they reach rosbridge: read a "
+                         "compressed or smaller topic.";
+    out->caveats.any = "rosbridge is also silent about a type that it cannot load or convert "
+                       "(bounded and wide strings, byte[]), and get_logs shows that too.";
     text_copy(out->address, sizeof out->address, span_of(b->pool.address.shown));
 }
 

@@ -67,6 +67,13 @@ static void op_info(ros_link *link, link_info *out)
                        .shows_goal_ids = true};
     if (s.known)
         out->flavour = s.flavour == FLAVOUR_RMW ? "rmw_zenoh" : "ros2dds";
+    if (s.flavour == FLAVOUR_BRIDGE)
+        out->caveats.unlisted = "See list_topics, and check that the bridge's allow list has it.";
+    out->caveats.latched = "It is latched, so if it has ever published, check that the router's "
+                           "access rules allow **/@adv/**.";
+    out->caveats.large =
+        "Zenoh also drops large messages that the network does not take in time: "
+        "read a compressed or smaller topic, or raise wait_before_drop on the robot.";
     text_copy(out->address, sizeof out->address, zenoh_endpoint_shown(pool_endpoint(z->slot)));
     connection_release(cn);
 }
