@@ -12,7 +12,10 @@ static void check_graph(const observations *o, report *r)
     for (size_t i = 0; i < g->node_count; i++)
         if (!node_is_onlooker(g->nodes[i]))
             return;
-    if (g->node_count || !g->counts[NAME_TOPIC])
+    if (g->why_empty)
+        report_add(r, SEVERITY_ERROR, CHECK_GRAPH, "/", "The link works, but shows no robot nodes.")
+            ->fix = report_text(r, "Note that %s.", g->why_empty);
+    else if (g->node_count || !g->counts[NAME_TOPIC])
         report_add(r, SEVERITY_ERROR, CHECK_GRAPH, "/", "The link works, but shows no robot nodes.")
             ->fix = "Start the robot's software, and check that it has the same ROS_DOMAIN_ID and "
                     "RMW_IMPLEMENTATION as the bridge or router.";

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 const char *name_kind_text(name_kind kind)
@@ -65,6 +66,11 @@ graph *graph_new(void)
 static const char *keep(graph *g, const char *text)
 {
     return text && *text ? arena_copy(&g->memory, span_of(text)) : "";
+}
+
+void graph_explain_empty(graph *g, const char *text)
+{
+    g->why_empty = arena_copy(&g->memory, span_of(text));
 }
 
 void graph_add_node(graph *g, const char *name)
@@ -161,6 +167,10 @@ bool graph_has_node(const graph *g, const char *name)
 
 const char *graph_hint(const graph *g, name_kind kind, const char *name, char *text, size_t size)
 {
+    if (g->why_empty) {
+        snprintf(text, size, " In fact, %s.", g->why_empty);
+        return text;
+    }
     nearest near = {.wanted = name};
     for (size_t i = 0; i < g->counts[kind]; i++)
         nearest_offer(&near, g->entries[kind][i].name);

@@ -67,6 +67,7 @@ typedef struct graph {
     size_t node_count;
     graph_entry *entries[NAME_KINDS];
     size_t counts[NAME_KINDS];
+    const char *why_empty; /* NULL, unless the link sees no robot: the cause and the next step */
     atomic_int references; /* the rest is private */
     arena memory;
     buf node_list, end_list;
@@ -78,6 +79,9 @@ graph *graph_new(void);
 /* Add a node or an end, copying the texts; NULL stands for "". Failure shows in graph_finish. */
 void graph_add_node(graph *g, const char *name);
 void graph_add_end(graph *g, graph_end end);
+
+/* Sets why_empty to a copy of text. */
+void graph_explain_empty(graph *g, const char *text);
 
 /* Sorts and groups what was added. */
 status graph_finish(graph *g, unsigned parts, error *err);
@@ -92,5 +96,6 @@ const graph_entry *graph_find(const graph *g, name_kind kind, const char *name);
 /* Whether a node has that name. */
 bool graph_has_node(const graph *g, const char *name);
 
-/* Writes " Did you mean ...?" for a name that is not there, or "", and returns `text`. */
+/* For a name that is not there: writes " Did you mean ...?", why_empty or "", and returns `text`.
+ */
 const char *graph_hint(const graph *g, name_kind kind, const char *name, char *text, size_t size);

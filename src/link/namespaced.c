@@ -98,8 +98,26 @@ static void copy_entry(const view *v, const graph_entry *entry, const char *name
     }
 }
 
+/* Every robot has nodes and topics, so a list of either with none in the namespace shows this. */
+static bool misses_all(const view *v, const graph *whole)
+{
+    for (size_t i = 0; i < whole->node_count; i++)
+        if (strip(v, whole->nodes[i]))
+            return false;
+    for (name_kind kind = 0; kind < NAME_KINDS; kind++)
+        for (size_t i = 0; i < whole->counts[kind]; i++)
+            if (strip(v, whole->entries[kind][i].name))
+                return false;
+    return whole->node_count || whole->counts[NAME_TOPIC];
+}
+
 static status narrow(const view *v, const graph *whole, graph *to, error *err)
 {
+    if (whole->why_empty)
+        graph_explain_empty(to, whole->why_empty);
+    else if (misses_all(v, whole))
+        graph_explain_empty(to, "the configured `namespace` has no node or no topic. Check its "
+                                "spelling, and that this robot is up");
     for (size_t i = 0; i < whole->node_count; i++)
         if (strip(v, whole->nodes[i]))
             graph_add_node(to, strip(v, whole->nodes[i]));

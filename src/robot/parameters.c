@@ -48,6 +48,8 @@ static status explain_no_service(robot *r, call *c, const char *node, nanos dead
         nearest_offer(&near, g->nodes[i]);
     if (graph_has_node(g, node))
         error_format(err, "node %s offers no parameter services", node);
+    else if (g->why_empty)
+        error_format(err, "%s", g->why_empty);
     else
         error_format(err, "node %s does not exist.%s list_nodes shows them all", node,
                      nearest_hint(&near, hint, sizeof hint));

@@ -69,6 +69,8 @@ static void add_overview(tool_call *t, const graph *g)
         jw_end_array(t->out);
     }
     jw_uint(t->out, "boilerplate_hidden", hidden);
+    if (g->why_empty)
+        jw_string(t->out, "hint", g->why_empty);
 }
 
 static void add_end(buf *out, const graph_entry *entry, const graph_end *end)
@@ -243,6 +245,8 @@ static const char *type_ending_in(const graph *g, const char *name)
 
 static status refuse_name(const graph *g, const char *name, error *err)
 {
+    if (g->why_empty)
+        return error_set(err, ERR_NOT_FOUND, "%s", g->why_empty);
     nearest near = {.wanted = name};
     for (name_kind kind = 0; kind < NAME_KINDS; kind++)
         for (size_t i = 0; i < g->counts[kind]; i++)

@@ -4,7 +4,10 @@
 
 static status fetch(tool_call *t, unsigned parts, graph **g, error *err)
 {
-    return robot_graph(t->robot, t->call, parts, NULL, clock_now() + LOOKUP_TIME, g, err);
+    status rc = robot_graph(t->robot, t->call, parts, NULL, clock_now() + LOOKUP_TIME, g, err);
+    if (rc == OK && (*g)->why_empty)
+        jw_string(t->out, "hint", (*g)->why_empty);
+    return rc;
 }
 
 static status list_entries(tool_call *t, name_kind kind, const char *key, bool typed, error *err)

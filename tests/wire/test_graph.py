@@ -150,3 +150,28 @@ def test_a_dead_endpoint_is_named_and_built_in_types_still_work(standin, start_r
     assert service["constants"]["response"]["RESULT_SUCCESS"] == 0
     standin.start()
     assert not rosgate.call("list_topics").is_error
+
+
+@pytest.mark.links("rmw_zenoh")
+@pytest.mark.parametrize(
+    ("setting", "cause"), [({"domain": 5}, "domain 0"), ({"namespace": "/bto"}, "`namespace`")]
+)
+def test_a_robot_that_is_looked_for_in_the_wrong_place(standin, start_rosgate, setting, cause):
+    rosgate = start_rosgate(*standin.flags, config=setting)
+    for tool, arguments in [
+        ("list_topics", {}),
+        ("list_nodes", {}),
+        ("describe", {}),
+        ("describe", {"name": "/scan"}),
+        ("call_service", {"service": "/trigger"}),
+        ("get_parameters", {"node": "/robot"}),
+        ("get_topic_snapshot", {"topic": "/scan", "timeout": 0.5}),
+        ("diagnose", {"duration": 0.1}),
+    ]:
+        assert cause in rosgate.call(tool, **arguments).text, tool
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_a_wrong_namespace_is_named_over_rosbridge_too(standin, start_rosgate):
+    rosgate = start_rosgate(*standin.flags, config={"namespace": "/bto"})
+    assert "`namespace`" in rosgate.call("list_topics")["hint"]

@@ -91,6 +91,8 @@ static status graph_of_tokens(visit *v, unsigned parts, graph **out, error *err)
     pthread_mutex_unlock(&cn->lock);
     if (cached)
         return OK;
+    if (filled && scope_require(v, err))
+        graph_explain_empty(*out, err->text);
     status rc = filled ? graph_finish(*out, parts, err) : error_memory(err);
     if (rc == OK)
         rc = connection_check(cn, err);
