@@ -32,6 +32,9 @@ static status diagnose(tool_call *t, error *err)
         jw_string(t->out, "focus", focuses[seen.focus]);
         jw_double(t->out, "duration", arg_number(t, "duration"));
         report_write(&found, t->out, budget_for(t));
+        size_t count;
+        finding *const *worst = report_findings(&found, &count);
+        t->result->concern = count ? SEVERITY_INFO - (*worst)->severity : 0;
     }
     report_free(&found);
     seen_free(&seen);

@@ -6,9 +6,10 @@
 
 typedef struct tool_result {
     status code;
-    bool wrong_call;        /* the arguments did not fit the tool's row */
-    buf text;               /* one JSON object */
-    buf image;              /* a file's bytes, or empty */
+    bool wrong_call;  /* the arguments did not fit the tool's row */
+    unsigned concern; /* 0, 1 for a warning or 2 for an error found: orders a fleet's results */
+    buf text;         /* one JSON object */
+    buf image;        /* a file's bytes, or empty */
     const char *image_type; /* its MIME type */
     buf cuts;               /* private: what the budget knows about parts of the text */
     size_t overflows;       /* private: how many messages came when the budget was spent */

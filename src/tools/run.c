@@ -60,7 +60,14 @@ static void run_on_one(void *context, size_t index)
     pthread_mutex_unlock(&run->lock);
 }
 
-/* Failures come first, so that the budget never cuts them before a success. */
+enum { RANK_FAILED = 3 }; /* above every concern */
+
+static unsigned rank_of(const tool_result *result)
+{
+    return result->code != OK ? RANK_FAILED : result->concern;
+}
+
+/* The worst come first, so that the budget never cuts them before a healthy robot. */
 static status run_on_all(tool_call *t, error *err)
 {
     size_t count = t->fleet->count, failures = 0;
@@ -72,15 +79,12 @@ static status run_on_all(tool_call *t, error *err)
     run_side_by_side(count, ROBOTS_AT_ONCE, run_on_one, &run);
     pthread_mutex_destroy(&run.lock);
     jw_array(t->out, "robots");
+    for (unsigned rank = RANK_FAILED + 1; rank-- > 0;)
+        for (size_t i = 0; i < count; i++)
+            if (rank_of(&run.results[i]) == rank)
+                jw_raw(t->out, NULL, buf_span(&run.results[i].text));
     for (size_t i = 0; i < count; i++) {
-        if (run.results[i].code != OK) {
-            jw_raw(t->out, NULL, buf_span(&run.results[i].text));
-            failures++;
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (run.results[i].code == OK)
-            jw_raw(t->out, NULL, buf_span(&run.results[i].text));
+        failures += run.results[i].code != OK;
         result_free(&run.results[i]);
     }
     jw_end_array(t->out);
@@ -104,6 +108,12 @@ static status dispatch(tool_call *t, json_t *args, error *err)
     if (all && (t->tool->flags & TOOL_ANY_ROBOT))
         return run_on_all(t, err);
     t->robot = t->fleet->robots[0];
+    if (name && all) {
+        t->result->wrong_call = true;
+        return error_set(err, ERR_INPUT,
+                         "%s takes one robot at a time. get_connection_status lists them all",
+                         t->tool->name);
+    }
     if (name && (rc = fleet_find(t->fleet, name, &t->robot, err))) {
         t->result->wrong_call = true;
         return rc;

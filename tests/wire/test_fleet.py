@@ -136,7 +136,9 @@ def test_simulated_robots_behind_linked_routers(start_rosgate):
             one["robot"]: [f["subject"] for f in one["findings"] if f["severity"] != "info"]
             for one in rosgate.call("diagnose", robot="*")["robots"]
         }
-        assert subjects == {"r0": [], "r1": [], "r2": ["/scan"]}
+        # The sick robot comes first, since the budget cuts from the end.
+        assert list(subjects.items()) == [("r2", ["/scan"]), ("r0", []), ("r1", [])]
+        assert "one robot at a time" in rosgate.call("list_nodes", robot="*")["error"]
         unsure = start_rosgate("--zenoh", second).call("list_nodes")
         assert "domain 0, domain 1, domain 2" in unsure["error"]
         rosgate.close()
