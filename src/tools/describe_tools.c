@@ -302,6 +302,18 @@ static status describe_name(tool_call *t, const char *name, nanos deadline, erro
     return rc;
 }
 
+static bool is_in_use(tool_call *t, name_kind kind, const char *type_name, nanos deadline)
+{
+    graph *g = NULL;
+    bool used = false;
+    if (robot_graph(t->robot, t->call, 1U << kind | GRAPH_TYPES, NULL, deadline, &g, &(error){0}))
+        return false;
+    for (size_t i = 0; i < g->counts[kind] && !used; i++)
+        used = strcmp(g->entries[kind][i].type, type_name) == 0;
+    graph_release(g);
+    return used;
+}
+
 /* `pkg/Type` does not say whether it is a message, a service or an action, so try each. */
 static status describe_type(tool_call *t, const char *given, nanos deadline, error *err)
 {
@@ -322,7 +334,7 @@ static status describe_type(tool_call *t, const char *given, nanos deadline, err
         }
         if (rc != ERR_NOT_FOUND)
             return rc;
-        if (!first.code)
+        if (!first.code || is_in_use(t, kind, name, deadline))
             first = *err;
     }
     return error_set(err, ERR_NOT_FOUND, "%s", first.text);

@@ -98,6 +98,13 @@ def test_describe_a_type_that_is_only_part_of_another(make_robot, start_rosgate)
         assert start_rosgate(*bot.flags).call("describe", name=name)["template"] == template
 
 
+@pytest.mark.links("rosbridge-2.7")
+def test_a_type_with_no_definition_is_reported_as_the_kind_that_it_is(rosgate):
+    for given, full in ("Travel", "action/Travel"), ("Lookup", "srv/Lookup"):
+        error = rosgate.call("describe", name=f"probe_msgs/{given}")["error"]
+        assert f"probe_msgs/{full}" in error and "--types" in error
+
+
 def test_a_type_without_its_package_is_pointed_to(rosgate):
     assert "geometry_msgs/msg/Twist" in rosgate.call("describe", name="Twist")["error"]
 
