@@ -3,6 +3,7 @@
 #include "robot/velocity.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 static bool differ(const char *a, const char *b)
 {
@@ -258,14 +259,36 @@ static severity judge_near_miss(const graph_entry *wanted, const graph_entry *of
                                                                    : SEVERITY_WARNING;
 }
 
-static void check_near_miss(const observations *o, const graph_entry *wanted, report *r)
+/* A bit for each letter in a name, whatever its case. */
+static uint64_t letters_of(const char *name)
 {
+    uint64_t letters = 0;
+    for (; *name; name++)
+        letters |= (uint64_t)1 << (toupper((unsigned char)*name) & 63);
+    return letters;
+}
+
+/* Rules out most pairs at a glance: after a slip, or inside the other, a name has no more than one
+ * letter of its own. */
+static bool could_be_near(uint64_t a, uint64_t b)
+{
+    uint64_t only_a = a & ~b, only_b = b & ~a;
+    return !(only_a & (only_a - 1)) || !(only_b & (only_b - 1));
+}
+
+/* `letters` has those of each topic, or is NULL. */
+static void check_near_miss(const observations *o, const graph_entry *wanted,
+                            const uint64_t *letters, report *r)
+{
+    uint64_t own = letters_of(wanted->name);
     const graph_entry *best = NULL;
     severity level = SEVERITY_INFO;
     const watch *w = seen_watch(o, wanted->name);
     if (w && w->count)
         return; /* then we publish it ourselves */
     for (size_t i = 0; i < o->graph->counts[NAME_TOPIC] && level != SEVERITY_ERROR; i++) {
+        if (letters && !could_be_near(own, letters[i]))
+            continue;
         const graph_entry *offered = &o->graph->entries[NAME_TOPIC][i];
         severity judged = judge_near_miss(wanted, offered);
         if (judged < level && (seen_in_scope(o, wanted->name) || seen_in_scope(o, offered->name))) {
@@ -291,12 +314,16 @@ static void check_near_miss(const observations *o, const graph_entry *wanted, re
 
 void check_wiring(const observations *o, const log_line *const *log, size_t lines, report *r)
 {
-    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+    size_t count = o->graph->counts[NAME_TOPIC];
+    uint64_t *letters = calloc(count + 1, sizeof *letters);
+    for (size_t i = 0; letters && i < count; i++)
+        letters[i] = letters_of(o->graph->entries[NAME_TOPIC][i].name);
+    for (size_t i = 0; i < count; i++) {
         const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
         if (!topic_takers(topic))
             continue;
         if (!topic->providers)
-            check_near_miss(o, topic, r);
+            check_near_miss(o, topic, letters, r);
         if (!topic->providers || !o->link.shows_end_types || !seen_in_scope(o, topic->name))
             continue;
         check_types(topic, r);
@@ -305,6 +332,7 @@ void check_wiring(const observations *o, const log_line *const *log, size_t line
         else
             check_history(o, topic, r);
     }
+    free(letters);
     if (!o->link.shows_end_types)
         check_types_by_log(o, log, lines, r);
 }
