@@ -155,7 +155,8 @@ int main(int argc, char **argv)
 {
     /* OpenSSL's clean-up at exit frees the state of a detached thread that is still freeing it. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
-    /* Left to itself, glibc keeps freed camera frames in each thread's heap. */
+    /* Left to itself, glibc keeps freed frames and canvases in eight heaps for each core. */
+    mallopt(M_ARENA_MAX, 4);
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
     options o;
