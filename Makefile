@@ -59,7 +59,7 @@ lint: build/rosgate tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
 	"$(TOOLS)/bin/ruff" check --quiet
 	"$(TOOLS)/bin/ruff" format --check --quiet
-	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench)
+	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench) tests/fuzz tests/stress/load.py
 
 tidy: build/build.ninja $(TOOLS_READY)
 	@$(CMAKE) --build build --target build.ninja >/dev/null
