@@ -148,7 +148,8 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
 {
     jw_string(t->out, "kind", name_kind_text(kind));
     jw_string(t->out, "type", or_null(entry->type));
-    if (*entry->ends->hash)
+    /* An action's end has the hash of its send_goal service, which is not the action's. */
+    if (*entry->ends->hash && kind != NAME_ACTION)
         jw_string(t->out, "hash", entry->ends->hash);
     link_info link;
     robot_get_link_info(t->robot, &link);

@@ -69,6 +69,7 @@ def test_describe_a_service_an_action_and_a_node(rosgate, robot):
         FIBONACCI,
         {"order": 0},
     )
+    assert "hash" not in action
     node = rosgate.call("describe", name="/robot")
     assert node["kind"] == "node"
     assert {"name": "/odom", "type": "nav_msgs/msg/Odometry"} in node["publishes"]
