@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support.client import REPO
 
-from . import costs, decoding, fleet, heavy, tools
+from . import costs, decoding, fleet, heavy, tools, zeros
 from .report import Run, row, table
 
 PARTS = {
@@ -26,6 +26,7 @@ PARTS = {
     "flood": heavy.flood,
     "crowd": heavy.crowd,
     "fleet": fleet.fleet,
+    "zeros": zeros.zeros,
 }
 ROS_MCP = shlex.quote(str(REPO / ".deps/bench/ros-mcp/bin/ros-mcp"))
 
