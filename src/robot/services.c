@@ -112,6 +112,18 @@ static status add_parameter(arena *memory, buf *names, span node, span parameter
     return !name || names->failed ? error_memory(err) : OK;
 }
 
+/* rosapi passes a change on to the node's own service, so `deny` on that one holds too. */
+static status add_relayed_service(arena *memory, buf *names, span node, error *err)
+{
+    char canonical[ROS_NAME_MAX];
+    status rc = name_canonical(node, canonical, err);
+    if (rc)
+        return rc;
+    const char *name = arena_printf(memory, "%s/set_parameters", canonical);
+    buf_add(names, &(write_name){WRITE_SERVICE, name, .incidental = true}, sizeof(write_name));
+    return !name || names->failed ? error_memory(err) : OK;
+}
+
 /* Lists the parameters that a request changes. */
 static status find_parameters(const target *t, value request, arena *memory, buf *names, error *err)
 {
@@ -129,6 +141,8 @@ static status find_parameters(const target *t, value request, arena *memory, buf
         rc = colon ? add_parameter(memory, names, (span){name.data, node_size},
                                    (span){colon + 1, name.size - node_size - 1}, err)
                    : error_set(err, ERR_INPUT, "`name` must be written as /node:parameter");
+        if (rc == OK)
+            rc = add_relayed_service(memory, names, (span){name.data, node_size}, err);
     }
     if (rc == OK && scratch.failed)
         rc = error_memory(err);

@@ -112,6 +112,14 @@ def test_deny_holds_by_every_route(bot, link, start_rosgate):
     assert client.call("publish_message", topic="/note", message={"data": "hi"})["published"]
 
 
+@pytest.mark.links("rosbridge-2.7")
+def test_a_denied_parameter_service_is_not_reached_through_rosapi(bot, start_rosgate):
+    client = start_rosgate(*bot.flags, config={"deny": {"services": ["/base/set_parameters"]}})
+    for tool, arguments in [*WRITES["parameters"][:3], *ROSAPI_WRITES]:
+        assert "deny" in client.call(tool, **arguments)["error"], (tool, arguments)
+    assert_untouched(bot)
+
+
 @both_kinds
 def test_allow_lets_only_its_names_through(bot, link, start_rosgate):
     allow = {"topics": ["/note"], "services": ["*set_param*", "*_param", "*/_action/*"]}
