@@ -93,7 +93,8 @@ static bool cancel_before_exit(tool_call *t, goal_report *report)
         report->over)
         return false;
     goal_abandon(t->robot, t->call, report);
-    return report->status != GOAL_SUCCEEDED;
+    bool lost = report->why.code && !report->over; /* which is no time-out */
+    return report->status != GOAL_SUCCEEDED && !lost;
 }
 
 static status report_exit(tool_call *t, const goal_report *report, error *err)

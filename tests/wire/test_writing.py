@@ -1,5 +1,8 @@
 """Publishing, services, goals and parameters on the probe robot."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from support.client import run
 
@@ -174,6 +177,19 @@ def test_the_shell_leaves_running_only_a_goal_that_it_was_told_not_to_wait_for(b
     assert [event["order"] for event in base.bot.find("goal_canceled")] == [2]
     assert shell("cancel_action_goal", f"goal_id={left.json['goal_id']}").returncode == 0
     base.bot.wait_event("goal_canceled", order=1)
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_the_shell_does_not_call_a_lost_link_a_time_out(base):
+    with ThreadPoolExecutor() as pool:
+        goal = ["call", "send_action_goal", "action_name=/go", 'goal={"order": 1}']
+        running = pool.submit(run, *base.bot.flags, *goal)
+        base.bot.wait_event("goal_started")
+        time.sleep(0.2)  # Earlier, the loss ends the sending instead of the wait.
+        base.bot.proxy.cut()
+    ran = running.result()
+    assert ran.json["connection_lost"] and "timed_out" not in ran.json
+    base.bot.wait_event("goal_canceled")
 
 
 def test_parameters_are_read_as_plain_values(rosgate, link):
