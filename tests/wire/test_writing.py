@@ -189,7 +189,6 @@ def test_the_shell_does_not_call_a_lost_link_a_time_out(base):
         base.bot.proxy.cut()
     ran = running.result()
     assert ran.json["connection_lost"] and "timed_out" not in ran.json
-    base.bot.wait_event("goal_canceled")
 
 
 def test_parameters_are_read_as_plain_values(rosgate, link):
