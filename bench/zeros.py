@@ -47,7 +47,7 @@ def measure(link: str) -> list[float]:
         busy = [client.start("get_topic_stats", topics=["/image"], duration=30)]
         busy += [client.start("get_topic_snapshot", topic="/quiet", timeout=60) for _ in range(60)]
         camera.wait_subscribed()
-        found = []
+        found: list[float] = []
         for delay in delays(base, client):
             assert len(found) == len(CAUSES) - 1 or not any(call.done for call in busy)
             found.append(delay)
