@@ -149,6 +149,24 @@ status server_serve(server *s, call *c, nanos deadline, error *err)
     return call_cancelled(c) ? ERR_CANCELLED : OK;
 }
 
+static atomic_bool has_routed;
+
+#ifdef __SANITIZE_ADDRESS__
+/*
+ * zenoh-c 1.7.2 never frees a closed router, whose parts refer to one another. The leak check
+ * passes over that library only in a process that had a router, and still covers our clients.
+ */
+const char *__lsan_default_suppressions(void)
+{
+    return has_routed ? "leak:libzenohc.so\n" : "";
+}
+
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+#endif
+
 static status open_router(server *s, const char *listen, const char *connect, error *err)
 {
     z_owned_config_t config;
@@ -161,6 +179,7 @@ static status open_router(server *s, const char *listen, const char *connect, er
         jw_end_array(&s->draft);
         zc_config_insert_json5(z_loan_mut(config), "connect/endpoints", buf_text(&s->draft));
     }
+    has_routed = true;
     if (z_open(&s->session, z_move(config), NULL) != Z_OK)
         return error_set(
             err, ERR_UNREACHABLE,
