@@ -55,7 +55,8 @@ static status subscribe_all(window *v, bool logs, nanos deadline, error *err)
         watch *w = &o->watches[i];
         if ((w->role == WATCH_LOG) != logs)
             continue;
-        feed_options options = {.tag = (int)i, .limit = w->enough};
+        feed_options options = {
+            .tag = (int)i, .limit = w->enough, .any_order = w->role == WATCH_LOG};
         status rc = inbox_watch(v->inbox, v->call, w->name, *w->type ? w->type : NULL, options,
                                 deadline, err);
         w->since = clock_now();

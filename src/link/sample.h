@@ -13,6 +13,7 @@ typedef struct sample {
     int64_t sequence;      /* for each publisher, from 1; 0 if the link does not number them */
     uint8_t publisher[16]; /* zeros if unknown */
     bool latched;          /* known to be history, published before we subscribed */
+    bool overtaken;        /* history that came after a newer message from its publisher */
     int tag;               /* these two are for whoever holds the sample */
     struct sample *next;
     size_t held; /* the rest is private */

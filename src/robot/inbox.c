@@ -60,7 +60,8 @@ static sample *take(inbox *in, sample **at)
 static sample *offer(inbox *in, feed *f, sample *s)
 {
     s->tag = f->options.tag;
-    if ((f->options.limit && f->queued >= f->options.limit) ||
+    if ((s->overtaken && !f->options.any_order) ||
+        (f->options.limit && f->queued >= f->options.limit) ||
         (f->options.filter && !f->options.filter(f->options.context, s)))
         return s;
     sample *replaced = NULL;

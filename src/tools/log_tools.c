@@ -73,7 +73,7 @@ static status get_logs(tool_call *t, error *err)
     target_query query = {.name = "/rosout", .type_name = "rcl_interfaces/msg/Log"};
     status rc = listener_resolve(&l, t, query, clock_after(arg_number(t, "duration")), err);
     if (rc == OK)
-        rc = listener_subscribe(&l, (feed_options){0}, err);
+        rc = listener_subscribe(&l, (feed_options){.any_order = true}, err);
     if (rc == OK)
         rc = read_log(t, &l, err);
     listener_close(&l);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import importlib.metadata
 import itertools
 import json
@@ -64,6 +65,7 @@ class RmwZenoh(ZenohFront):
         self.domain = domain
         self.attachment = attachment
         self.tokens: set[str] = set()  # Those of other sessions.
+        self.history_delay = 0.0  # Seconds.
         self._lazy = lazy
         self._numbers = itertools.count()
         self._node_ids: dict[Node, int] = {}
@@ -149,10 +151,20 @@ class RmwZenoh(ZenohFront):
     def _declare_cache(self, publisher: Publisher, number: int) -> None:
         key = self.key(publisher)
 
-        def answer(query: zenoh.Query) -> None:
+        def reply(query: zenoh.Query) -> None:
             for old in wanted_history(query, key, list(publisher.history)):
                 attached, stamp = self._attach(publisher, old), self.timestamp(old.time)
                 query.reply(key, old.sample.cdr, attachment=attached, timestamp=stamp)
+
+        async def reply_late(query: zenoh.Query) -> None:
+            await asyncio.sleep(self.history_delay)
+            reply(query)
+
+        def answer(query: zenoh.Query) -> object:
+            if self.history_delay:
+                return asyncio.create_task(reply_late(query))
+            reply(query)
+            return None
 
         cache = f"{key}/@adv/pub/{self.zid}/{number if publisher.qos.reliable else 'uhlc'}/_"
         self.declare_queryable(publisher, cache, answer)

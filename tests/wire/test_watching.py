@@ -2,6 +2,7 @@
 
 import pytest
 from support.model import QoS
+from support.zenoh_peer import eventually
 
 BATTERY = "sensor_msgs/msg/BatteryState"
 LINKS = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
@@ -81,3 +82,19 @@ def test_the_budget_keeps_the_newest_logs(make_robot, start_rosgate):
 def test_an_obstacle_too_close_to_measure_is_near(rosgate, condition):
     """The probe's scan has no finite range under 1 m, and one beam at minus infinity."""
     assert rosgate.call("wait_for_message", topic="/scan", condition=condition)["matched"]
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_history_that_comes_after_a_live_line_is_kept(make_robot, start_rosgate):
+    bot = make_robot()
+    node = bot.node("/motor")
+    node.log("error", "old")
+    bot.front.history_delay = 1.5
+    reading = start_rosgate(*bot.flags).start("get_logs", node="motor", duration=3)
+    eventually(lambda: any("/MS/" in token for token in bot.front.tokens))
+    node.log("error", "new")
+    lines = reading.result()["logs"]
+    assert [(line["message"], line.get("count")) for line in lines] == [
+        ("old", None),
+        ("new", None),
+    ]

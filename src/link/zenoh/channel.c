@@ -20,6 +20,11 @@ typedef struct readers {
     size_t open, joined;
 } readers;
 
+/* The sequence numbers that were passed on from one sender. */
+typedef struct numbers {
+    int64_t first, last, last_overtaken;
+} numbers;
+
 struct channel {
     connection *connection;
     outlet *outlet;
@@ -34,7 +39,7 @@ struct channel {
     bool holding;
     sample *held, **held_end;
     nanos replay_ends;
-    map seen; /* on rmw_zenoh each sender's last number, and on a bridge the history's digests */
+    map seen; /* on rmw_zenoh each sender's numbers, and on a bridge the history's digests */
 };
 
 /* On a bridge, the history is repeated with new stamps each time that it starts to read. */
@@ -48,16 +53,21 @@ static bool is_repeated_content(channel *ch, const sample *s)
            ch->seen.count == before;
 }
 
-static bool is_repeated(channel *ch, const sample *s)
+/* Also marks history that a live message has overtaken. */
+static bool is_repeated(channel *ch, sample *s)
 {
     if (ch->flavour == FLAVOUR_BRIDGE)
         return s->latched && is_repeated_content(ch, s);
     if (!ch->may_repeat || s->sequence <= 0 || ch->seen.count == SENDERS_MAX)
         return false;
     map_entry *entry = map_put(&ch->seen, (span){(const char *)s->publisher, GID_SIZE});
-    if (!entry || (!entry->value && !(entry->value = calloc(1, sizeof(int64_t)))))
+    if (!entry || (!entry->value && !(entry->value = calloc(1, sizeof(numbers)))))
         return false;
-    int64_t *last = entry->value;
+    numbers *seen = entry->value;
+    if (!seen->first)
+        seen->first = s->sequence;
+    s->overtaken = s->latched && s->sequence < seen->first;
+    int64_t *last = s->overtaken ? &seen->last_overtaken : &seen->last;
     if (s->sequence <= *last)
         return true;
     *last = s->sequence;
