@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from support.client import BINARY, Json
 from support.probe import scan
 
 from . import robots
-from .clients import Reply, Shell, Stdio, connected_peers, peer_name, start_peer
+from .clients import Process, Reply, Shell, Stdio, connected_peers, peer_name, start_peer
 from .report import MIB, Run, duration, kilobytes, mebibytes, race, row, table
 
 REST = 5.0  # Seconds.
@@ -99,9 +100,13 @@ def check_scan(message: Json) -> None:
     assert np.array_equal(np.array(message["ranges"], "float32")[finite], sent[finite])
 
 
-def wake_ups(pid: int) -> int:
-    texts = (file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/status"))
-    return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in texts)
+def wake_ups(process: Process) -> Counter[bool]:
+    """Counted by whether the thread is rosgate's own. Zenoh gives its threads other names."""
+    counts = Counter[bool]()
+    for file in Path(f"/proc/{process.child.pid}/task").glob("*/status"):
+        status = dict(line.split(":", 1) for line in file.read_text().splitlines())
+        counts[status["Name"].strip() == "rosgate"] += int(status["voluntary_ctxt_switches"])
+    return counts
 
 
 def rest(run: Run) -> None:
@@ -113,13 +118,12 @@ def rest(run: Run) -> None:
         ):
             assert server.call("get_topic_snapshot", topic="/scan").json["received"]
             assert server.call("view_scene").json["layers"]
-            time.sleep(REST)  # Spare connections close first.
-            before = {process: wake_ups(process.child.pid) for process in (server, floor)}
+            time.sleep(1)  # The subscriptions end in the background.
+            before = {process: wake_ups(process) for process in (server, floor)}
             time.sleep(REST)
-            ours, bare = (wake_ups(process.child.pid) - before[process] for process in before)
+            ours, bare = (wake_ups(process) - before[process] for process in before)
             seen = (Shell(robot.flags).call("describe", name=n) for n in ("/scan", "/tf", "/odom"))
             left = sum(len(reply.json["subscribers"]) for reply in seen)
-        shown = f"{left} subscriptions, {ours} wake-ups", f"floor: {bare} wake-ups", ""
-        # The window holds two of Zenoh's keep-alives, or three.
-        met = left == 0 and ours <= 1.5 * bare
-        run.verdict(f"{REST:g} s at rest, {link}", *shown, "keep-alives only", met)
+        shown = f"{left} subscriptions, {ours[True]} wake-ups, and {ours[False]} of Zenoh's"
+        met = left == ours[True] == 0
+        run.verdict(f"{REST:g} s at rest, {link}", shown, f"floor: {bare.total()}", "", "0, 0", met)

@@ -25,7 +25,7 @@ def race(
     spent = dict.fromkeys(runners, 0.0)
     for turn in range(turns):
         for name, measure in runners.items():
-            if spent[name] > 5 * seconds:
+            if spent[name] > 2 * seconds:
                 continue
             if turn == 0:
                 measure()

@@ -34,7 +34,7 @@ class Case:
     arguments: Json = field(default_factory=dict)
     ros_mcp: tuple[str, Json] | None = None  # The same call in ros-mcp's terms.
     prepare: Callable[[], Json] = dict  # Gives more arguments, off the clock.
-    most: int = 300
+    most: int = 300  # Runs. One is enough where a listening window sets the time.
 
     @property
     def tool(self) -> str:
@@ -86,13 +86,15 @@ def small_cases(rng: inputs.Random, helper: Stdio) -> Iterator[Case]:
     near = {"topic": "/scan", "condition": "min(ranges) < 5", "fields": ["header"]}
     yield Case("wait_for_message, scan at 20 Hz", "laser", near)
     yield Case("get_camera_image, VGA at 5 Hz", "640", {"topic": "/camera/image_raw"})
-    yield Case("get_topic_stats, for 0.2 s", "/scan", {"topics": ["/scan"], "duration": 0.2})
-    yield Case("get_logs, for 0.1 s", "", {"duration": 0.1})
-    yield Case("get_tf_tree, for 0.3 s", "base_link", {"timeout": 0.3})
+    yield Case(
+        "get_topic_stats, for 0.2 s", "/scan", {"topics": ["/scan"], "duration": 0.2}, most=1
+    )
+    yield Case("get_logs, for 0.1 s", "", {"duration": 0.1}, most=1)
+    yield Case("get_tf_tree, for 0.3 s", "base_link", {"timeout": 0.3}, most=1)
     frames = {"target_frame": "odom", "source_frame": "laser"}
     yield Case("lookup_transform, TF at 10 Hz", "1.45", frames)
     yield Case("view_scene", "nearest_obstacle")
-    yield Case("diagnose, for 0.5 s", "findings", {"duration": 0.5})
+    yield Case("diagnose, for 0.5 s", "findings", {"duration": 0.5}, most=1)
     goal = {**FIBONACCI, "goal": {"order": 1}}
     yield Case("send_action_goal", "sequence", goal, ("send_action_goal", goal), most=15)
     action = {"action_name": "/fibonacci"}
@@ -102,12 +104,12 @@ def small_cases(rng: inputs.Random, helper: Stdio) -> Iterator[Case]:
     message = {"linear": {"x": float(rng.uniform(0, 0.1))}}
     once = "publish_once", {**twist, "msg": message}
     yield Case("publish_message", "true", {**twist, "message": message}, once, most=30)
-    yield Case("stop_robot, never at rest", "zeroed", most=3)
+    yield Case("stop_robot, never at rest", "zeroed", most=1)
 
 
 def raw_zenoh_cases(rng: inputs.Random) -> Iterator[Case]:
     yield Case("zenoh_info", "session_zid")
-    yield Case("zenoh_list_keys, for 1 s", "scan", {"duration_secs": 1}, most=3)
+    yield Case("zenoh_list_keys, for 1 s", "scan", {"duration_secs": 1}, most=1)
     yield Case("zenoh_subscribe, scan at 20 Hz", "scan", {"key": "**/scan/**", "max_samples": 1})
     yield Case("zenoh_get", "replies", {"selector": "bench/**"})
     yield Case("zenoh_put", "bench", {"key": "bench/note", "value": rng.bytes(50).hex()})
@@ -118,7 +120,7 @@ def large_cases(rng: inputs.Random) -> Iterator[Case]:
     yield Case("list_nodes, of 50", "driver", ros_mcp=("get_nodes", {}))
     yield Case("list_services, of 50", "reset", ros_mcp=("get_services", {}))
     yield Case("describe, 500 topics", "/cloud")
-    yield Case("diagnose, 500 topics for 0.2 s", "findings", {"duration": 0.2})
+    yield Case("diagnose, 500 topics for 0.2 s", "findings", {"duration": 0.2}, most=1)
     yield Case("get_parameters, of 500", "joint_1", {"node": "/large"})
     yield Case("call_service, 500 poses", "poses", {"service": "/get_plan"})
     yield Case("get_topic_snapshot, 5,000 poses", "poses", {"topic": "/plan", "max_bytes": 32000})
@@ -128,7 +130,7 @@ def large_cases(rng: inputs.Random) -> Iterator[Case]:
     yield Case("get_camera_image, 1080p", "1920", {"topic": "/full_hd", "max_size": 1024})
     frames = {"target_frame": "link_199", "source_frame": "link_150"}
     yield Case("lookup_transform, 200 frames", "chain", frames)
-    yield Case("get_tf_tree, 200 frames for 0.3 s", "link_199", {"timeout": 0.3})
+    yield Case("get_tf_tree, 200 frames for 0.3 s", "link_199", {"timeout": 0.3}, most=1)
     plan = {"topic": "/plan_in", "msg_type": "nav_msgs/msg/Path", "message": inputs.path(rng, 200)}
     yield Case("publish_message, 200 poses", "true", plan, most=9)
 
@@ -199,8 +201,10 @@ def time_case(case: Case, runners: dict[str, Measure | None]) -> dict[str, float
         except AssertionError as error:
             print(f"{name}: {error!r}", file=sys.stderr)
             del working[name]
+    if case.most == 1:
+        return {name: runner() for name, runner in working.items()}
     judged = case.title in ("call_service", "list_topics")
-    return race(working, 2, 600, 20) if judged else race(working, 0.15, case.most)
+    return race(working, 1.5, 600, 20) if judged else race(working, 0.15, case.most)
 
 
 def cell(name: str, times: dict[str, float], runners: dict[str, Measure | None]) -> str:
