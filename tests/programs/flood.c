@@ -1,13 +1,12 @@
 /*
  * flood ENDPOINT KEY FILE HZ SECONDS: publishes a file's bytes as rmw_zenoh would, numbered from 1,
- * and faster than Python can. It ends early with its input, and prints its count and its seconds.
+ * and faster than Python can. It ends early when its input does.
  */
 #include "link/zenoh/config.h"
 #include "link/zenoh/wire.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -38,7 +37,6 @@ static void publish(const z_loaned_publisher_t *publisher, span message, double 
             put(publisher, message, ++sent);
         passed = clock_seconds(clock_now() - start);
     }
-    printf("%lld %f\n", (long long)sent, passed);
 }
 
 int main(int argc, char **argv)
@@ -58,11 +56,7 @@ int main(int argc, char **argv)
         zenoh_config_make(ZENOH_CLIENT, argv[1], NULL, &config, &err) != OK ||
         z_open(&session, z_move(config), NULL) != Z_OK)
         return 1;
-    /* Large samples would all be dropped on a loaded machine. */
-    z_publisher_options_t options;
-    z_publisher_options_default(&options);
-    options.congestion_control = Z_CONGESTION_CONTROL_BLOCK;
-    if (z_declare_publisher(z_loan(session), &publisher, z_loan(key), &options) != Z_OK)
+    if (z_declare_publisher(z_loan(session), &publisher, z_loan(key), NULL) != Z_OK)
         return 1;
     publish(z_loan(publisher), message, strtod(argv[4], NULL), strtod(argv[5], NULL));
     z_drop(z_move(publisher));

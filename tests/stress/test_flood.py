@@ -22,7 +22,7 @@ def flood(bot, publisher, message, hz, file):
     file.write_bytes(message)
     arguments = [f"tcp/{HOST}:{bot.front.port}", bot.front.key(publisher), file, hz, 4 * PATIENCE]
     command = [BUILD / "flood", *map(str, arguments)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         yield
     assert process.returncode == 0
 
@@ -57,7 +57,7 @@ def test_flood(link, make_robot, robots, start_client, full, measured, tmp_path)
         ("wait_for_message", {"topic": "/flood", "condition": "data < 0", **never}),
         *[("wait_for_message", {"topic": "/camera", "condition": "width < 1", **never})] * 4,
         *[("get_topic_snapshot", {"topic": "/camera", "count": 100, "timeout": 2 * seconds})] * 4,
-        *[("get_camera_image", {"topic": "/camera", "max_size": 4096, "timeout": 30})] * 8,
+        *[("get_camera_image", {"topic": "/camera", "max_size": 4096, "timeout": 3 * seconds})] * 8,
     ]
     for tool, arguments in readers:
         client.post(next(numbers), tool, arguments)
