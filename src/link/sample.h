@@ -3,7 +3,7 @@
 
 #include "types/value.h"
 
-enum { SAMPLE_BUDGET = 128 << 20 };
+enum { SAMPLE_BUDGET = 100 << 20 };
 
 typedef struct sample {
     message message;

@@ -6,7 +6,7 @@
 #include <openssl/rand.h>
 #include <stdlib.h>
 
-enum { RUNNING_MAX = 128, KEPT_MAX = 256, KEPT_BYTES = SAMPLE_BUDGET / 8, PROGRESS_MAX = 300 };
+enum { RUNNING_MAX = 128, KEPT_MAX = 256, KEPT_BYTES = 20 << 20, PROGRESS_MAX = 300 };
 
 static void announce(goal_table *t)
 {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* One slow reader must not take the budget that all calls share. */
-enum { QUEUE_BYTES = SAMPLE_BUDGET / 4 };
+enum { QUEUE_BYTES = 32 << 20 };
 
 typedef struct feed {
     struct feed *next;                     /* in the inbox */

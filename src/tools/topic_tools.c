@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { COUNT_MAX = 100, HISTORY_BYTES = SAMPLE_BUDGET / 4 };
+enum { COUNT_MAX = 100, HISTORY_BYTES = 32 << 20 };
 
 /* What both tools share: the topic, and the parts of each message that are wanted. */
 typedef struct reading {

@@ -109,7 +109,7 @@ status zenoh_config_make(zenoh_role role, const char *endpoint, const char *file
         {"connect/exit_on_failure", "true"},
         {"scouting/multicast/enabled", "false"},
         {"transport/shared_memory/enabled", "false"},
-        {"transport/link/rx/max_message_size", "134217728"}, /* no sample can be held past it */
+        {"transport/link/rx/max_message_size", "104857600"}, /* no sample can be held past it */
         {"timestamping", "{enabled: true, drop_future_timestamp: false}"},
         {"adminspace/enabled", client ? "false" : "true"},
     };

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* One slow reader must not take the budget that all calls share. */
-enum { QUEUE_BYTES = SAMPLE_BUDGET / 4, COUNTED_KEYS_MAX = 100000 };
+enum { QUEUE_BYTES = 32 << 20, COUNTED_KEYS_MAX = 100000 };
 
 static void on_lost(void *context, const error *why)
 {
