@@ -47,7 +47,7 @@ def test_a_write_names_its_robot_and_meets_that_policy(pair):
 
     assert "needs the argument robot" in publish(message=FORWARD)["error"]
     assert "Did you mean rover?" in publish(message=FORWARD, robot="rovre")["error"]
-    assert "no robot named '*'" in publish(message=FORWARD, robot="*")["error"]
+    assert "one robot at a time" in publish(message=FORWARD, robot="*")["error"]
     assert "max_linear_speed" in publish(message=FORWARD, robot="rover")["error"]
     assert publish(message=FORWARD, robot="arm")["readonly"]
     sent = publish(message={"linear": {"x": 0.25}}, robot="rover")
