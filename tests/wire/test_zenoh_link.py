@@ -529,3 +529,25 @@ def test_a_short_timeout_never_settles_for_weaker_evidence(make_robot, start_ros
         assert client.call("call_service", service="/go", timeout=0.3)["timed_out"]
         slow.undeclare()
     assert asked == []
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_reads_of_one_topic_declare_one_token_again_and_again(make_robot, start_rosgate):
+    """Zenoh 1.7.2 keeps the key of every token that it has seen, in the robot's router too."""
+    bot = make_robot(lazy=True)
+    out = bot.node("/n").publisher("/t", "std_msgs/msg/String")
+    rosgate = start_rosgate(*bot.flags)
+
+    def ours():
+        return {token for token in set(bot.front.tokens) if "/MS/" in token and "/%t/" in token}
+
+    seen = set()
+    for _ in range(3):
+        reading = rosgate.start("get_topic_snapshot", topic="/t", timeout=20)
+        eventually(ours)
+        seen |= ours()
+        out.wait_subscribed()
+        out.publish({"data": "x"})
+        assert reading.result()["received"] == 1
+        eventually(lambda: not ours())
+    assert len(seen) == 1

@@ -386,6 +386,14 @@ static void drop_key(void *key)
     free(key);
 }
 
+static void free_spares(void *first)
+{
+    for (spare_token *spare = first, *next; spare; spare = next) {
+        next = spare->next;
+        free(spare);
+    }
+}
+
 static void drop_token(void *declared)
 {
     if (declared)
@@ -413,6 +421,7 @@ static void *run_session(void *argument)
     for (size_t i = 0; i < COUNT(subscribers); i++)
         z_drop(z_move(subscribers[i]));
     map_free(&cn->kept_tokens, drop_token);
+    map_free(&cn->spare_tokens, free_spares);
     map_free(&cn->kept_keys, drop_key);
     z_owned_session_t session;
     pthread_rwlock_wrlock(&cn->session_lock);

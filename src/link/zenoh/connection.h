@@ -51,6 +51,12 @@ typedef struct watch {
     LIST_ENTRY(watch) in_connection;
 } watch;
 
+/* The text of a token that can be declared again. */
+typedef struct spare_token {
+    struct spare_token *next;
+    char text[];
+} spare_token;
+
 struct connection {
     char endpoint[ENDPOINT_MAX];
     char address[ENDPOINT_MAX]; /* without credentials */
@@ -69,6 +75,7 @@ struct connection {
     z_owned_session_t session;
     pthread_rwlock_t session_lock;
     map kept_keys, kept_tokens; /* declared until the session closes; LANE_CONTROL only */
+    map spare_tokens;           /* lists, by the key that they listened on; LANE_CONTROL only */
 
     pthread_mutex_t lock; /* guards the rest, and is never held in a call into the library */
     bool ready, closed;

@@ -294,6 +294,7 @@ struct listener {
     z_owned_subscriber_t subscriber;
     z_owned_liveliness_token_t token;
     const char *token_text;
+    spare_token *spare; /* the text that was declared */
     bool declared;
     pthread_mutex_t lock; /* guards the rest, and is held while the handler runs */
     listener_handler *handler;
@@ -338,6 +339,34 @@ static bool declare_token(connection *cn, const char *text, z_owned_liveliness_t
            z_liveliness_declare_token(z_loan(cn->session), out, z_loan(key), NULL) == Z_OK;
 }
 
+/*
+ * Zenoh 1.7.2 never frees a token's key, here or in the router. So a token that has been withdrawn
+ * is declared again by the next listener on the same key, in place of one with a new entity id.
+ */
+static bool declare_own_token(connection *cn, listener *l)
+{
+    map_entry *entry = map_put(&cn->spare_tokens, span_of(l->key));
+    if (!entry)
+        return false;
+    spare_token *spare = entry->value;
+    if (spare)
+        entry->value = spare->next;
+    else if ((spare = malloc(sizeof *spare + strlen(l->token_text) + 1)))
+        memcpy(spare->text, l->token_text, strlen(l->token_text) + 1);
+    l->spare = spare;
+    return spare && declare_token(cn, spare->text, &l->token);
+}
+
+static void keep_spare_token(connection *cn, listener *l)
+{
+    map_entry *entry = l->spare ? map_put(&cn->spare_tokens, span_of(l->key)) : NULL;
+    if (!entry)
+        return;
+    l->spare->next = entry->value;
+    entry->value = l->spare;
+    l->spare = NULL;
+}
+
 static void undeclare(task *t)
 {
     listener *l = (listener *)t;
@@ -356,13 +385,14 @@ static void run_listener(task *t)
     z_view_keyexpr_t key;
     if (ended) {
         undeclare(t);
+        keep_spare_token(cn, l);
     } else if (z_view_keyexpr_from_str(&key, l->key) == Z_OK) {
         z_owned_closure_sample_t closure;
         keep_key(cn, l->key);
         z_closure_sample(&closure, on_sample, task_release, task_retain(t));
         l->declared = z_declare_subscriber(z_loan(cn->session), &l->subscriber, z_loan(key),
                                            z_move(closure), NULL) == Z_OK &&
-                      (!*l->token_text || declare_token(cn, l->token_text, &l->token));
+                      (!*l->token_text || declare_own_token(cn, l));
     }
     task_finish(t);
 }
@@ -371,6 +401,7 @@ static void run_listener(task *t)
 static void destroy_listener(task *t)
 {
     undeclare(t);
+    free(((listener *)t)->spare);
     pthread_mutex_destroy(&((listener *)t)->lock);
 }
 
