@@ -1,5 +1,7 @@
 #include "link/zenoh/channel.h"
 
+#include "link/zenoh/listening.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /*
- * Puts, queries and subscriptions on a connection, none of which can hold a caller past its
+ * Puts and queries on a connection, none of which can hold a caller past its
  * deadline. Keys are canonical. Handlers run on the library's threads, one at a time for each
- * query or listener, and must not block.
+ * query, and must not block.
  */
 #pragma once
 
@@ -70,22 +70,8 @@ value reply_json(const kept_reply *reply);
 /* Frees the replies. */
 void reply_list_free(reply_list *list);
 
-typedef struct listener listener;
-typedef void listener_handler(void *context, const z_loaned_sample_t *sample);
-
-/*
- * Subscribes to key, and then declares token_text, unless that is NULL. The subscription is ahead
- * of whatever is sent after this returns. The caller ends *out, which is NULL on failure.
- */
-status listener_start(connection *cn, call *c, const char *key, const char *token_text,
-                      listener_handler *handler, void *context, nanos deadline, listener **out,
-                      error *err);
-
-/* Frees a listener without waiting. Its handler is not called after this. Accepts NULL. */
-void listener_end(listener *l);
-
-/* Declares a token, once, for as long as the connection lasts. Does not wait. */
-void exchange_announce(connection *cn, const char *token_text);
+/* The error for a key that the library would not take. */
+status exchange_report_refusal(connection *cn, const char *key, error *err);
 
 /* A payload as a sample of CDR, copied once. NULL past the budget. */
 sample *payload_sample(const z_loaned_bytes_t *payload, const ros_type *type);

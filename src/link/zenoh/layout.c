@@ -6,6 +6,7 @@
 #include "link/zenoh/visit.h"
 
 #include "base/text.h"
+#include "link/zenoh/listening.h"
 
 #include <stdlib.h>
 

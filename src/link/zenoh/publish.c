@@ -2,6 +2,7 @@
 #include "link/zenoh/visit.h"
 
 #include "base/text.h"
+#include "link/zenoh/listening.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 /* What raw.c and raw_keys.c share. */
 #pragma once
 
+#include "link/zenoh/listening.h"
 #include "link/zenoh/pool.h"
 #include "link/zenoh/raw.h"
 #include "link/zenoh/visit.h"

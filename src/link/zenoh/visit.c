@@ -1,6 +1,8 @@
 /* Finding endpoints, and making our own. */
 #include "link/zenoh/visit.h"
 
+#include "link/zenoh/listening.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
