@@ -3,7 +3,9 @@
 import contextlib
 import itertools
 import random
+import signal
 import socket
+import subprocess
 import threading
 import time
 
@@ -161,3 +163,48 @@ def test_faults(rounds, full, measured):
 @pytest.mark.links("rosbridge-2.7")
 def test_no_data_races_in_faults(rounds, full):
     rounds(binary=REPO / "build/tsan" / BINARY.name).run(24 if full else 3)
+
+
+def start_router(port):
+    command = [BINARY, "sim", "--listen", f"tcp/127.0.0.1:{port}"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    with process.stdout:
+        return process, process.stdout.readline().decode().strip()
+
+
+def test_faults_of_the_routers_own_process(start_client, full, measured):
+    """The demo robot is a real Zenoh router, so it can be killed and stopped as a process."""
+    goal = {"pose": {"header": {"frame_id": "map"}, "pose": {"position": {"x": 4.0}}}}
+    rows = [
+        ("get_topic_snapshot", {"topic": "/battery_pack", "count": 2}),
+        ("get_camera_image", {"topic": "/camera/image_raw"}),
+        ("lookup_transform", {"target_frame": "map", "source_frame": "laser"}),
+        ("call_service", {"service": "/reset_odometry"}),
+        ("send_action_goal", {"action_name": "/navigate_to_pose", "goal": goal}),
+        ("view_scene", {}),
+    ]
+    router, endpoint = start_router(0)
+    client, chance, worst = start_client("--zenoh", endpoint), random.Random(2), -TIMEOUT
+    count = 100 if full else 3
+    try:
+        for index in range(count):
+            begun = time.monotonic()
+            for number, (tool, arguments) in enumerate(rows):
+                client.post(number, tool, {**arguments, "timeout": TIMEOUT})
+            time.sleep(0.3 * chance.random() ** 4)
+            router.send_signal(signal.SIGSTOP if index % 3 else signal.SIGKILL)
+            worst = max(worst, *(client.next_reply().time - begun - TIMEOUT for _ in rows))
+            if index % 3 == 1:
+                router.send_signal(signal.SIGCONT)
+            else:
+                router.kill()
+                router.wait()
+                router, _ = start_router(endpoint.rsplit(":", 1)[1])
+            answer = client.call("call_service", service="/reset_odometry")
+            assert answer["success"], f"round {index}: {answer.text}"
+        client.call("stop_robot")
+    finally:
+        router.kill()
+        router.wait()
+    measured(f"{count} faults; the latest call ended {worst * 1000:.0f} ms after its time-out")
+    assert worst < (0.2 if full else 10)
