@@ -164,13 +164,3 @@ status parameters_read(robot *r, call *c, const char *node, nanos deadline, aren
     }
     return rc;
 }
-
-status parameter_get(robot *r, call *c, const char *node, const char *name, nanos deadline,
-                     arena *memory, value *out, error *err)
-{
-    parameter one = {.name = name};
-    status rc = fetch(r, c, node, deadline, memory, &one, 1, err);
-    if (rc == OK && one.type == PARAMETER_NOT_SET)
-        rc = error_set(err, ERR_NOT_FOUND, "%s has no value for %s", node, name);
-    return rc ? rc : value_open_json(span_of(one.json), out, err);
-}

@@ -17,10 +17,6 @@ status parameters_list(robot *r, call *c, const char *node, nanos deadline, aren
 status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
                        parameter *items, size_t count, error *err);
 
-/* One parameter's plain value, in one round trip. ERR_NOT_FOUND if the node has no such value. */
-status parameter_get(robot *r, call *c, const char *node, const char *name, nanos deadline,
-                     arena *memory, value *out, error *err);
-
 typedef struct parameter_change {
     parameter before, after; /* after.json is NULL if it could not be read back */
     bool accepted;
