@@ -29,6 +29,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(zenohc 1.7.2 REQUIRED)
+find_package(fmt 12 REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl jansson simdutf libcbor yaml-0.1 libcrypto
                   libturbojpeg libpng plutovg libmicrohttpd)
 
@@ -37,7 +38,8 @@ list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)
 add_library(rosgate_core STATIC ${sources})
 target_include_directories(rosgate_core PUBLIC src)
 target_compile_definitions(rosgate_core PUBLIC _GNU_SOURCE ROSGATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(rosgate_core PUBLIC PkgConfig::LIBS zenohc::lib Threads::Threads m)
+target_link_libraries(rosgate_core PUBLIC PkgConfig::LIBS zenohc::lib Threads::Threads m
+                      PRIVATE fmt::fmt-header-only)
 
 add_executable(rosgate src/cli/main.c)
 target_link_libraries(rosgate PRIVATE rosgate_core)

@@ -12,6 +12,7 @@ dependencies:
   - libcurl=8.23
   - jansson=2.15
   - simdutf=8.2
+  - fmt=12.2
   - libcbor=0.10
   - yaml=0.2.5
   - openssl=3.6

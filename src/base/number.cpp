@@ -1,5 +1,8 @@
-// The project's only C++: the C library has nothing like std::to_chars.
+// The project's only C++: no C library writes and reads numbers as fast.
 #include "base/number.h"
+
+#define FMT_USE_FULL_CACHE_DRAGONBOX 1 // quicker, for 10 KB of tables
+#include <fmt/compile.h>
 
 #include <charconv>
 #include <cmath>
@@ -7,24 +10,23 @@
 namespace
 {
 
-template <typename T> char *write(char *at, T number)
+template <typename T> __attribute__((flatten, nonnull)) char *write(char *at, T number)
 {
-    return std::to_chars(at, at + NUMBER_TEXT_MAX, number).ptr;
+    return fmt::format_to(at, FMT_COMPILE("{}"), number);
 }
 
-template <typename T> char *write_real(char *at, T number)
+// fmt writes a whole number with no point, until it is large enough for an exponent.
+template <typename T> char *write_real(char *at, T number, T exponent_from)
 {
-    char *end = at;
-    if (number == 0 && !std::signbit(number)) // most of every covariance
-        *end++ = '0';
-    else
-        end = write(at, number);
-    for (const char *c = at; c < end; c++)
-        if (*c == '.' || *c == 'e')
-            return end;
-    *end++ = '.';
-    *end++ = '0';
-    return end;
+    T size = std::fabs(number);
+    if (size >= exponent_from || size != static_cast<T>(static_cast<int64_t>(size)))
+        return write(at, number);
+    if (std::signbit(number))
+        *at++ = '-';
+    at = write(at, static_cast<uint64_t>(size));
+    *at++ = '.';
+    *at++ = '0';
+    return at;
 }
 
 template <typename T> bool read(const char *text, size_t size, T *out)
@@ -47,12 +49,12 @@ char *number_write_uint(char *at, uint64_t number)
 
 char *number_write_double(char *at, double number)
 {
-    return write_real(at, number);
+    return write_real(at, number, 1e16);
 }
 
 char *number_write_float(char *at, float number)
 {
-    return write_real(at, number);
+    return write_real(at, number, 1e7F);
 }
 
 bool number_read_int(const char *text, size_t size, int64_t *out)

@@ -22,20 +22,36 @@ static inline char *write_scalar(char *at, const value *v)
     return stpcpy(at, "null");
 }
 
-void packed_write(buf *out, ros_kind kind, const char *at, size_t count, unsigned flags)
+/* Writes each item with a comma after it. */
+static inline __attribute__((always_inline)) char *
+write_items(char *to, ros_kind kind, const char *at, size_t count, unsigned flags)
 {
-    size_t size = ros_kind_size(kind);
     for (size_t i = 0; i < count; i++) {
-        char *to = buf_reserve(out, NUMBER_TEXT_MAX + 1);
-        if (!to)
-            return;
-        if (i)
-            *to++ = ',';
         value item;
         item.flags = (uint8_t)flags;
-        packed_read(&item, kind, at + i * size);
-        out->size = (size_t)(write_scalar(to, &item) - out->data);
+        packed_read(&item, kind, at + i * ros_kind_size(kind));
+        to = write_scalar(to, &item);
+        *to++ = ',';
     }
+    return to;
+}
+
+void packed_write(buf *out, ros_kind kind, const char *at, size_t count, unsigned flags)
+{
+    enum { BATCH = 64 }; /* items for which room is made at once */
+    for (size_t done = 0; done < count; done += BATCH) {
+        size_t batch = count - done < BATCH ? count - done : BATCH;
+        const char *first = at + done * ros_kind_size(kind);
+        char *to = buf_reserve(out, batch * (NUMBER_TEXT_MAX + 1));
+        if (!to)
+            return;
+        if (kind == ROS_FLOAT32) /* the long arrays of sensors get a loop of their own */
+            to = write_items(to, ROS_FLOAT32, first, batch, flags);
+        else
+            to = write_items(to, kind, first, batch, flags);
+        out->size = (size_t)(to - out->data);
+    }
+    out->size -= count > 0;
 }
 
 void packed_write_base64(buf *out, span bytes, buf *marks)
