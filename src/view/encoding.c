@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <strings.h>
 
+/* Two bytes anywhere. The vectorizer shuffles half as much for these as for single bytes. */
+typedef uint16_t word __attribute__((aligned(1), may_alias));
+
 typedef enum family { PLAIN, BAYER, YUV422, DEPTH } family;
 
 typedef struct encoding {
@@ -46,6 +49,12 @@ static const encoding encodings[] = {
     {"32FC1", DEPTH, 1, 4, .layout = PIXELS_RGB},
 };
 
+static inline void put_pixel(word *pixel, uint16_t red, uint16_t green, uint16_t blue)
+{
+    pixel[0] = htole16((uint16_t)(red | green << 8));
+    pixel[1] = htole16(blue);
+}
+
 /* A row of the mosaic between its neighbours. It has green, and either red or blue: its own. */
 typedef struct mosaic {
     const uint8_t *above, *row, *below;
@@ -65,7 +74,7 @@ static inline uint8_t pick(uint8_t mask, uint8_t a, uint8_t b)
 }
 
 static inline void demosaic(mosaic m, size_t left, size_t x, size_t right, uint8_t parity,
-                            uint8_t *restrict pixel)
+                            word *restrict pixel)
 {
     uint8_t on_own = (uint8_t)(((parity ^ m.own_x) & 1) - 1);
     uint8_t here = m.row[x], beside = mean(m.row[left], m.row[right]);
@@ -73,10 +82,8 @@ static inline void demosaic(mosaic m, size_t left, size_t x, size_t right, uint8
     uint8_t corners =
         mean(mean(m.above[left], m.above[right]), mean(m.below[left], m.below[right]));
     uint8_t own = pick(on_own, here, beside), other = pick(on_own, corners, upright);
-    pixel[0] = pick(m.red, own, other);
-    pixel[1] = pick(on_own, mean(beside, upright), here);
-    pixel[2] = pick(m.red, other, own);
-    pixel[3] = 0;
+    put_pixel(pixel, pick(m.red, own, other), pick(on_own, mean(beside, upright), here),
+              pick(m.red, other, own));
 }
 
 /* Bilinear. Mirroring at the edges keeps the pattern. */
@@ -91,40 +98,49 @@ PIXEL_LOOP static void bayer_row(const raster *r, size_t y, uint8_t *restrict ou
                 .own_x = red ? e->red_x : !e->red_x};
     size_t last = r->width - 1;
     uint8_t parity = 0;
-    demosaic(m, 1, 0, 1, parity++, out);
+    word *pixels = (word *)out;
+    demosaic(m, 1, 0, 1, parity++, pixels);
     for (size_t x = 1; x < last; x++)
-        demosaic(m, x - 1, x, x + 1, parity++, out + x * 4);
-    demosaic(m, last - 1, last, last - 1, parity, out + last * 4);
+        demosaic(m, x - 1, x, x + 1, parity++, pixels + x * 2);
+    demosaic(m, last - 1, last, last - 1, parity, pixels + last * 2);
 }
 
 /* Sums are 64ths, halved so that the largest fits 16 bits. */
-static inline uint8_t to_level(int16_t light, int16_t tint)
+static inline uint16_t to_level(int16_t light, int16_t tint)
 {
     int16_t level = (int16_t)((int16_t)((light >> 1) + (tint >> 1)) >> 5);
     level = level < 0 ? 0 : level;
-    return (uint8_t)(level > UINT8_MAX ? UINT8_MAX : level);
+    return (uint16_t)(level > UINT8_MAX ? UINT8_MAX : level);
 }
 
-/* BT.601 with black at 16, as cv_bridge reads it. Two pixels share one U and one V. */
+/* BT.601 with black at 16, as cv_bridge reads it. */
+static inline void yuv_pixel(uint16_t luma, int16_t u, int16_t v, word *restrict pixel)
+{
+    int16_t light = (int16_t)(((uint16_t)(luma * 149) >> 1) - 16 * 149 / 2 + 32);
+    put_pixel(pixel, to_level(light, (int16_t)(102 * v)),
+              to_level(light, (int16_t)(-25 * u - 52 * v)), to_level(light, (int16_t)(129 * u)));
+}
+
+/* Each pixel is a word of its Y and a U or a V, which two pixels share. */
+static inline void yuv_pairs(const word *restrict row, size_t pairs, int luma_shift,
+                             word *restrict out)
+{
+    for (size_t i = 0; i < pairs; i++) {
+        uint16_t first = le16toh(row[2 * i]), second = le16toh(row[2 * i + 1]);
+        int16_t u = (int16_t)((first >> (8 - luma_shift) & 0xff) - 128);
+        int16_t v = (int16_t)((second >> (8 - luma_shift) & 0xff) - 128);
+        yuv_pixel(first >> luma_shift & 0xff, u, v, out + 4 * i);
+        yuv_pixel(second >> luma_shift & 0xff, u, v, out + 4 * i + 2);
+    }
+}
+
 PIXEL_LOOP static void yuv_row(const raster *r, size_t y, uint8_t *restrict out)
 {
-    bool luma_first = ((const encoding *)r->context)->luma == 0;
-    const uint8_t *restrict row = r->data + y * r->step;
-    for (size_t pair = 0, pairs = r->width / 2; pair < pairs; pair++) {
-        uint8_t a = row[pair * 4], b = row[pair * 4 + 1], c = row[pair * 4 + 2],
-                d = row[pair * 4 + 3];
-        uint8_t luma[2] = {luma_first ? a : b, luma_first ? c : d};
-        int16_t u = (int16_t)((luma_first ? b : a) - 128),
-                v = (int16_t)((luma_first ? d : c) - 128);
-        for (size_t i = 0; i < 2; i++) {
-            int16_t light = (int16_t)(((uint16_t)(luma[i] * 149) >> 1) - 16 * 149 / 2 + 32);
-            uint8_t *pixel = out + pair * 8 + i * 4;
-            pixel[0] = to_level(light, (int16_t)(102 * v));
-            pixel[1] = to_level(light, (int16_t)(-25 * u - 52 * v));
-            pixel[2] = to_level(light, (int16_t)(129 * u));
-            pixel[3] = 0;
-        }
-    }
+    const word *row = (const word *)(r->data + y * r->step);
+    if (((const encoding *)r->context)->luma)
+        yuv_pairs(row, r->width / 2, 8, (word *)out);
+    else
+        yuv_pairs(row, r->width / 2, 0, (word *)out);
 }
 
 static unsigned read_16(const uint8_t *at, bool big_endian)

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 enum { WHOLE = 256, LANES = 4 };
+enum { BAND = 4 }; /* new rows that are made together, to fetch each column's weights once */
 
 /* One pixel's channels. With fewer than four, the next pixel overwrites the spare lanes. */
 typedef uint16_t lanes
@@ -19,7 +20,7 @@ typedef struct shrinker {
     size_t width, height, channels, taps;
     uint32_t *starts; /* for each new column, where its first tap is in `sums` */
     lanes *weights;   /* and `taps` weights */
-    uint16_t *sums, *line;
+    uint16_t *sums[BAND], *lines[BAND];
     uint8_t *converted;
     size_t converted_y;
 } shrinker;
@@ -90,11 +91,10 @@ static const uint8_t *source_row(shrinker *s, size_t y)
     return s->converted;
 }
 
-PIXEL_LOOP static void add_rows(shrinker *s, size_t y)
+PIXEL_LOOP static void add_rows(shrinker *s, size_t y, uint16_t *restrict sums)
 {
     size_t count = s->from->width * s->channels, from = s->from->height;
     size_t first = y * from / s->height, last = ((y + 1) * from - 1) / s->height;
-    uint16_t *restrict sums = s->sums;
     for (size_t old = first; old <= last; old++) {
         const uint8_t *restrict row = source_row(s, old);
         uint16_t w = weight_of(old, y, from, s->height);
@@ -116,24 +116,30 @@ PIXEL_LOOP static void add_rows(shrinker *s, size_t y)
 static inline void add_columns(shrinker s, size_t taps)
 {
     for (size_t x = 0; x < s.width; x++) {
-        const uint16_t *first = s.sums + s.starts[x];
-        lanes sum = *(const lanes *)first * s.weights[x * taps];
-        for (size_t tap = 1; tap < taps; tap++)
-            sum += *(const lanes *)(first + tap * s.channels) * s.weights[x * taps + tap];
-        *(lanes *)(s.line + x * s.channels) = sum;
+        lanes sum[BAND] = {0};
+        for (size_t tap = 0, at = s.starts[x]; tap < taps; tap++, at += s.channels)
+            for (size_t row = 0; row < BAND; row++)
+                sum[row] += *(const lanes *)(s.sums[row] + at) * s.weights[x * taps + tap];
+        for (size_t row = 0; row < BAND; row++)
+            *(lanes *)(s.lines[row] + x * s.channels) = sum[row];
     }
 }
 
-PIXEL_LOOP static void shrink_row(shrinker *s, size_t y, uint8_t *restrict out)
+/* Makes the new rows from y on, as many of a band as there are. */
+PIXEL_LOOP static void shrink_band(shrinker *s, size_t y, uint8_t *restrict out)
 {
-    add_rows(s, y);
+    size_t rows = s->height - y < BAND ? s->height - y : BAND, count = s->width * s->channels;
+    for (size_t row = 0; row < rows; row++)
+        add_rows(s, y + row, s->sums[row]);
     if (s->taps == 3) /* anything up to half size, which is worth unrolling */
         add_columns(*s, 3);
     else
         add_columns(*s, s->taps);
-    const uint16_t *restrict line = s->line;
-    for (size_t i = 0, count = s->width * s->channels; i < count; i++)
-        out[i] = (uint8_t)((uint16_t)(line[i] + WHOLE / 2) / WHOLE);
+    for (size_t row = 0; row < rows; row++) {
+        const uint16_t *restrict line = s->lines[row];
+        for (size_t i = 0; i < count; i++)
+            out[row * count + i] = (uint8_t)((uint16_t)(line[i] + WHOLE / 2) / WHOLE);
+    }
 }
 
 static status shrink(const raster *from, const raster *to, uint8_t *pixels, error *err)
@@ -147,14 +153,17 @@ static status shrink(const raster *from, const raster *to, uint8_t *pixels, erro
                   .converted_y = SIZE_MAX};
     s.starts = arena_alloc(&memory, s.width, sizeof *s.starts);
     s.weights = arena_alloc(&memory, s.width * s.taps, sizeof *s.weights);
-    s.sums = arena_alloc(&memory, (from->width + s.taps) * s.channels + LANES, sizeof *s.sums);
-    s.line = arena_alloc(&memory, to->step + LANES, sizeof *s.line);
+    for (size_t row = 0; row < BAND; row++) {
+        s.sums[row] =
+            arena_alloc(&memory, (from->width + s.taps) * s.channels + LANES, sizeof(uint16_t));
+        s.lines[row] = arena_alloc(&memory, to->step + LANES, sizeof(uint16_t));
+    }
     s.converted = arena_alloc(&memory, from->width, s.channels);
     status rc = memory.failed ? error_memory(err) : OK;
     if (rc == OK)
         plan_columns(&s);
-    for (size_t y = 0; rc == OK && y < s.height; y++)
-        shrink_row(&s, y, pixels + y * to->step);
+    for (size_t y = 0; rc == OK && y < s.height; y += BAND)
+        shrink_band(&s, y, pixels + y * to->step);
     arena_free(&memory);
     return rc;
 }
