@@ -23,7 +23,7 @@ def seconds_of(server: Stdio, tool: str, /, **arguments: object) -> float:
 
 def pictures(run: Run) -> None:
     with (
-        robots.standin(run, "rmw_zenoh", "large") as robot,
+        robots.standin(run, "rmw_zenoh", "sights") as robot,
         Stdio(BINARY, *robot.flags).greet() as server,
         robot.floor() as floor,
         Process(BUILD / "floor_jpeg") as jpeg,

@@ -67,21 +67,27 @@ def probe(run: Run, link: str) -> Iterator[Robot]:
     yield robot
 
 
-def add_large(bot: StandIn, seed: int) -> None:
+def add_sights(bot: StandIn, seed: int) -> None:
     """Everything is latched, so that no call waits for a publisher's period."""
     rng = np.random.default_rng(seed)
-    node = bot.node("/large")
+    node = bot.node("/sights")
     base = {"header": {"frame_id": "map"}, "child_frame_id": "base_link"}
     tree = inputs.transforms(rng, 200)["transforms"] + [base]
     messages = {
         "/map": ("nav_msgs/msg/OccupancyGrid", inputs.floor_plan(rng, 4000)),
         "/cloud": ("sensor_msgs/msg/PointCloud2", inputs.cloud(rng, 300_000)),
-        "/plan": ("nav_msgs/msg/Path", inputs.path(rng, 5000)),
         "/tf_static": ("tf2_msgs/msg/TFMessage", {"transforms": tree}),
         **{name: ("sensor_msgs/msg/Image", inputs.image(seed, *FRAMES[name])) for name in FRAMES},
     }
     for name, (kind, message) in messages.items():
         node.publisher(name, kind, message, qos=LATCHED)
+
+
+def add_large(bot: StandIn, seed: int) -> None:
+    add_sights(bot, seed)
+    rng = np.random.default_rng(seed)
+    node = bot.node("/large")
+    node.publisher("/plan", "nav_msgs/msg/Path", inputs.path(rng, 5000), qos=LATCHED)
     node.publisher("/flood", "std_msgs/msg/Int64")
     node.subscriber("/plan_in", "nav_msgs/msg/Path")
     plan = {"plan": inputs.path(rng, 500)}
@@ -102,10 +108,12 @@ def add_crowd(bot: StandIn, topics: int) -> None:
 
 
 def serve(link: str, kind: str, seed: str) -> None:
-    """`kind` is probe, large or a number of topics. Ends when its input does."""
+    """`kind` is probe, sights, large or a number of topics. Ends when its input does."""
     bot = StandIn(STANDINS[link], probe=kind == "probe")
     if kind == "large":
         add_large(bot, int(seed))
+    elif kind == "sights":
+        add_sights(bot, int(seed))
     elif kind != "probe":
         add_crowd(bot, int(kind))
     # Past the tests' proxy, which would only add its own time.

@@ -3,6 +3,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Filling fresh memory page by page takes several times as long as the copy itself. */
+static void ask_for_huge_pages(char *data, size_t size)
+{
+    size_t lead = (uintptr_t)data % (size_t)getpagesize();
+    madvise(data - lead, lead + size, MADV_HUGEPAGE);
+}
 
 char *buf_grow(buf *b, size_t more)
 {
@@ -18,6 +27,8 @@ char *buf_grow(buf *b, size_t more)
         b->failed = true;
         return NULL;
     }
+    if (capacity >= BUF_LARGE)
+        ask_for_huge_pages(data, capacity);
     b->data = data;
     b->capacity = capacity;
     return data + b->size;

@@ -37,6 +37,9 @@ typedef struct buf {
     bool failed;
 } buf;
 
+/* From this size on, memory comes straight from the system and goes straight back. */
+enum { BUF_LARGE = 8 << 20 };
+
 /* The slow path of buf_reserve. */
 char *buf_grow(buf *b, size_t more);
 

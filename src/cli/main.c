@@ -157,7 +157,7 @@ int main(int argc, char **argv)
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     /* Left to itself, glibc keeps freed frames and canvases in eight heaps for each core. */
     mallopt(M_ARENA_MAX, 4);
-    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, BUF_LARGE);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
     options o;
     error err;

@@ -50,8 +50,8 @@ status scene_place(scene *s, error *err);
 static inline bool scene_in_the_way(const scene *s, const layer *l, size_t index)
 {
     double height = layer_height(l, index) - s->pose.transform.translation[2];
-    return l->kind == LAYER_SCAN || !s->has_robot ||
-           (height >= SCENE_FLOOR_M && height <= SCENE_CEILING_M);
+    bool between = (height >= SCENE_FLOOR_M) & (height <= SCENE_CEILING_M);
+    return l->kind == LAYER_SCAN || !s->has_robot || between;
 }
 
 /* Appends the PNG of a scene that has a frame. */

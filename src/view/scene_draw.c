@@ -177,7 +177,7 @@ static status draw_grid(painter *p, const layer *l, bool is_first, error *err)
 static bool is_pale(colour c)
 {
     enum { PALE = 200 };
-    return (c >> 16 & 0xff) >= PALE && (c >> 8 & 0xff) >= PALE;
+    return ((c >> 16 & 0xff) >= PALE) & ((c >> 8 & 0xff) >= PALE);
 }
 
 /* Puts a square at each point. Those that are out of the robot's way are pale, and hide nothing. */
@@ -196,10 +196,11 @@ static inline void draw_points(painter *p, const layer *l, int size, colour pain
             continue;
         uint32_t *corner = p->canvas.pixels + (long)at.y * stride + (long)at.x;
         bool solid = scene_in_the_way(s, l, i);
+        colour over = solid ? paint : pale;
         for (long y = 0; y < size; y++) {
-            for (long x = 0; x < size; x++) {
-                colour under = corner[y * stride + x];
-                corner[y * stride + x] = solid ? paint : is_pale(under) ? pale : under;
+            for (long x = 0; x < size; x++) { /* by mask, since no branch could be predicted */
+                colour under = corner[y * stride + x], covers = 0U - (solid | is_pale(under));
+                corner[y * stride + x] = (over & covers) | (under & ~covers);
             }
         }
     }

@@ -295,7 +295,7 @@ sample *payload_sample(const z_loaned_bytes_t *payload, const ros_type *type)
         return sample_copy(m);
     }
     size_t size = z_bytes_len(payload);
-    char *joined = size < SAMPLE_BUDGET ? malloc(size + 1) : NULL;
+    char *joined = size < SAMPLE_BUDGET ? buf_reserve(&(buf){0}, size) : NULL;
     if (!joined)
         return NULL;
     m.bytes = (span){joined, size};
