@@ -55,6 +55,34 @@ bool name_is_hidden(const char *name)
     return strstr(name, "/_") != NULL;
 }
 
+bool name_is_boilerplate(const char *name)
+{
+    static const char *const endings[] = {"/describe_parameters",
+                                          "/get_parameter_types",
+                                          "/get_parameters",
+                                          "/list_parameters",
+                                          "/set_parameters",
+                                          "/set_parameters_atomically",
+                                          "/get_type_description",
+                                          "/get_logger_levels",
+                                          "/set_logger_levels",
+                                          "/get_available_states",
+                                          "/get_available_transitions",
+                                          "/get_transition_graph",
+                                          "/transition_event",
+                                          "/parameter_events",
+                                          "/rosout",
+                                          "/client_count",
+                                          "/connected_clients",
+                                          "/bond"};
+    for (size_t i = 0; i < COUNT(endings); i++)
+        if (text_ends(name, endings[i]))
+            return true;
+    return name_is_hidden(name) || strstr(name, "/rosapi") ||
+           strstr(name, "/rosbridge_websocket") || strstr(name, "/transform_listener_impl_") ||
+           strstr(name, "/launch_ros_");
+}
+
 graph *graph_new(void)
 {
     graph *g = calloc(1, sizeof *g);

@@ -24,6 +24,9 @@ status name_canonical(span name, char out[ROS_NAME_MAX], error *err);
 /* Whether ROS hides the name from its lists: some part of it begins with an underscore. */
 bool name_is_hidden(const char *name);
 
+/* Whether every node or bridge has such a name, so that it says nothing about this robot. */
+bool name_is_boilerplate(const char *name);
+
 typedef struct qos {
     bool known, reliable, transient_local;
     uint32_t depth; /* 0 for keep-all */

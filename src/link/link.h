@@ -141,8 +141,8 @@ typedef struct link_ops {
 
     /*
      * The present graph, with at least those of `parts` that the link can show. If name is set,
-     * types and ends are needed for that name, or that node, alone.
-     * The caller releases *out.
+     * types and ends are needed for that name, or that node, alone. Boilerplate services need a
+     * type only if named. The caller releases *out.
      */
     status (*graph)(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
                     graph **out, error *err);

@@ -8,35 +8,6 @@ static const char *const provider_keys[] = {"publishers", "servers", "servers"};
 static const char *const user_keys[] = {"subscribers", "clients", "clients"};
 static const char *const list_keys[] = {"topics", "services", "actions"};
 
-/* What every node has, and so says nothing about this robot. */
-static bool is_boilerplate(const char *name)
-{
-    static const char *const endings[] = {"/describe_parameters",
-                                          "/get_parameter_types",
-                                          "/get_parameters",
-                                          "/list_parameters",
-                                          "/set_parameters",
-                                          "/set_parameters_atomically",
-                                          "/get_type_description",
-                                          "/get_logger_levels",
-                                          "/set_logger_levels",
-                                          "/get_available_states",
-                                          "/get_available_transitions",
-                                          "/get_transition_graph",
-                                          "/transition_event",
-                                          "/parameter_events",
-                                          "/rosout",
-                                          "/client_count",
-                                          "/connected_clients",
-                                          "/bond"};
-    for (size_t i = 0; i < COUNT(endings); i++)
-        if (text_ends(name, endings[i]))
-            return true;
-    return name_is_hidden(name) || strstr(name, "/rosapi") ||
-           strstr(name, "/rosbridge_websocket") || strstr(name, "/transform_listener_impl_") ||
-           strstr(name, "/launch_ros_");
-}
-
 static const char *or_null(const char *text)
 {
     return *text ? text : NULL;
@@ -49,7 +20,7 @@ static void add_overview(tool_call *t, const graph *g)
     jw_bool(t->out, "readonly", robot_get_settings(t->robot)->policy.readonly);
     jw_array(t->out, "nodes");
     for (size_t i = 0; i < g->node_count; i++) {
-        if (is_boilerplate(g->nodes[i]))
+        if (name_is_boilerplate(g->nodes[i]))
             hidden++;
         else
             jw_string(t->out, NULL, g->nodes[i]);
@@ -60,7 +31,7 @@ static void add_overview(tool_call *t, const graph *g)
         for (size_t i = 0; i < g->counts[kind]; i++) {
             const graph_entry *entry = &g->entries[kind][i];
             bool unserved = entry->users && !entry->providers;
-            if (is_boilerplate(entry->name))
+            if (name_is_boilerplate(entry->name))
                 hidden++;
             else if (kind == NAME_TOPIC || !unserved)
                 jw_printf(t->out, NULL, "%s%s%s", entry->name, *entry->type ? " " : "",
@@ -197,7 +168,7 @@ static void add_names_of(buf *out, const char *key, const graph *g, name_kind ki
         const graph_end *last = end + (provides ? entry->providers : entry->users);
         while (end < last && strcmp(end->node, node) != 0)
             end++;
-        if (end == last || (kind == NAME_SERVICE && is_boilerplate(entry->name)))
+        if (end == last || (kind == NAME_SERVICE && name_is_boilerplate(entry->name)))
             continue;
         jw_object(out, NULL);
         jw_string(out, "name", entry->name);
@@ -251,7 +222,7 @@ static status refuse_name(const graph *g, const char *name, error *err)
     nearest near = {.wanted = name};
     for (name_kind kind = 0; kind < NAME_KINDS; kind++)
         for (size_t i = 0; i < g->counts[kind]; i++)
-            if (!is_boilerplate(g->entries[kind][i].name))
+            if (!name_is_boilerplate(g->entries[kind][i].name))
                 nearest_offer(&near, g->entries[kind][i].name);
     for (size_t i = 0; i < g->node_count; i++)
         nearest_offer(&near, g->nodes[i]);

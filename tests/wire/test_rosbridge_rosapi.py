@@ -153,3 +153,15 @@ def test_built_in_types_follow_the_distribution(make_robot, start_rosgate):
 
     assert fields("humble") == ["result"]
     assert "error_code" in fields("jazzy")
+
+
+@newest
+def test_the_overview_types_many_like_services_in_few_calls(make_robot, start_rosgate):
+    bot = make_robot()
+    for n in range(20):
+        bot.node(f"/motor_{n}").service("~/reset", TRIGGER, lambda _: {})
+    bot.node("/odd").service("~/reset", "std_srvs/srv/Empty", lambda _: {})
+    services = start_rosgate(*bot.flags).call("describe")["services"]
+    expected = [f"/motor_{n}/reset {TRIGGER}" for n in range(20)]
+    assert sorted(services) == sorted([*expected, "/odd/reset std_srvs/srv/Empty"])
+    assert len(sent(bot, "call_service")) < 12

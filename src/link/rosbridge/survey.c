@@ -55,38 +55,14 @@ static status list_names(survey *s, name_kind kind, error *err)
     return rc;
 }
 
-/* Most services are those that every node has, and one question types all of a kind. */
-static status type_common_services(survey *s, error *err)
+static bool wants_type(const survey *s, const map_entry *service)
 {
-    static char *const common[] = {
-        "rcl_interfaces/srv/DescribeParameters",
-        "rcl_interfaces/srv/GetParameterTypes",
-        "rcl_interfaces/srv/GetParameters",
-        "rcl_interfaces/srv/ListParameters",
-        "rcl_interfaces/srv/SetParameters",
-        "rcl_interfaces/srv/SetParametersAtomically",
-        "type_description_interfaces/srv/GetTypeDescription",
-    };
-    map *services = &s->names[NAME_SERVICE];
-    answer a = {0};
-    char name[ROS_NAME_MAX];
-    status rc = OK;
-    for (size_t i = 0; rc == OK && i < COUNT(common); i++) {
-        rc = ask(s, "services_for_type", "type", common[i], &a, err);
-        for (value_walk w = value_items(value_get(a.root, "services")); value_next(&w);) {
-            map_entry *entry = map_put(services, span_of(value_text(w.item, name, sizeof name)));
-            if (entry)
-                entry->value = common[i];
-        }
-    }
-    answer_free(&a);
-    return rc == ERR_UNSUPPORTED ? OK : rc;
+    bool named = s->only && strcmp(service->key, s->only) == 0;
+    return !service->value && (named || !name_is_boilerplate(service->key));
 }
 
 static status type_service(survey *s, map_entry *service, error *err)
 {
-    if (service->value)
-        return OK;
     answer a = {0};
     status rc = ask(s, "service_type", "service", service->key, &a, err);
     service->value = keep_text(s, value_get(a.root, "type"));
@@ -94,18 +70,54 @@ static status type_service(survey *s, map_entry *service, error *err)
     return rc;
 }
 
-/* Each costs a call, which a busy bridge takes long over. What is left at half time stays unknown.
- */
+/* Services that end alike, such as each node's get_state, mostly share a type. */
+typedef struct kinship {
+    map by_ending; /* the type of the last service that ended so */
+    map by_name;   /* types that came with another service's */
+} kinship;
+
+static status find_kin(survey *s, char *type, kinship *kin, error *err)
+{
+    answer a = {0};
+    char name[ROS_NAME_MAX];
+    status rc = ask(s, "services_for_type", "type", type, &a, err);
+    for (value_walk w = value_items(value_get(a.root, "services")); rc == OK && value_next(&w);) {
+        map_entry *entry = map_put(&kin->by_name, span_of(value_text(w.item, name, sizeof name)));
+        if (entry)
+            entry->value = type;
+        else
+            rc = error_memory(err);
+    }
+    answer_free(&a);
+    return rc == ERR_UNSUPPORTED ? OK : rc;
+}
+
+static status type_with_kin(survey *s, map_entry *service, kinship *kin, error *err)
+{
+    if ((service->value = map_get(&kin->by_name, span_of(service->key))))
+        return OK;
+    const char *slash = strrchr(service->key, '/');
+    map_entry *ending = map_put(&kin->by_ending, span_of(slash ? slash : service->key));
+    status rc = ending ? type_service(s, service, err) : error_memory(err);
+    char *type = service->value;
+    if (rc || !type || !*type)
+        return rc;
+    bool again = ending->value && strcmp(ending->value, type) == 0;
+    ending->value = type;
+    return again ? find_kin(s, type, kin, err) : OK;
+}
+
+/* Each costs a call, which takes a busy bridge long. What is left at half time stays unknown. */
 static status type_services(survey *s, error *err)
 {
     nanos deadline = s->deadline;
     s->deadline -= s->only ? 0 : (deadline - clock_now()) / 2;
-    status rc = s->only ? OK : type_common_services(s, err);
-    /* rosapi's own thirty matter least, so they come last. */
+    kinship kin = {0};
+    status rc = OK;
     for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
-        rc = strstr(e->key, "/rosapi/") ? OK : type_service(s, e, err);
-    for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
-        rc = type_service(s, e, err);
+        rc = wants_type(s, e) ? type_with_kin(s, e, &kin, err) : OK;
+    map_free(&kin.by_ending, NULL);
+    map_free(&kin.by_name, NULL);
     s->deadline = deadline;
     return rc == ERR_TIMEOUT && !s->only ? OK : rc;
 }
@@ -117,7 +129,10 @@ static status type_listed(survey *s, value services, error *err)
     for (value_walk w = value_items(services); rc == OK && value_next(&w);) {
         map_entry *e =
             map_put(&s->names[NAME_SERVICE], span_of(value_text(w.item, name, sizeof name)));
-        rc = e ? type_service(s, e, err) : error_memory(err);
+        if (!e)
+            rc = error_memory(err);
+        else if (wants_type(s, e))
+            rc = type_service(s, e, err);
     }
     return rc;
 }
