@@ -51,6 +51,7 @@ static status prove_link(window *v, nanos patience, error *err)
 static status subscribe_all(window *v, bool logs, nanos deadline, error *err)
 {
     observations *o = v->seen;
+    inbox_use_graph(v->inbox, o->graph);
     for (size_t i = 0; i < o->watch_count; i++) {
         watch *w = &o->watches[i];
         if ((w->role == WATCH_LOG) != logs)

@@ -34,6 +34,7 @@ typedef struct target {
     const ros_type *type;         /* NULL if no definition could be had */
     error why_no_type;            /* then, the reason and the next step */
     bool define;   /* set by the caller: it wants a definition, though only to read */
+    bool listed;   /* set by the caller: the graph has just shown the name with type_name */
     bool missing;  /* known not to be in the graph; false if the link cannot tell */
     bool recalled; /* the type is as of a moment ago; to resolve, this asks for the present one */
 } target;

@@ -23,6 +23,7 @@ typedef struct feed {
 
 struct inbox {
     robot *robot;
+    const graph *graph;
     pthread_mutex_t lock;
     waitlist readers;
     feed *feeds;
@@ -168,11 +169,16 @@ status inbox_subscribe(inbox *in, call *c, const target *topic, feed_options opt
     return OK;
 }
 
+void inbox_use_graph(inbox *in, const graph *g)
+{
+    in->graph = g;
+}
+
 status inbox_watch(inbox *in, call *c, const char *topic, const char *type_name,
                    feed_options options, nanos deadline, error *err)
 {
     target t;
-    target_query query = {.kind = NAME_TOPIC, .name = topic, .type_name = type_name};
+    target_query query = {NAME_TOPIC, topic, type_name, .graph = in->graph};
     status rc = robot_resolve(in->robot, c, query, deadline, &t, err);
     return rc ? rc : inbox_subscribe(in, c, &t, options, deadline, err);
 }

@@ -25,6 +25,9 @@ inbox *inbox_new(robot *r);
 status inbox_subscribe(inbox *in, call *c, const target *topic, feed_options options,
                        nanos deadline, error *err);
 
+/* Lends inbox_watch a graph that was read in this call, which saves it look-ups. */
+void inbox_use_graph(inbox *in, const graph *g);
+
 /* Resolves a topic and subscribes to it. type_name may be NULL. */
 status inbox_watch(inbox *in, call *c, const char *topic, const char *type_name,
                    feed_options options, nanos deadline, error *err);

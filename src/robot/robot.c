@@ -143,6 +143,8 @@ status robot_resolve(robot *r, call *c, target_query query, nanos deadline, targ
     if (query.type_name && !type_name_expand(span_of(query.type_name), folder, out->type_name))
         return error_set(err, ERR_INPUT, "'%.100s' is not a type name; write it as package/%s/Type",
                          query.type_name, folder);
+    const graph_entry *entry = query.graph ? graph_find(query.graph, query.kind, out->name) : NULL;
+    out->listed = entry && *entry->type && strcmp(entry->type, out->type_name) == 0;
     ros_link *link = NULL;
     rc = robot_link(r, c, deadline, &link, err);
     return rc ? rc : link->ops->resolve(link, c, out, query.to_write, deadline, err);

@@ -64,6 +64,7 @@ static size_t watch_stamps(inbox *in, call *c, const graph *g, nanos deadline)
     static const char *const types[] = {"nav_msgs/msg/Odometry", "sensor_msgs/msg/JointState",
                                         "sensor_msgs/msg/Imu", "sensor_msgs/msg/LaserScan"};
     size_t watched = 0;
+    inbox_use_graph(in, g);
     for (size_t k = 0; k < COUNT(types); k++) {
         for (size_t i = 0; i < g->counts[NAME_TOPIC] && watched < STAMPED_TOPICS_MAX; i++) {
             const graph_entry *topic = &g->entries[NAME_TOPIC][i];

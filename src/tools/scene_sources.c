@@ -328,6 +328,7 @@ status scene_gather(tool_call *t, scene *s, graph **g, error *err)
     if (rc)
         goto done;
     add_found(all);
+    inbox_use_graph(all->inbox, *g);
     size_t jobs = s->count + all->navigator_count + 1;
     run_side_by_side(jobs, jobs, subscribe, all);
     if (all->tf_failure.code) {

@@ -165,3 +165,11 @@ def test_the_overview_types_many_like_services_in_few_calls(make_robot, start_ro
     expected = [f"/motor_{n}/reset {TRIGGER}" for n in range(20)]
     assert sorted(services) == sorted([*expected, "/odd/reset std_srvs/srv/Empty"])
     assert len(sent(bot, "call_service")) < 12
+
+
+@newest
+@pytest.mark.parametrize("tool, arguments", [("view_scene", {}), ("diagnose", {"duration": 0.3})])
+def test_a_type_that_the_graph_has_just_shown_is_not_asked_for(rosgate, standin, tool, arguments):
+    assert not rosgate.call(tool, **arguments).is_error
+    assert sent(standin, "subscribe", topic="/scan")
+    assert not sent(standin, "call_service", service="/rosapi/topic_type")

@@ -301,7 +301,7 @@ status bridge_resolve(ros_link *link, call *c, target *t, bool to_write, nanos d
     t->missing = false;
     t->why_no_type = (error){0};
     status rc = link->ops->connect(link, c, deadline, err);
-    if (rc == OK)
+    if (rc == OK && !t->listed)
         rc = t->kind == NAME_ACTION ? look_up_action(b, c, t, deadline, actual, err)
                                     : look_up(b, c, t, deadline, actual, err);
     if (rc != OK)
