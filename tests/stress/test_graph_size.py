@@ -46,5 +46,6 @@ def test_graph_size(make_robot, start_client, full, measured):
         f"{100 * nodes:,} topics cost {large[0] * 1000:.0f} ms to connect and "
         f"{sum(large[1:]) * 1000:.0f} ms in calls, {connecting:.1f} and {calls:.1f} times a tenth"
     )
-    # Connecting is only shown: Zenoh's library compares each token with all of its siblings.
+    # Connecting is only shown. However a session asks, Zenoh files each token that it receives in
+    # a tree of keys, and compares it with every sibling on its way down.
     assert calls < (15 if full else 40), list(zip(CALLS, small[1:], large[1:], strict=True))

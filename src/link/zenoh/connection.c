@@ -1,13 +1,11 @@
 #include "link/zenoh/connection.h"
 
 #include "base/text.h"
+#include "link/zenoh/census.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
-
-/* Less than the 10 s after which the library ends a liveliness query as if it were answered. */
-enum { TOKENS_TIMEOUT_MS = 9500 };
 
 span zenoh_key_text(const z_loaned_keyexpr_t *key)
 {
@@ -93,15 +91,21 @@ static void note_transport(const z_id_t *id, void *found)
     *(bool *)found = true;
 }
 
-status connection_check(connection *cn, error *err)
+bool zenoh_has_router(const z_loaned_session_t *session)
 {
     bool found = false;
     z_owned_closure_zid_t closure;
-    pthread_rwlock_rdlock(&cn->session_lock);
-    for (int peers = 0; peers < 2 && !found && z_internal_check(cn->session); peers++) {
+    for (int peers = 0; peers < 2 && !found; peers++) {
         z_closure_zid(&closure, note_transport, NULL, &found);
-        (peers ? z_info_peers_zid : z_info_routers_zid)(z_loan(cn->session), z_move(closure));
+        (peers ? z_info_peers_zid : z_info_routers_zid)(session, z_move(closure));
     }
+    return found;
+}
+
+status connection_check(connection *cn, error *err)
+{
+    pthread_rwlock_rdlock(&cn->session_lock);
+    bool found = z_internal_check(cn->session) && zenoh_has_router(z_loan(cn->session));
     pthread_rwlock_unlock(&cn->session_lock);
     if (!found)
         connection_end(cn);
@@ -133,6 +137,13 @@ static status report_silence(const connection *cn, status code, error *err)
                      "the Zenoh router at %s did not answer in time; check the network, and that "
                      "the router is not stopped",
                      cn->address);
+}
+
+void connection_end_silent(connection *cn)
+{
+    error why;
+    report_silence(cn, ERR_UNREACHABLE, &why);
+    end_because(cn, &why);
 }
 
 status connection_wait_ready(connection *cn, call *c, nanos deadline, error *err)
@@ -301,65 +312,22 @@ static void tell_watches(void *context, const token *t)
             w->endpoint_added(w->context, t);
 }
 
-static void on_token(z_loaned_sample_t *sample, void *context)
+bool connection_end_with(connection *cn, const z_loaned_session_t *session,
+                         z_owned_subscriber_t *out)
 {
-    connection *cn = context;
-    span text = zenoh_key_text(z_sample_keyexpr(sample));
-    if (memmem(text.data, text.size, cn->node, strlen(cn->node)))
-        return; /* our own, also those of a lost session that the router has yet to miss */
-    pthread_mutex_lock(&cn->lock);
-    directory_update(&cn->directory, text, z_sample_kind(sample) == Z_SAMPLE_KIND_PUT);
-    pthread_mutex_unlock(&cn->lock);
-}
-
-static void on_barrier_reply(z_loaned_reply_t *reply, void *cn)
-{
-    error why;
-    if (!z_reply_is_ok(reply) && report_silence(cn, ERR_UNREACHABLE, &why))
-        end_because(cn, &why);
-}
-
-static void on_barrier_end(void *context)
-{
-    connection *cn = context;
-    cn->heard = clock_now();
-    pthread_mutex_lock(&cn->lock);
-    cn->ready = !cn->lost.code;
-    waitlist_wake(&cn->waiters);
-    pthread_mutex_unlock(&cn->lock);
-    connection_release(cn);
-}
-
-/* Follows the session's own report of its transport, and the tokens of both flavours. */
-static bool start_following(connection *cn, z_owned_subscriber_t subscribers[3])
-{
-    const z_loaned_session_t *session = z_loan(cn->session);
-    char transports[128];
-    snprintf(transports, sizeof transports, "@/%s/session/transport/unicast/**", cn->zid);
-    const char *const keys[] = {transports, RMW_TOKENS, BRIDGE_TOKENS};
-    z_subscriber_options_t local = {.allowed_origin = Z_LOCALITY_SESSION_LOCAL};
-    z_liveliness_subscriber_options_t history = {.history = true};
+    char zid[ZID_TEXT_SIZE], transports[128];
+    zenoh_id_text(z_info_zid(session), zid);
+    snprintf(transports, sizeof transports, "@/%s/session/transport/unicast/**", zid);
     z_view_keyexpr_t key;
-    for (size_t i = 0; i < COUNT(keys); i++) {
-        z_owned_closure_sample_t closure;
-        z_view_keyexpr_from_str(&key, keys[i]);
-        z_closure_sample(&closure, i ? on_token : on_transport, release_context,
-                         connection_retain(cn));
-        if (i ? z_liveliness_declare_subscriber(session, &subscribers[i], z_loan(key),
-                                                z_move(closure), &history)
-              : z_declare_subscriber(session, &subscribers[i], z_loan(key), z_move(closure),
-                                     &local))
-            return false;
-    }
-    /* The router answers in order, so the end of this empty query follows the last token. */
-    z_owned_closure_reply_t barrier;
-    z_liveliness_get_options_t options = {.timeout_ms = TOKENS_TIMEOUT_MS};
-    z_view_keyexpr_from_str(&key, "@rosgate/barrier");
-    z_closure_reply(&barrier, on_barrier_reply, on_barrier_end, connection_retain(cn));
-    return z_liveliness_get(session, z_loan(key), z_move(barrier), &options) == Z_OK;
+    z_owned_closure_sample_t closure;
+    z_subscriber_options_t local = {.allowed_origin = Z_LOCALITY_SESSION_LOCAL};
+    z_view_keyexpr_from_str(&key, transports);
+    z_closure_sample(&closure, on_transport, release_context, connection_retain(cn));
+    return z_declare_subscriber(session, out, z_loan(key), z_move(closure), &local) == Z_OK;
 }
 
-static status open_session(connection *cn, z_owned_subscriber_t subscribers[3], error *err)
+static status open_session(connection *cn, task *census, z_owned_subscriber_t *transport,
+                           error *err)
 {
     z_owned_config_t config;
     status rc = zenoh_config_make(ZENOH_CLIENT, cn->endpoint, cn->config_file, &config, err);
@@ -368,7 +336,7 @@ static status open_session(connection *cn, z_owned_subscriber_t subscribers[3], 
     if (z_open(&cn->session, z_move(config), NULL) == Z_OK) {
         zenoh_id_text(z_info_zid(z_loan(cn->session)), cn->zid);
         cn->opened = clock_wall();
-        if (start_following(cn, subscribers))
+        if (connection_end_with(cn, z_loan(cn->session), transport) && census_follow(census))
             return connection_check(cn, err);
     }
     return error_set(err, ERR_UNREACHABLE,
@@ -405,12 +373,14 @@ static void drop_token(void *declared)
 static void *run_session(void *argument)
 {
     connection *cn = argument;
-    z_owned_subscriber_t subscribers[3];
-    for (size_t i = 0; i < COUNT(subscribers); i++)
-        z_internal_null(&subscribers[i]);
+    z_owned_subscriber_t transport;
+    z_internal_null(&transport);
     error why;
-    if (open_session(cn, subscribers, &why))
+    task *census = census_start(cn);
+    if (census ? open_session(cn, census, &transport, &why) : error_memory(&why))
         end_because(cn, &why);
+    if (census)
+        task_release(census);
     serve_lane(&cn->lanes[LANE_CONTROL]);
     /* Closing at once also keeps the library from reconnecting behind our back. */
     if (z_internal_check(cn->session))
@@ -418,8 +388,7 @@ static void *run_session(void *argument)
     for (size_t i = LANE_CONTROL + 1; i < LANES; i++)
         if (cn->lanes[i].started)
             pthread_join(cn->lanes[i].thread, NULL);
-    for (size_t i = 0; i < COUNT(subscribers); i++)
-        z_drop(z_move(subscribers[i]));
+    z_drop(z_move(transport));
     map_free(&cn->kept_tokens, drop_token);
     map_free(&cn->spare_tokens, free_spares);
     map_free(&cn->kept_keys, drop_key);

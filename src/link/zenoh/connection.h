@@ -14,7 +14,7 @@ typedef enum lane_kind {
     LANE_CONTROL, /* declarations; its thread also opens and closes the session */
     LANE_URGENT,  /* small commands, which overtake other traffic on the wire too */
     LANE_QUERIES,
-    LANE_BULK,
+    LANE_BULK, /* large payloads, and at first the census */
     LANES,
 } lane_kind;
 
@@ -115,6 +115,13 @@ status connection_check(connection *cn, error *err);
 /* Ends the connection: waiting calls fail at once, and the session closes in the background. */
 void connection_end(connection *cn);
 
+/* The same, because the router has not answered. */
+void connection_end_silent(connection *cn);
+
+/* Has the connection end if `session` loses its transport, until the caller drops *out. */
+bool connection_end_with(connection *cn, const z_loaned_session_t *session,
+                         z_owned_subscriber_t *out);
+
 /* Waits until the session has closed, or the deadline has passed. */
 void connection_wait_closed(connection *cn, nanos deadline);
 
@@ -138,6 +145,9 @@ void task_withdraw(task *t);
 /* Marks a task as done, and waits for that. */
 void task_finish(task *t);
 status task_wait(task *t, call *c, nanos deadline, error *err);
+
+/* Whether a session has a transport just now. */
+bool zenoh_has_router(const z_loaned_session_t *session);
 
 /* The text of a key expression. */
 span zenoh_key_text(const z_loaned_keyexpr_t *key);

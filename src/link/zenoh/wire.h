@@ -9,7 +9,9 @@
 #include "link/graph.h"
 
 #define RMW_TOKENS "@ros2_lv/**"
+#define RMW_NODE_TOKENS "@ros2_lv/*/*/*/*/NN/**"
 #define BRIDGE_TOKENS "@/*/@ros2_lv/**"
+#define BRIDGE_OWN_TOKENS "@/*/@ros2_lv"
 /* Below a data key: where Lyrical sends images, and where latched publishers keep their history. */
 #define KEY_CPU_BUFFERS "/_buf_cpu"
 #define KEY_HISTORY "/@adv/**"
