@@ -124,13 +124,16 @@ PIXEL_LOOP static void pool_row(const grid *g, const blocks *b, size_t y, uint8_
             highest[x] = level > highest[x] ? level : highest[x];
         }
     }
-    uint8_t *restrict levels = b->levels + y * b->width;
-    for (size_t x = 0; x < b->width; x++) {
-        uint8_t level = 0;
-        for (size_t i = 0; i < side; i++)
-            level = highest[x * side + i] > level ? highest[x * side + i] : level;
-        levels[x] = level;
+    /* Each cell comes to stand for `reach` cells from itself on, which vectorizes. */
+    for (size_t reach = 1; reach < side;) {
+        size_t more = side - reach < reach ? side - reach : reach;
+        for (size_t x = 0; x + more < columns; x++)
+            highest[x] = highest[x + more] > highest[x] ? highest[x + more] : highest[x];
+        reach += more;
     }
+    uint8_t *restrict levels = b->levels + y * b->width;
+    for (size_t x = 0, width = b->width; x < width; x++)
+        levels[x] = highest[x * side];
 }
 
 /* How the cells lie under the pixels: the first pixel's corner, and a step right and down. */

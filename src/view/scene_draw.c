@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* With these sizes, even a map of noise stays within PICTURE_BYTES_MAX. */
 enum { AREA_WIDTH = 860, AREA_HEIGHT = 700, AREA_LEAST = 440 };
@@ -177,33 +178,48 @@ static status draw_grid(painter *p, const layer *l, bool is_first, error *err)
 static bool is_pale(colour c)
 {
     enum { PALE = 200 };
-    return ((c >> 16 & 0xff) >= PALE) & ((c >> 8 & 0xff) >= PALE);
+    return (c >> 16 & 0xff) >= PALE && (c >> 8 & 0xff) >= PALE;
 }
 
-/* Puts a square at each point. Those that are out of the robot's way are pale, and hide nothing. */
-static inline void draw_points(painter *p, const layer *l, int size, colour paint)
+enum { HIT_PALE = 1, HIT_SOLID = 2 };
+
+/* Notes the pixel at which each point's square begins. A cloud hits most of them many times. */
+static void find_hits(const painter *p, const layer *l, int size, uint8_t *restrict hits)
 {
     const scene *s = p->scene;
     double scale = (s->x.to - s->x.from) / (s->x.high - s->x.low), shift = (size - 1) / 2.0;
     spot zero = {s->x.from - s->x.low * scale - shift, s->y.from + s->y.low * scale - shift};
     box inside = {p->area.left, p->area.top, p->area.right - size + 1, p->area.bottom - size + 1};
-    colour pale = mixed(COLOUR_PAPER, paint, 20);
     long stride = p->canvas.width;
     for (size_t i = 0, count = layer_count(l); i < count; i++) {
         spot at = layer_spot(l, i);
         at = (spot){zero.x + at.x * scale, zero.y - at.y * scale};
-        if (!box_holds(inside, at))
-            continue;
-        uint32_t *corner = p->canvas.pixels + (long)at.y * stride + (long)at.x;
-        bool solid = scene_in_the_way(s, l, i);
-        colour over = solid ? paint : pale;
-        for (long y = 0; y < size; y++) {
-            for (long x = 0; x < size; x++) { /* by mask, since no branch could be predicted */
-                colour under = corner[y * stride + x], covers = 0U - (solid | is_pale(under));
-                corner[y * stride + x] = (over & covers) | (under & ~covers);
-            }
+        if (box_holds(inside, at))
+            hits[(long)at.y * stride + (long)at.x] |= HIT_PALE << scene_in_the_way(s, l, i);
+    }
+}
+
+/* Puts a square at each point. Those that are out of the robot's way are pale, and hide nothing. */
+static status draw_points(painter *p, const layer *l, error *err)
+{
+    enum { SPARSE = 20000 };
+    int size = layer_count(l) > SPARSE ? 2 : l->kind == LAYER_SCAN ? 4 : 3;
+    colour paint = colour_of(p->scene, l), pale = mixed(COLOUR_PAPER, paint, 20);
+    size_t stride = (size_t)p->canvas.width, count = stride * (size_t)p->canvas.height;
+    uint8_t *hits = calloc(count, 1);
+    if (!hits)
+        return error_memory(err);
+    find_hits(p, l, size, hits);
+    for (int kind = HIT_PALE; kind <= (HIT_PALE | HIT_SOLID); kind++) {
+        for (uint8_t *hit = hits; (hit = memchr(hit, kind, (size_t)(hits + count - hit))); hit++) {
+            uint32_t *row = p->canvas.pixels + (hit - hits);
+            for (int y = 0; y < size; y++, row += stride)
+                for (int x = 0; x < size; x++)
+                    row[x] = kind & HIT_SOLID ? paint : is_pale(row[x]) ? pale : row[x];
         }
     }
+    free(hits);
+    return OK;
 }
 
 static void draw_path(painter *p, const layer *l)
@@ -292,14 +308,12 @@ static void draw_label(painter *p, const char *name, transform pose, colour pain
     canvas_text(&p->canvas, (spot){b.left + PADDING, (b.top + b.bottom) / 2}, text, style);
 }
 
-static void draw_layer(painter *p, const layer *l)
+static status draw_layer(painter *p, const layer *l, error *err)
 {
-    enum { SPARSE = 20000 };
     colour paint = colour_of(p->scene, l);
-    if (layer_is_sensor(l) && layer_count(l) > SPARSE) {
-        draw_points(p, l, 2, paint);
-    } else if (layer_is_sensor(l)) {
-        draw_points(p, l, l->kind == LAYER_SCAN ? 4 : 3, paint);
+    status rc = OK;
+    if (layer_is_sensor(l)) {
+        rc = draw_points(p, l, err);
     } else if (l->kind == LAYER_PATH) {
         draw_path(p, l);
         draw_pose(p, l->pose, 7, paint);
@@ -310,6 +324,7 @@ static void draw_layer(painter *p, const layer *l)
     }
     if (layer_is_sensor(l) && !p->scene->has_robot)
         draw_pose(p, l->pose, 5, paint);
+    return rc;
 }
 
 static void draw_labels(painter *p)
@@ -359,9 +374,7 @@ static status draw_all(painter *p, error *err)
         for (const layer *l = s->layers; l < s->layers + s->count; l++) {
             if (!l->placed || l->kind != kind)
                 continue;
-            if (kind > LAYER_COSTMAP)
-                draw_layer(p, l);
-            else if (draw_grid(p, l, is_first, err))
+            if (kind > LAYER_COSTMAP ? draw_layer(p, l, err) : draw_grid(p, l, is_first, err))
                 return err->code;
             is_first = false;
         }

@@ -9,6 +9,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static uint64_t next_random(uint64_t *seed)
 {
@@ -69,6 +70,36 @@ static void doubles_read_back_exactly(void **state)
         size_t size = (size_t)(number_write_double(text, number) - text);
         assert_true(number_read_double(text, size, &back) && back == number);
     }
+}
+
+/* Around each power of ten, where the notation changes, and for any bits at all. */
+static void floats_read_back_exactly_and_never_as_integers(void **state)
+{
+    (void)state;
+    uint64_t seed = 4;
+    for (int round = 0; round < 20000; round++) {
+        uint32_t bits = (uint32_t)next_random(&seed);
+        float single;
+        memcpy(&single, &bits, sizeof single);
+        double number = pow(10, round % 40 - 10) + round % 7 - 3;
+        single = round % 3 && isfinite(single) ? single : (float)number;
+        char text[NUMBER_TEXT_MAX + 1];
+        *number_write_float(text, single) = '\0';
+        assert_true(strpbrk(text, ".e") && strtof(text, NULL) == single);
+        *number_write_double(text, -number) = '\0';
+        assert_true(strpbrk(text, ".e") && strtod(text, NULL) == -number);
+    }
+}
+
+static void floats_look_as_rosbridge_prints_them(void **state)
+{
+    (void)state;
+    static const double numbers[] = {-0.0, 0.0001, 0.00001, 100000, 1e15, 1e16, -2.5};
+    buf out = {0};
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        jw_double(&out, NULL, numbers[i]);
+    assert_string_equal(buf_text(&out), "-0.0,0.0001,1e-05,100000.0,1000000000000000.0,1e+16,-2.5");
+    buf_free(&out);
 }
 
 static void map_agrees_with_an_array(void **state)
@@ -169,6 +200,8 @@ int main(void)
         cmocka_unit_test(writer_places_commas_and_escapes),
         cmocka_unit_test(any_bytes_make_a_valid_string),
         cmocka_unit_test(doubles_read_back_exactly),
+        cmocka_unit_test(floats_read_back_exactly_and_never_as_integers),
+        cmocka_unit_test(floats_look_as_rosbridge_prints_them),
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(nearest_ranks_slips_before_longer_names),
         cmocka_unit_test(impossible_sizes_fail_softly),
