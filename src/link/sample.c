@@ -53,7 +53,9 @@ status sample_open(const sample *s, value *out, error *err)
     if (s->message.format == FORMAT_CDR && !s->message.type)
         return error_set(err, ERR_UNSUPPORTED,
                          "the message's type is unknown; give its definition with --types DIR");
-    status rc = value_open(s->message, out, err);
+    if (s->checked_json)
+        *out = value_reopen_json(s->message);
+    status rc = s->checked_json ? OK : value_open(s->message, out, err);
     if (rc == OK && s->path)
         *out = value_get(*out, s->path);
     return rc;

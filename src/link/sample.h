@@ -14,6 +14,7 @@ typedef struct sample {
     uint8_t publisher[16]; /* zeros if unknown */
     bool latched;          /* known to be history, published before we subscribed */
     bool overtaken;        /* history that came after a newer message from its publisher */
+    bool checked_json;     /* its bytes are a value from JSON that was opened */
     int tag;               /* these two are for whoever holds the sample */
     struct sample *next;
     size_t held; /* the rest is private */

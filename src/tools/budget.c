@@ -5,6 +5,9 @@
  */
 #include "tools/budget.h"
 
+#include "base/map.h"
+#include "base/number.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -16,6 +19,19 @@ enum {
     TEXT_PER_SOURCE = 16 /* no message shrinks this much when it is written as text */
 };
 
+/* A container that was cut, as a whole. */
+typedef struct tally {
+    size_t length;
+    spread numbers;
+    const char *end;
+} tally;
+
+/* By where they start. Every level that is tried cuts the same long lists. */
+typedef struct tallies {
+    map known;
+    arena memory;
+} tallies;
+
 typedef struct cutter {
     buf *out, *cuts;
     size_t list_level; /* for objects, and for the result's own lists */
@@ -23,6 +39,7 @@ typedef struct cutter {
     /* The rest is for cutting a finished text. */
     const char *source;
     const buf *earlier;
+    tallies *tallies;
     buf path;
     arena memory;
 } cutter;
@@ -48,11 +65,10 @@ static cut recall(const cutter *c, value v)
 {
     if (!c->source || !c->earlier->size)
         return (cut){0};
-    span text = value_source(v);
-    cut key = {.offset = (size_t)(text.data - c->source)};
+    cut key = {.offset = (size_t)(value_source_start(v) - c->source)};
     const cut *found =
         bsearch(&key, c->earlier->data, c->earlier->size / sizeof key, sizeof key, by_offset);
-    return found && (!found->size || found->size == text.size) ? *found : (cut){0};
+    return found && (!found->size || found->size == value_source(v).size) ? *found : (cut){0};
 }
 
 static void note(cutter *c, cut made)
@@ -97,33 +113,57 @@ static void write_bytes(cutter *c, value v, size_t level, cut *made)
     value_write(c->out, NULL, value_slice(v, 0, made->shown));
 }
 
-static void write_value(cutter *c, value v, size_t level, size_t depth);
+static const char *write_value(cutter *c, value v, size_t level, size_t depth);
 
 static size_t item_level(size_t level, size_t count)
 {
     return greater(lesser(level, LEVEL_FLOOR), level / lesser(greater(count, 1), FAIR_SHARES));
 }
 
-static void write_item(cutter *c, const value_walk *w, size_t index, size_t level, size_t depth)
+static void extend_path(buf *path, const value_walk *w, size_t index, size_t depth)
 {
     enum { KEY_SHOWN = 80 };
-    size_t before = c->path.size;
     if (w->parent.kind == VALUE_OBJECT) {
-        value_write_key(c->out, w);
-        if (c->source)
-            buf_printf(&c->path, "%s%.*s", depth ? "." : "", (int)lesser(w->key.size, KEY_SHOWN),
-                       w->key.data);
-    } else if (c->source && w->item.kind >= VALUE_STRING) {
-        buf_printf(&c->path, "[%zu]", index);
+        buf_add(path, ".", depth > 0);
+        buf_add(path, w->key.data, lesser(w->key.size, KEY_SHOWN));
+        return;
     }
+    char text[NUMBER_TEXT_MAX + 2] = "[", *end = number_write_uint(text + 1, index);
+    *end++ = ']';
+    buf_add(path, text, (size_t)(end - text));
+}
+
+static void write_item(cutter *c, value_walk *w, size_t index, size_t level, size_t depth)
+{
+    size_t before = c->path.size;
+    if (w->parent.kind == VALUE_OBJECT)
+        value_write_key(c->out, w);
+    if (c->source && w->item.kind >= VALUE_STRING)
+        extend_path(&c->path, w, index, depth);
     if (depth == 0 && w->item.kind == VALUE_STRING)
         level =
             span_is(w->key, "error") ? SIZE_MAX : greater(level, lesser(c->list_level, SENTENCES));
-    write_value(c, w->item, level, depth + 1);
+    w->item_end = write_value(c, w->item, level, depth + 1);
     c->path.size = before;
 }
 
-static void write_container(cutter *c, value v, size_t level, size_t depth, cut *made)
+static tally take_tally(const cutter *c, value v)
+{
+    const char *start = value_source_start(v);
+    map_entry *entry =
+        c->source ? map_put(&c->tallies->known, (span){(char *)&start, sizeof start}) : NULL;
+    if (entry && entry->value)
+        return *(tally *)entry->value;
+    tally whole = {0};
+    whole.length = spread_add(&whole.numbers, v);
+    if (entry && (entry->value = arena_alloc(&c->tallies->memory, 1, sizeof whole))) {
+        whole.end = start + value_source(v).size;
+        *(tally *)entry->value = whole;
+    }
+    return whole;
+}
+
+static const char *write_container(cutter *c, value v, size_t level, size_t depth, cut *made)
 {
     bool is_object = v.kind == VALUE_OBJECT, whole = true;
     size_t room = depth == 0 ? SIZE_MAX : is_object || depth == 1 ? c->list_level : level;
@@ -131,8 +171,9 @@ static void write_container(cutter *c, value v, size_t level, size_t depth, cut 
         level = item_level(level, value_count(value_slice(v, 0, FAIR_SHARES)));
     span all = made->keep_last ? value_source(v) : (span){0};
     buf_add_char(c->out, is_object ? '{' : '[');
-    for (value_walk w = value_items(v); c->out->size <= c->limit && value_next(&w);) {
-        if (made->keep_last && (size_t)(all.data + all.size - value_source(w.item).data) > room) {
+    value_walk w = value_items(v);
+    while (c->out->size <= c->limit && value_next(&w)) {
+        if (made->keep_last && (size_t)(all.data + all.size - value_source_start(w.item)) > room) {
             whole = false;
         } else if (c->out->size - made->offset > room) {
             whole = false;
@@ -142,28 +183,35 @@ static void write_container(cutter *c, value v, size_t level, size_t depth, cut 
         }
     }
     buf_add_char(c->out, is_object ? '}' : ']');
-    if (!whole && !made->length && c->out->size <= c->limit)
-        made->length = spread_add(&made->numbers, v);
+    if (whole || made->length || c->out->size > c->limit)
+        return w.end;
+    tally counted = take_tally(c, v);
+    made->length = counted.length;
+    spread_join(&made->numbers, &counted.numbers);
+    return counted.end;
 }
 
-static void write_value(cutter *c, value v, size_t level, size_t depth)
+/* Returns the value's end if it came to know it, as value_walk has it. */
+static const char *write_value(cutter *c, value v, size_t level, size_t depth)
 {
     if (v.kind < VALUE_STRING) {
         value_write(c->out, NULL, v);
-        return;
+        return NULL;
     }
     jw_key(c->out, NULL);
     cut made = recall(c, v);
     made.offset = c->out->size;
     made.depth = depth;
     made.shown = 0;
+    const char *end = NULL;
     if (v.kind == VALUE_STRING)
         write_string(c, v, level, &made);
     else if (v.kind == VALUE_BYTES)
         write_bytes(c, v, level, &made);
     else
-        write_container(c, v, level, depth, &made);
+        end = write_container(c, v, level, depth, &made);
     note(c, made);
+    return end;
 }
 
 /* Forgets the notes on text that the tool took back. */
@@ -182,7 +230,7 @@ static bool add_whole(tool_call *t, value v, buf *cuts)
     if (start > t->budget || value_size(v) / TEXT_PER_SOURCE > t->budget)
         return false;
     buf marks = {0};
-    value_write_marked(t->out, NULL, v, &marks);
+    value_write_with(t->out, v, &(write_options){&marks, t->budget});
     bool fits = t->out->size <= t->budget;
     for (size_t i = 0; fits && i < marks.size / sizeof(size_t); i++)
         buf_add(cuts, &(cut){.offset = ((size_t *)marks.data)[i], .base64 = true}, sizeof(cut));
@@ -258,8 +306,8 @@ void budget_keep_last(tool_call *t)
 }
 
 /* Writes the result at the two levels, and tells whether it fits. `final` writes it even if not. */
-static bool try_levels(const tool_call *t, value root, size_t level, size_t list_level, bool final,
-                       buf *out)
+static bool try_levels(const tool_call *t, value root, tallies *counted, size_t level,
+                       size_t list_level, bool final, buf *out)
 {
     buf cuts = {0};
     cutter c = {.out = out,
@@ -267,7 +315,8 @@ static bool try_levels(const tool_call *t, value root, size_t level, size_t list
                 .list_level = list_level,
                 .limit = final ? SIZE_MAX : t->budget,
                 .source = t->out->data,
-                .earlier = &t->result->cuts};
+                .earlier = &t->result->cuts,
+                .tallies = counted};
     out->size = 0;
     write_value(&c, root, level, 0);
     out->failed |= cuts.failed || c.path.failed || c.memory.failed;
@@ -285,14 +334,15 @@ static bool try_levels(const tool_call *t, value root, size_t level, size_t list
 /* Leaves in `best` the longest text that fits, to within a few percent. */
 static void search(const tool_call *t, value root, buf *best)
 {
-    bool keep_lists = try_levels(t, root, LEVEL_FLOOR, SIZE_MAX, false, best);
+    tallies counted = {0};
+    bool keep_lists = try_levels(t, root, &counted, LEVEL_FLOOR, SIZE_MAX, false, best);
     size_t low = keep_lists ? LEVEL_FLOOR : LEVEL_LEAST, high = t->budget;
     if (!keep_lists)
-        try_levels(t, root, low, 0, true, best);
+        try_levels(t, root, &counted, low, 0, true, best);
     buf attempt = {0};
     while (high > low + low / 32 + 2) {
         size_t middle = greater(low + 1, (size_t)sqrt((double)low * (double)high));
-        if (try_levels(t, root, keep_lists ? middle : lesser(middle, LEVEL_FLOOR),
+        if (try_levels(t, root, &counted, keep_lists ? middle : lesser(middle, LEVEL_FLOOR),
                        keep_lists ? SIZE_MAX : middle, false, &attempt)) {
             buf worse = *best;
             *best = attempt;
@@ -303,6 +353,8 @@ static void search(const tool_call *t, value root, buf *best)
         }
     }
     buf_free(&attempt);
+    map_free(&counted.known, NULL);
+    arena_free(&counted.memory);
 }
 
 static bool has_cuts(const buf *cuts)

@@ -355,6 +355,11 @@ span value_source(value v)
     return (span){v.origin, (size_t)(formats[v.format].after(&v) - v.origin)};
 }
 
+const char *value_source_start(value v)
+{
+    return v.origin;
+}
+
 const ros_type *value_type(value v)
 {
     return v.type;

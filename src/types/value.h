@@ -56,6 +56,9 @@ status value_open(message m, value *out, error *err);
 /* The same for JSON text with no type. */
 status value_open_json(span text, value *out, error *err);
 
+/* The root of a JSON message whose bytes have passed that check, as part of another. */
+value value_reopen_json(message m);
+
 /* The member at a path of plain names, such as "header.stamp". */
 value value_get(value object, const char *path);
 
@@ -76,6 +79,12 @@ typedef struct value_walk {
     value item;
     span key;     /* for objects, as it stands in the message */
     size_t index; /* of item */
+    /*
+     * Passing over a JSON container means scanning it. A walk that has gone through one tells where
+     * it ends, and a caller that hands this to the walk around it saves that scan. Else both are
+     * NULL.
+     */
+    const char *end, *item_end;
     value parent; /* the rest is private */
     size_t taken;
 } value_walk;
@@ -134,6 +143,9 @@ nanos value_time(value v);
 /* The bytes of a JSON or CBOR value, which are a message of their own. */
 span value_source(value v);
 
+/* The first of those bytes, which costs nothing to find. */
+const char *value_source_start(value v);
+
 /* The type of an object, or of an array's items, where it is known; else NULL. */
 const ros_type *value_type(value v);
 
@@ -143,8 +155,13 @@ size_t value_size(value v);
 /* Writes v as compact, strict JSON in rosbridge's form; null for VALUE_NONE. */
 void value_write(buf *out, const char *key, value v);
 
-/* The same, adding to `marks` the offset in out, as a size_t, of each base64 string. */
-void value_write_marked(buf *out, const char *key, value v, buf *marks);
+typedef struct write_options {
+    buf *marks;   /* unless NULL, gets the offset in out, as a size_t, of each base64 string */
+    size_t limit; /* once out is larger, writing may stop and leave it malformed */
+} write_options;
+
+/* The same with no key, and with options. */
+void value_write_with(buf *out, value v, const write_options *options);
 
 /* Writes the key of the member that a walk stands on. */
 void value_write_key(buf *out, const value_walk *walk);

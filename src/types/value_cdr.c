@@ -264,14 +264,15 @@ static void write_text(buf *out, reader *r, ros_kind kind)
         buf_free(&scratch);
 }
 
-static void write_object(buf *out, reader *r, const ros_type *type, buf *marks);
+static void write_object(buf *out, reader *r, const ros_type *type, const write_options *options);
 
-static inline void write_field(buf *out, reader *r, const ros_field *field, buf *marks)
+static inline void write_field(buf *out, reader *r, const ros_field *field,
+                               const write_options *options)
 {
     uint32_t count;
     take_count(r, field, &count);
     if (field_is_base64(field)) {
-        packed_write_base64(out, (span){take(r, 1, count), count}, marks);
+        packed_write_base64(out, (span){take(r, 1, count), count}, options->marks);
         return;
     }
     if (field->shape != ROS_SINGLE)
@@ -279,26 +280,26 @@ static inline void write_field(buf *out, reader *r, const ros_field *field, buf 
     size_t size = ros_kind_size(field->kind);
     if (size)
         packed_write(out, field->kind, take(r, size, count), count, r->flags);
-    for (uint32_t i = 0; !size && i < count; i++) {
+    for (uint32_t i = 0; !size && i < count && out->size <= options->limit; i++) {
         if (!field->nested) {
             write_text(out, r, field->kind);
             continue;
         }
         if (i)
             buf_add_char(out, ',');
-        write_object(out, r, field->nested, marks);
+        write_object(out, r, field->nested, options);
     }
     if (field->shape != ROS_SINGLE)
         buf_add_char(out, ']');
 }
 
-static void write_object(buf *out, reader *r, const ros_type *type, buf *marks)
+static void write_object(buf *out, reader *r, const ros_type *type, const write_options *options)
 {
     if (!type->field_count) {
         take(r, 1, 1);
         buf_add_char(out, '{');
     }
-    for (size_t i = 0; i < type->field_count; i++) {
+    for (size_t i = 0; i < type->field_count && out->size <= options->limit; i++) {
         const ros_field *field = &type->fields[i];
         char *to = buf_reserve(out, field->name_size + 4);
         if (!to)
@@ -309,13 +310,13 @@ static void write_object(buf *out, reader *r, const ros_type *type, buf *marks)
         *to++ = '"';
         *to = ':';
         out->size += field->name_size + 4;
-        write_field(out, r, field, marks);
+        write_field(out, r, field, options);
     }
     buf_add_char(out, '}');
 }
 
-void cdr_write(buf *out, const value *object, buf *marks)
+void cdr_write(buf *out, const value *object, const write_options *options)
 {
     reader r = reader_at(object, object->at);
-    write_object(out, &r, object->type, marks);
+    write_object(out, &r, object->type, options);
 }

@@ -43,8 +43,8 @@ const char *cbor_data_after(const value *v);
 span cdr_string(const value *v, buf *scratch);
 span json_text_string(span raw, buf *scratch);
 
-/* Writes a CDR object in one pass. The key is already written. marks may be NULL. */
-void cdr_write(buf *out, const value *object, buf *marks);
+/* Writes a CDR object in one pass. The key is already written. */
+void cdr_write(buf *out, const value *object, const write_options *options);
 
 /* Turns a JSON string into VALUE_BYTES, if it has the shape of base64. */
 void base64_adopt(value *string);

@@ -255,6 +255,15 @@ static inline void read_value(value *v, const char *at, const char *end)
     }
 }
 
+value value_reopen_json(message m)
+{
+    value root;
+    const char *end = m.bytes.data + m.bytes.size;
+    read_value(&root, skip_space(m.bytes.data, end), end);
+    root.type = m.type;
+    return root;
+}
+
 status json_text_open(message m, value *root, error *err)
 {
     checker c = {.at = m.bytes.data, .end = m.bytes.data + m.bytes.size};
@@ -266,7 +275,7 @@ status json_text_open(message m, value *root, error *err)
                          c.fault);
     if (!text_is_utf8(m.bytes))
         return error_set(err, ERR_DATA, "the JSON is not UTF-8");
-    read_value(root, skip_space(m.bytes.data, c.end), c.end);
+    *root = value_reopen_json(m);
     return OK;
 }
 
@@ -304,9 +313,15 @@ const char *json_text_after(const value *v)
 bool json_text_next(value_walk *walk)
 {
     const char *end = walk->parent.end;
-    const char *at = skip_space(walk->taken ? json_text_after(&walk->item) : walk->parent.at, end);
-    if (*at == ']' || *at == '}')
+    const char *at = walk->item_end;
+    if (!at)
+        at = walk->taken ? json_text_after(&walk->item) : walk->parent.at;
+    walk->item_end = NULL;
+    at = skip_space(at, end);
+    if (*at == ']' || *at == '}') {
+        walk->end = at + 1;
         return false;
+    }
     if (*at == ',')
         at = skip_space(at + 1, end);
     if (walk->parent.kind == VALUE_OBJECT) {

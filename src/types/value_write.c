@@ -88,47 +88,53 @@ static void write_text(buf *out, value v, buf *marks)
     free_scratch(out, &scratch);
 }
 
-static void write_value(buf *out, const value *v, buf *marks)
+static const char *write_value(buf *out, const value *v, const write_options *options);
+
+static const char *write_container(buf *out, const value *v, const write_options *options)
 {
-    if (v->kind == VALUE_STRING || v->kind == VALUE_BYTES) {
-        write_text(out, *v, marks);
-        return;
-    }
-    jw_key(out, NULL);
-    if (v->kind == VALUE_OBJECT && v->format == FORMAT_CDR) {
-        cdr_write(out, v, marks);
-    } else if (v->kind == VALUE_OBJECT) {
-        buf_add_char(out, '{');
-        for (value_walk w = value_items(*v); value_next(&w);) {
+    bool is_object = v->kind == VALUE_OBJECT;
+    value_walk w = value_items(*v);
+    buf_add_char(out, is_object ? '{' : '[');
+    if (v->packed)
+        packed_write(out, v->packed, v->at, v->as.count, v->flags);
+    while (!v->packed && out->size <= options->limit && value_next(&w)) {
+        if (is_object)
             value_write_key(out, &w);
-            write_value(out, &w.item, marks);
-        }
-        buf_add_char(out, '}');
-    } else if (v->kind == VALUE_ARRAY) {
-        buf_add_char(out, '[');
-        if (v->packed)
-            packed_write(out, v->packed, v->at, v->as.count, v->flags);
-        else
-            for (value_walk w = value_items(*v); value_next(&w);)
-                write_value(out, &w.item, marks);
-        buf_add_char(out, ']');
-    } else if (v->flags & FLAG_VERBATIM) {
-        buf_add(out, v->origin, (size_t)(v->at - v->origin));
-    } else if (buf_reserve(out, NUMBER_TEXT_MAX)) {
-        out->size = (size_t)(write_scalar(out->data + out->size, v) - out->data);
+        w.item_end = write_value(out, &w.item, options);
     }
+    buf_add_char(out, is_object ? '}' : ']');
+    return w.end;
 }
 
-void value_write_marked(buf *out, const char *key, value v, buf *marks)
+/* Returns the value's end if it came to know it, as value_walk has it. */
+static const char *write_value(buf *out, const value *v, const write_options *options)
 {
-    if (key)
-        jw_key(out, key);
-    write_value(out, &v, marks);
+    if (v->kind == VALUE_STRING || v->kind == VALUE_BYTES) {
+        write_text(out, *v, options->marks);
+        return NULL;
+    }
+    jw_key(out, NULL);
+    if (v->kind == VALUE_OBJECT && v->format == FORMAT_CDR)
+        cdr_write(out, v, options);
+    else if (v->kind == VALUE_OBJECT || v->kind == VALUE_ARRAY)
+        return write_container(out, v, options);
+    else if (v->flags & FLAG_VERBATIM)
+        buf_add(out, v->origin, (size_t)(v->at - v->origin));
+    else if (buf_reserve(out, NUMBER_TEXT_MAX))
+        out->size = (size_t)(write_scalar(out->data + out->size, v) - out->data);
+    return NULL;
+}
+
+void value_write_with(buf *out, value v, const write_options *options)
+{
+    write_value(out, &v, options);
 }
 
 void value_write(buf *out, const char *key, value v)
 {
-    value_write_marked(out, key, v, NULL);
+    if (key)
+        jw_key(out, key);
+    write_value(out, &v, &(write_options){.limit = SIZE_MAX});
 }
 
 static void write_extreme(buf *out, const char *key, double number, bool float32)

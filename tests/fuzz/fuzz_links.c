@@ -16,7 +16,7 @@ static void read_frame(frame *f)
 {
     frame_is_error(f);
     value part = value_get(f->root, "msg");
-    sample *s = part.kind == VALUE_OBJECT ? frame_take(f, part, NULL) : NULL;
+    sample *s = part.kind == VALUE_OBJECT ? frame_take(f, value_source(part), NULL) : NULL;
     if (!s)
         return;
     value root;

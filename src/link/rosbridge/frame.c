@@ -18,14 +18,19 @@ bool frame_open(buf *bytes, bool binary, frame *out)
     return true;
 }
 
-sample *frame_take(frame *f, value part, const ros_type *type)
+sample *frame_take(frame *f, span part, const ros_type *type)
 {
-    message m = {.format = f->root.format, .type = type, .bytes = value_source(part)};
-    if (m.bytes.size < COPY_BELOW)
-        return sample_copy(m);
-    char *block = f->bytes->data;
-    *f->bytes = (buf){0};
-    return sample_adopt(m, free, block);
+    message m = {f->root.format, type, part};
+    sample *s = NULL;
+    if (part.size < COPY_BELOW) {
+        s = sample_copy(m);
+    } else {
+        s = sample_adopt(m, free, f->bytes->data);
+        *f->bytes = (buf){0};
+    }
+    if (s)
+        s->checked_json = m.format == FORMAT_JSON && part.size;
+    return s;
 }
 
 bool frame_is_error(const frame *f)

@@ -13,8 +13,8 @@ typedef struct frame {
 /* Checks and opens a frame. False if it is malformed. */
 bool frame_open(buf *bytes, bool binary, frame *out);
 
-/* A sample of one part of a frame, or NULL. It may take the frame's bytes, so use this last. */
-sample *frame_take(frame *f, value part, const ros_type *type);
+/* A sample of the source of one of a frame's values, or NULL. It may take the frame's bytes. */
+sample *frame_take(frame *f, span part, const ros_type *type);
 
 /* Whether the frame is a `status` that reports an error. No release sends one; other bridges do. */
 bool frame_is_error(const frame *f);

@@ -169,7 +169,7 @@ static void take_result(bridge_goal *g, frame *f)
     }
     int64_t state = value_int(value_get(f->root, "status"));
     goal_status end = state >= 0 && state <= GOAL_ABORTED ? (goal_status)state : GOAL_UNKNOWN;
-    sample *result = frame_take(f, values, type_part(g->type, "result"));
+    sample *result = frame_take(f, value_source(values), type_part(g->type, "result"));
     if (!result)
         error_set(&g->why, ERR_REMOTE,
                   "the goal has ended (%s), but rosgate holds too many messages to keep its result",
@@ -187,7 +187,8 @@ static void take_feedback(bridge_goal *g, frame *f)
     if (g->abandoned)
         return;
     g->owed = true;
-    sample *s = frame_take(f, value_get(f->root, "values"), type_part(g->type, "feedback"));
+    sample *s =
+        frame_take(f, value_source(value_get(f->root, "values")), type_part(g->type, "feedback"));
     if (s)
         g->sink.feedback(g->sink.context, s);
 }

@@ -59,7 +59,7 @@ static void take_answer(lane *l, frame *f)
     bool good = !refused && value_bool(value_get(f->root, "result"));
     sample *answer = NULL;
     if (good && values.kind == VALUE_OBJECT)
-        answer = frame_take(f, values, NULL);
+        answer = frame_take(f, value_source(values), NULL);
     else if (good)
         answer = sample_copy((message){.format = FORMAT_JSON, .bytes = span_of("{}")});
 

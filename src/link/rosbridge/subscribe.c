@@ -141,7 +141,7 @@ static void deliver(bridge *b, lane *from, frame *f)
         remember(feed, m);
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.sample(s->sink.context,
-                           s->next ? sample_copy(m) : frame_take(f, content, m.type));
+                           s->next ? sample_copy(m) : frame_take(f, m.bytes, m.type));
     }
     pthread_mutex_unlock(&b->topics.lock);
 }
