@@ -61,9 +61,9 @@ def test_flood(link, make_robot, robots, start_client, full, measured, tmp_path)
     ]
     for tool, arguments in readers:
         client.post(next(numbers), tool, arguments)
-    time.sleep(seconds)
     for number in range(2 * UNREAD_MAX // listing):
         client.send({"jsonrpc": "2.0", "id": f"#{-1 - number}", "method": "tools/list"})
+    time.sleep(seconds)  # Requests are read in order, so a stop sent at once would time those too.
     asked = time.monotonic()
     client.post(next(numbers), "stop_robot", {})
     stopped = base.wait_command(ZERO, after=moving)["time"] - asked
