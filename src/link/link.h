@@ -45,6 +45,8 @@ typedef struct sample_sink {
     /* The connection dropped; nothing more will come. */
     void (*lost)(void *context, const error *why);
     void *context;
+    /* If set, may be lent a sample first, with a size but no bytes. True: do not deliver it. */
+    bool (*tally)(void *context, const sample *s);
 } sample_sink;
 
 typedef struct subscription subscription;

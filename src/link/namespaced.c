@@ -209,7 +209,7 @@ static status op_subscribe(ros_link *link, call *c, const target *t, sample_sink
         for (char *slash; (slash = strchr(r->logger, '/'));)
             *slash = '.';
         r->sink = sink;
-        sink = (sample_sink){relay_sample, relay_loss, r};
+        sink = (sample_sink){relay_sample, relay_loss, .context = r};
     }
     rc = v.inner->ops->subscribe(v.inner, c, &full, sink, deadline, &r->inner, err);
     if (rc)

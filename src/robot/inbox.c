@@ -100,6 +100,12 @@ static void on_sample(void *context, sample *s)
     sample_free(s);
 }
 
+static bool on_tally(void *context, const sample *s)
+{
+    const feed *f = context;
+    return f->options.tally(f->options.context, s);
+}
+
 static void on_lost(void *context, const error *why)
 {
     inbox *in = ((feed *)context)->inbox;
@@ -159,7 +165,7 @@ status inbox_subscribe(inbox *in, call *c, const target *topic, feed_options opt
     f->next = in->feeds;
     in->feeds = f;
     pthread_mutex_unlock(&in->lock);
-    sample_sink sink = {.sample = on_sample, .lost = on_lost, .context = f};
+    sample_sink sink = {on_sample, on_lost, f, options.tally ? on_tally : NULL};
     subscription *opened = NULL;
     rc = link->ops->subscribe(link, c, topic, sink, deadline, &opened, err);
     if (rc)

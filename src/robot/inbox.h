@@ -15,6 +15,11 @@ typedef struct feed_options {
      * whether to queue it. It must be quick. This counts a flood without waking the reader.
      */
     bool (*filter)(void *context, const sample *s);
+    /*
+     * If set, may see a sample before the filter does, and before its bytes are copied: it has only
+     * their size. True says that this was enough. It never runs at the same time as the filter.
+     */
+    bool (*tally)(void *context, const sample *s);
     void *context;
 } feed_options;
 

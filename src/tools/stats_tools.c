@@ -45,19 +45,42 @@ static double time_of(const survey *all, const sample *s)
     return clock_seconds(s->received - all->began);
 }
 
-/* Counts every message on the link's thread, and passes on only those that must be read. */
-static bool count_sample(void *context, const sample *s)
+static bool is_in_window(const survey *all, const sample *s)
 {
-    watch *w = context;
-    if (s->received < w->survey->began || s->received > w->survey->deadline)
-        return false;
-    if (w->arrivals.count && !s->latched)
+    return s->received >= all->began && s->received <= all->deadline;
+}
+
+static bool must_be_read(const watch *w, const sample *s)
+{
+    return is_in_window(w->survey, s) && (w->decode_all || s->received >= w->next_stamp);
+}
+
+static void count_sample(watch *w, const sample *s)
+{
+    if (!is_in_window(w->survey, s))
+        return;
+    if (w->intervals.duration > 0 && w->arrivals.count && !s->latched)
         series_trace(&w->intervals, time_of(w->survey, s),
                      clock_seconds(s->received - w->arrivals.last) * 1000);
     arrivals_add(&w->arrivals, s);
     if (!w->heard)
         w->heard = true;
-    if (!w->decode_all && s->received < w->next_stamp)
+}
+
+static bool tally_sample(void *w, const sample *s)
+{
+    if (must_be_read(w, s))
+        return false;
+    count_sample(w, s);
+    return true;
+}
+
+/* Counts each message on the link's thread, and passes on only those that must be read. */
+static bool filter_sample(void *context, const sample *s)
+{
+    watch *w = context;
+    count_sample(w, s);
+    if (!must_be_read(w, s))
         return false;
     w->next_stamp = s->received + STAMP_PERIOD;
     return true;
@@ -95,7 +118,8 @@ static void subscribe_one(void *context, size_t index)
 {
     survey *all = context;
     watch *w = &all->watches[index];
-    feed_options options = {.tag = (int)index, .filter = count_sample, .context = w};
+    feed_options options = {
+        .tag = (int)index, .filter = filter_sample, .tally = tally_sample, .context = w};
     if (!w->failure.code)
         w->failure.code = inbox_subscribe(all->inbox, all->tool->call, &w->topic, options,
                                           all->deadline, &w->failure);
@@ -201,7 +225,7 @@ static void write_timing(buf *out, const watch *w, nanos end)
     jw_rounded(out, "rate_hz", rate, 2);
     if (!a->count)
         return;
-    jw_rounded(out, "jitter_ms", moments_deviation(&a->gaps) * 1000, 2);
+    jw_rounded(out, "jitter_ms", arrivals_jitter(a) * 1000, 2);
     jw_rounded(out, "longest_gap_ms", clock_seconds(arrivals_longest_gap(a, end)) * 1000, 1);
     jw_rounded(out, "bytes_per_s", rate * size, 0);
     jw_rounded(out, "mean_bytes", size, 0);

@@ -42,7 +42,7 @@ void arrivals_add(arrivals *a, const sample *s)
     if (a->count++) {
         nanos gap = time - a->last;
         a->longest_gap = gap > a->longest_gap ? gap : a->longest_gap;
-        moments_add(&a->gaps, clock_seconds(gap));
+        a->gap_squares += (double)gap * (double)gap;
     } else {
         a->first = time;
     }
@@ -60,7 +60,15 @@ double arrivals_rate(const arrivals *a, nanos end)
     bool stopped = end - a->last > 2 * a->longest_gap + 100 * MILLISECOND;
     if (stopped || a->last == a->first)
         return (double)a->count / clock_seconds(end - a->first);
-    return 1 / a->gaps.mean;
+    return (double)(a->count - 1) / clock_seconds(a->last - a->first);
+}
+
+double arrivals_jitter(const arrivals *a)
+{
+    if (a->count < 3)
+        return NAN;
+    double gaps = (double)(a->count - 1), sum = (double)(a->last - a->first);
+    return sqrt(fmax(0, a->gap_squares - sum * sum / gaps) / (gaps - 1)) / SECOND;
 }
 
 nanos arrivals_longest_gap(const arrivals *a, nanos end)

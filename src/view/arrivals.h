@@ -21,7 +21,7 @@ enum { ARRIVALS_PUBLISHERS_MAX = 64 };
 typedef struct arrivals {
     size_t count, bytes, latched;
     nanos first, last, longest_gap;
-    moments gaps; /* in seconds */
+    double gap_squares; /* their sum, which unlike moments costs no division for each sample */
     size_t publisher_count;
     struct numbering {
         uint8_t publisher[16];
@@ -34,6 +34,9 @@ void arrivals_add(arrivals *a, const sample *s);
 
 /* Messages a second when listening ended at `end`. NaN for a single one, which has no rate. */
 double arrivals_rate(const arrivals *a, nanos end);
+
+/* The sample standard deviation of the gaps, in seconds; NaN for fewer than two gaps. */
+double arrivals_jitter(const arrivals *a);
 
 /* The longest time without a message since the first, the time up to `end` included. */
 nanos arrivals_longest_gap(const arrivals *a, nanos end);

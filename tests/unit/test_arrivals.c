@@ -26,7 +26,7 @@ static void a_topic_that_stops_loses_its_rate(void **state)
     arrive(&a, 1080, 0, 0);
     arrive(&a, 1200, 0, 0);
     assert_double_equal(arrivals_rate(&a, 1250 * MILLISECOND), 10, 1e-9);
-    assert_double_equal(moments_deviation(&a.gaps), 0.02 * sqrt(2), 1e-9);
+    assert_double_equal(arrivals_jitter(&a), 0.02 * sqrt(2), 1e-9);
     assert_true(arrivals_longest_gap(&a, 1250 * MILLISECOND) == 120 * MILLISECOND);
     assert_double_equal(arrivals_rate(&a, 4 * SECOND), 1, 1e-9);
     assert_true(arrivals_longest_gap(&a, 4 * SECOND) == 2800 * MILLISECOND);

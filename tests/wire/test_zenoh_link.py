@@ -551,3 +551,30 @@ def test_reads_of_one_topic_declare_one_token_again_and_again(make_robot, start_
         assert reading.result()["received"] == 1
         eventually(lambda: not ours())
     assert len(seen) == 1
+
+
+def test_a_burst_is_counted_exactly_though_few_of_it_are_read(make_robot, start_rosgate):
+    bot = make_robot()
+    key, numbers = string_key(bot, "burst"), [n for n in range(1, 103) if n not in (50, 70)]
+    payloads = [bot.encode(STRING, {"data": "x" * (200_000 if n == 9 else n)}) for n in numbers]
+    with Peer(bot.front.port) as peer:
+        peer.endpoint("MP", key)
+        client = start_rosgate(*bot.flags)
+        assert topics(client) == {"/burst"}
+        running = client.start("get_topic_stats", topics=["/burst"], duration=3)
+        peer.wait_subscribed(key)
+        for number, payload in zip(numbers, payloads, strict=True):
+            peer.session.put(key, payload, attachment=attachment(33, number, 1, bytes(16)))
+        burst = running.result()["topics"][0]
+    assert (burst["count"], burst["lost"]) == (100, 2)
+    assert burst["mean_bytes"] == pytest.approx(sum(map(len, payloads)) / 100, abs=0.5)
+
+
+def test_what_we_send_has_our_own_timestamp(make_robot, start_rosgate):
+    bot = make_robot()
+    client = start_rosgate(*bot.flags)
+    with Peer(bot.front.port) as peer:
+        heard = peer.listen("demo/x")
+        assert not client.call("zenoh_put", key="demo/x", value="1").is_error
+        eventually(lambda: heard)
+    assert str(heard[0].timestamp.get_id()) == client.call("zenoh_info")["session_zid"]

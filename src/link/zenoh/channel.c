@@ -91,21 +91,41 @@ static bool is_replayed(const channel *ch, const sample *s)
            s->received < ch->replay_ends + (nanos)s->message.bytes.size * REPLAY_TIME_PER_BYTE;
 }
 
+static void read_attachment(channel *ch, const z_loaned_sample_t *from, sample *s)
+{
+    attachment a;
+    if (ch->flavour != FLAVOUR_RMW || !sample_attachment(from, &a))
+        return;
+    s->sent = a.time;
+    s->sequence = a.sequence;
+    memcpy(s->publisher, a.gid, GID_SIZE);
+    if (ch->observed < OBSERVED_SAMPLES) {
+        ch->observed++;
+        layout_observe(ch->connection, from);
+    }
+}
+
+/* Spares the copy of a live message that the sink only counts. */
+static bool is_tallied(channel *ch, const z_loaned_sample_t *from)
+{
+    const sample_sink *sink = &ch->outlet->sink;
+    if (!sink->tally)
+        return false;
+    sample s = {.message.bytes.size = z_bytes_len(z_sample_payload(from)), .received = clock_now()};
+    read_attachment(ch, from, &s);
+    pthread_mutex_lock(&ch->outlet->lock);
+    bool tallied = !ch->may_repeat && !ch->outlet->closed && sink->tally(sink->context, &s);
+    pthread_mutex_unlock(&ch->outlet->lock);
+    return tallied;
+}
+
 static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bool buffer)
 {
-    if (z_sample_kind(from) != Z_SAMPLE_KIND_PUT)
+    if (z_sample_kind(from) != Z_SAMPLE_KIND_PUT || (!history && !buffer && is_tallied(ch, from)))
         return;
     sample *s = payload_sample(z_sample_payload(from), ch->type);
-    attachment a;
-    if (s && ch->flavour == FLAVOUR_RMW && sample_attachment(from, &a)) {
-        s->sent = a.time;
-        s->sequence = a.sequence;
-        memcpy(s->publisher, a.gid, GID_SIZE);
-        if (ch->observed < OBSERVED_SAMPLES) {
-            ch->observed++;
-            layout_observe(ch->connection, from);
-        }
-    }
+    if (s)
+        read_attachment(ch, from, s);
     pthread_mutex_lock(&ch->outlet->lock);
     ch->may_repeat |= history || buffer;
     if (s)

@@ -110,7 +110,9 @@ status zenoh_config_make(zenoh_role role, const char *endpoint, const char *file
         {"scouting/multicast/enabled", "false"},
         {"transport/shared_memory/enabled", "false"},
         {"transport/link/rx/max_message_size", "104857600"}, /* no sample can be held past it */
-        {"timestamping", "{enabled: true, drop_future_timestamp: false}"},
+        /* A session that stamps also reads the clock for each sample that it receives. */
+        {"timestamping/enabled", client ? "false" : "true"},
+        {"timestamping/drop_future_timestamp", "false"},
         {"adminspace/enabled", client ? "false" : "true"},
     };
     for (size_t i = 0; rc == OK && i < COUNT(entries); i++)

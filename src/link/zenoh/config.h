@@ -21,8 +21,8 @@ typedef enum zenoh_role { ZENOH_CLIENT, ZENOH_ROUTER } zenoh_role;
 
 /*
  * Configures a client that connects to endpoint, or a router that listens on it: no scouting, no
- * shared memory, with timestamps. `file`, unless NULL, gives everything else, such as TLS and
- * credentials. The caller passes *out to z_open, or drops it.
+ * shared memory. Only a router adds timestamps. `file`, unless NULL, gives everything else, such as
+ * TLS and credentials. The caller passes *out to z_open, or drops it.
  */
 status zenoh_config_make(zenoh_role role, const char *endpoint, const char *file,
                          z_owned_config_t *out, error *err);

@@ -84,6 +84,8 @@ static void run_put(task *t)
     options.priority = priority_of(q->lane);
     options.is_express = true;
     options.attachment = unless_empty(&q->attachment);
+    z_timestamp_t stamp;
+    options.timestamp = z_timestamp_new(&stamp, z_loan(cn->session)) == Z_OK ? &stamp : NULL;
     z_view_keyexpr_t key;
     q->refused = z_view_keyexpr_from_str(&key, q->key) ||
                  z_put(z_loan(cn->session), z_loan(key), z_move(q->payload), &options);

@@ -30,9 +30,10 @@ static span take(span *rest, char separator)
 
 static bool take_prefix(span *rest, const char *prefix)
 {
-    size_t size = strlen(prefix);
-    if (rest->size < size || memcmp(rest->data, prefix, size) != 0)
-        return false;
+    size_t size = 0;
+    for (; prefix[size]; size++)
+        if (size == rest->size || rest->data[size] != prefix[size])
+            return false;
     *rest = (span){rest->data + size, rest->size - size};
     return true;
 }
