@@ -47,7 +47,7 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # What clock_getcpuclockid gives on Linux.
 
 
-def bridge_cost(pid: int, call: Callable[[], Reply]) -> float:
+def bridge_cost(pid: int, call: Callable[[], object]) -> float:
     """The bridge's CPU time in a window with one call, less that in a window with none."""
 
     def spent(work: Callable[[], object]) -> float:
@@ -73,6 +73,7 @@ def replies(run: Run) -> None:
         robots.probe(run, "rosbridge") as robot,
         connected_peers(run, robot.url) as peers,
         Stdio(BINARY, *robot.flags).greet() as rosgate,
+        robot.floor() as floor,
     ):
         scans = calls("get_topic_snapshot", "/scan", "sensor_msgs/msg/LaserScan")
         got = {name: call() for name, call in scans.items()}
@@ -88,9 +89,13 @@ def replies(run: Run) -> None:
         run.stays_under("A VGA frame's reply", got["rosgate"].size, 100_000, kilobytes)
         costs = {}
         if pid := robot.pid:
-            costs = race({n: partial(bridge_cost, pid, c) for n, c in frames.items()}, 3, 5, 5)
+            bare = robots.bare_read(floor, "/camera/image_raw", compression="cbor")
+            work: dict[str, Callable[[], object]] = {**frames, "floor": bare}
+            costs = race({n: partial(bridge_cost, pid, c) for n, c in work.items()}, 3, 5, 5)
         for name, reply in got.items():
             row(name, kilobytes(reply.size), duration(costs[name]) if costs else "no --bridge-pid")
+        if costs:
+            row("floor", "", duration(costs.pop("floor")))
         run.beats("The bridge's CPU for a VGA frame", costs.pop("rosgate", math.nan), costs, 10)
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from support.client import BUILD, REPO
+from support.client import BUILD, REPO, Json
 from support.model import LATCHED
 from support.proxy import HOST
 from support.standin import StandIn
@@ -16,7 +18,7 @@ from support.zenoh_front import open_client
 
 from . import inputs
 from .clients import Process, Shell
-from .report import Run
+from .report import Measure, Run
 
 STANDINS = {"rmw_zenoh": "rmw_zenoh", "rosbridge": "rosbridge-2.7", "ros2dds": "ros2dds"}
 FRAMES = {"/vga": (640, 480), "/full_hd": (1920, 1080)}
@@ -45,6 +47,18 @@ class Robot:
             token = next(r.ok for r in session.liveliness().get(pattern) if r.ok)
             chunks = str(token.key_expr).split("/")
         return f"{chunks[1]}{name}/{chunks[10]}/{chunks[11]}"
+
+
+def bare_call(floor: Process, service: str, args: Json) -> Measure:
+    call = {"op": "call_service", "service": service, "args": args}
+    return partial(floor.ask, json.dumps(call), "service_response")
+
+
+def bare_read(floor: Process, topic: str, **options: str) -> Measure:
+    hello, farewell = ({"op": op, "topic": topic} for op in ("subscribe", "unsubscribe"))
+    return partial(
+        floor.ask, json.dumps(hello | options), topic.split("/")[-1], json.dumps(farewell)
+    )
 
 
 @contextlib.contextmanager

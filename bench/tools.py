@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import struct
 import sys
 import time
@@ -139,12 +138,15 @@ def rosbridge_floor(floor: Process, case: Case) -> Measure | None:
     service = f"/rosapi/{case.tool[5:]}" if case.tool.startswith("list_") else None
     if service := case.arguments.get("service", service):
         service = service.replace("/actions", "/action_servers")
-        call = {"op": "call_service", "service": service, "args": case.arguments.get("args", {})}
-        return partial(floor.ask, json.dumps(call), "service_response")
+        return robots.bare_call(floor, service, case.arguments.get("args", {}))
     if case.tool == "get_topic_snapshot" and case.ros_mcp:
-        topic = case.arguments["topic"]
-        hello, farewell = ({"op": op, "topic": topic} for op in ("subscribe", "unsubscribe"))
-        return partial(floor.ask, json.dumps(hello), topic[1:], json.dumps(farewell))
+        return robots.bare_read(floor, case.arguments["topic"])
+    if case.title == "publish_message":  # A bare publish has no answer, so this is the rest.
+        about = {"topic": case.arguments["topic"]}
+        asks = [
+            robots.bare_call(floor, f"/rosapi/{r}", about) for r in ("subscribers", "publishers")
+        ]
+        return lambda: sum(ask() for ask in asks)
     return None
 
 
