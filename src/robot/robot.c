@@ -135,7 +135,10 @@ status robot_graph(robot *r, call *c, unsigned parts, const char *name, nanos de
 
 status robot_resolve(robot *r, call *c, target_query query, nanos deadline, target *out, error *err)
 {
-    *out = (target){.kind = query.kind, .define = query.define, .recalled = query.afresh};
+    *out = (target){.kind = query.kind,
+                    .define = query.define,
+                    .may_guess = query.may_guess,
+                    .recalled = query.afresh};
     status rc = name_canonical(span_of(query.name), out->name, err);
     if (rc)
         return rc;

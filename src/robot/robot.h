@@ -38,8 +38,9 @@ typedef struct target_query {
     const char *name;
     const char *type_name; /* may be NULL */
     bool to_write;
-    bool define;        /* a definition is wanted even where the link can read without one */
-    bool afresh;        /* a type that the link recalls will not do */
+    bool define;    /* a definition is wanted even where the link can read without one */
+    bool afresh;    /* a type that the link recalls will not do */
+    bool may_guess; /* for a topic, any that it recalls will: the caller asks again on silence */
     const graph *graph; /* NULL, or one read in this call: what it confirms is not asked again */
 } target_query;
 

@@ -145,9 +145,13 @@ static status get_camera_image(tool_call *t, error *err)
 {
     listener l = {0};
     sample *s = NULL;
-    target_query query = {.name = arg_text(t, "topic")};
+    target_query query = {.name = arg_text(t, "topic"), .may_guess = true};
     jw_string(t->out, "topic", query.name);
-    status rc = listener_resolve(&l, t, query, clock_after(arg_number(t, "timeout")), err);
+    nanos deadline = clock_after(arg_number(t, "timeout"));
+    status rc = listener_resolve(&l, t, query, deadline, err);
+    query.afresh = true;
+    if (rc == OK && l.topic.recalled && !is_camera_type(l.topic.type_name))
+        rc = listener_resolve(&l, t, query, deadline, err);
     if (rc)
         return rc;
     if (*l.topic.type_name && !is_camera_type(l.topic.type_name))

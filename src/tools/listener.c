@@ -2,6 +2,9 @@
 
 #include "diagnose/silence.h"
 
+/* How long a topic may be silent before a type that was guessed is looked up. */
+#define GUESS_TIME (500 * MILLISECOND)
+
 nanos listener_explain_time(nanos deadline)
 {
     return deadline - clock_earlier((deadline - clock_now()) * 2 / 3, SECOND);
@@ -17,6 +20,7 @@ status listener_resolve(listener *l, tool_call *t, target_query query, nanos dea
 
 status listener_subscribe(listener *l, feed_options options, error *err)
 {
+    l->options = options;
     l->inbox = inbox_new(l->tool->robot);
     if (!l->inbox)
         return error_memory(err);
@@ -25,11 +29,35 @@ status listener_subscribe(listener *l, feed_options options, error *err)
     return rc;
 }
 
+/* A message proves a guessed type right. If none comes soon, this asks, and may start again. */
+static status test_guess(listener *l, sample **out, error *err)
+{
+    tool_call *t = l->tool;
+    nanos now = clock_now(), until = now + clock_earlier(GUESS_TIME, (l->deadline - now) / 4);
+    l->topic.may_guess = false;
+    status rc = inbox_next(l->inbox, t->call, until, out, err);
+    if (rc != ERR_TIMEOUT)
+        return rc;
+    target present;
+    target_query query = {NAME_TOPIC, l->topic.name, .afresh = true};
+    rc = robot_resolve(t->robot, t->call, query, l->deadline, &present, err);
+    if (rc || !*present.type_name || strcmp(present.type_name, l->topic.type_name) == 0)
+        return rc;
+    l->topic = present;
+    inbox_free(l->inbox);
+    return listener_subscribe(l, l->options, err);
+}
+
 status listener_next(listener *l, sample **out, error *err)
 {
     tool_call *t = l->tool;
+    *out = NULL;
+    status rc = l->topic.may_guess && l->topic.recalled ? test_guess(l, out, err) : OK;
+    l->received += *out != NULL;
+    if (rc || *out)
+        return rc;
     bool explain = !l->received && !l->hint;
-    status rc = inbox_next(l->inbox, t->call, explain ? l->explain_at : l->deadline, out, err);
+    rc = inbox_next(l->inbox, t->call, explain ? l->explain_at : l->deadline, out, err);
     if (rc == ERR_TIMEOUT && explain) {
         l->hint = silence_hint(t->robot, t->call, l->topic.name, l->topic.type_name, l->deadline,
                                &t->memory);

@@ -14,6 +14,7 @@ typedef struct listener {
     const char *hint; /* after a time-out with nothing received, why */
     tool_call *tool;  /* the rest is private */
     inbox *inbox;
+    feed_options options;
     nanos deadline, explain_at;
     size_t unread;
 } listener;
@@ -21,7 +22,10 @@ typedef struct listener {
 /* When to ask why a topic is silent: late enough to be fresh, and in time for the deadline. */
 nanos listener_explain_time(nanos deadline);
 
-/* Looks the topic up. All that follows ends by `deadline`. */
+/*
+ * Looks the topic up. All that follows ends by `deadline`. With query.may_guess, the topic's type
+ * can change until the first sample.
+ */
 status listener_resolve(listener *l, tool_call *t, target_query query, nanos deadline, error *err);
 
 /* Subscribes to it. */

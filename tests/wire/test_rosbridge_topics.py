@@ -1,9 +1,11 @@
 """Reading over rosbridge: encodings, fragments, latched history and what it cannot carry."""
 
 import base64
+import io
 import json
 import random
 
+import PIL.Image
 import pytest
 from support.client import PATIENCE
 from support.loop import on_loop
@@ -14,6 +16,7 @@ from websockets.sync.client import connect
 
 pytestmark = pytest.mark.links("rosbridge")
 newest = pytest.mark.links("rosbridge-2.7")
+IMAGE = "sensor_msgs/msg/Image"
 
 
 def read(rosgate, topic, **arguments):
@@ -191,3 +194,46 @@ def test_reading_a_camera_leaves_another_clients_stream_alone(rosgate, standin):
         dashboard.send(json.dumps({"op": "subscribe", "topic": "/camera/thumb"}))
         assert json.loads(dashboard.recv(PATIENCE))["msg"]["width"] == 4
         reading.cancel()
+
+
+def test_a_camera_that_is_read_again_costs_no_look_up_and_no_connection(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/n").publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
+    rosgate = start_rosgate(*bot.flags)
+    for _ in range(20):
+        assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32
+    assert len(sent(bot, "call_service", service="/rosapi/topic_type")) < 5
+    assert len(bot.front.headers) < 5
+    eventually(lambda: not bot.front.topics.readers)
+
+
+def test_a_camera_whose_type_has_changed_is_read_as_it_is_now(make_robot, start_rosgate):
+    bot = make_robot()
+    node, rosgate = bot.node("/n"), start_rosgate(*bot.flags)
+    file = io.BytesIO()
+    PIL.Image.new("RGB", (20, 10)).save(file, "PNG")
+    packed = {"format": "png", "data": file.getvalue()}
+    for kind, message, width in [
+        (STRING, {}, None),
+        (IMAGE, image(32, 24), 32),
+        ("sensor_msgs/msg/CompressedImage", packed, 20),
+        (STRING, {}, None),
+    ]:
+        topic = node.publisher("/eye", kind, message, qos=LATCHED)
+        result = rosgate.call("get_camera_image", topic="/eye", timeout=20)
+        assert result.get("width") == width, result.text
+        assert width or f"/eye carries {STRING}" in result["error"]
+        eventually(lambda: not bot.front.topics.readers)
+        topic.remove()
+
+
+def test_a_connection_on_which_frames_still_come_is_closed_not_reused(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/n").publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
+    rosgate = start_rosgate(*bot.flags)
+    assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32
+    used = list(bot.front.connections)
+    late = {"encoding": "mono8", "width": 1, "height": 1, "data": "AA=="}
+    broadcast(bot, {"op": "publish", "topic": "/eye", "msg": late})
+    eventually(lambda: any(c not in bot.front.connections for c in used))
+    assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32

@@ -8,6 +8,7 @@
 #include "link/rosbridge/lane.h"
 
 typedef enum fact_kind {
+    FACT_TOPIC_TYPE,
     FACT_SERVICE_TYPE,
     FACT_ACTION_TYPE,
     FACT_DEFINITION, /* a message's text, as rosapi gave it */

@@ -15,14 +15,15 @@ struct lane {
     lane_pool *pool;
     websocket *socket;
     _Atomic(const lane_listener *) listener;
+    atomic_bool recycled; /* and not taken since; changes under the pool's lock */
 
     lane *next; /* these are under the pool's lock */
     lane_state state;
     int users;
     waitlist changed;
     error why_closed;
-    uint64_t pongs;
-    char awaited[ID_SIZE]; /* the id of the unanswered call, or "" */
+    uint64_t pongs, quiet_pong; /* the last that came, and the one that shows it quiet */
+    char awaited[ID_SIZE];      /* the id of the unanswered call, or "" */
     char service[ROS_NAME_MAX + 32];
     sample *answer;
     error failure; /* when there is no answer */
@@ -125,6 +126,19 @@ static status on_message(void *context, buf *bytes, bool binary, error *err)
     return rc;
 }
 
+static void discard(lane *l);
+
+static void on_arriving(void *context)
+{
+    lane *l = context;
+    if (!l->recycled)
+        return;
+    pthread_mutex_lock(&l->pool->lock);
+    if (l->recycled && l->state == LANE_OPEN)
+        discard(l);
+    pthread_mutex_unlock(&l->pool->lock);
+}
+
 static void on_opened(void *context)
 {
     lane *l = context;
@@ -180,6 +194,7 @@ static void on_closed(void *context, const error *why)
 }
 
 static const websocket_events events = {.opened = on_opened,
+                                        .arriving = on_arriving,
                                         .message = on_message,
                                         .pong = on_pong,
                                         .alarm = on_alarm,
@@ -194,7 +209,7 @@ static void lane_free(lane *l)
 
 static bool is_idle(const lane *l)
 {
-    return l->users == 0 && l->state == LANE_OPEN;
+    return l->users == 0 && l->state == LANE_OPEN && l->pongs >= l->quiet_pong;
 }
 
 /* Frees the lanes whose threads are done, and returns an idle one or NULL. Under the lock. */
@@ -246,8 +261,10 @@ status lane_take(lane_pool *pool, call *c, const lane_listener *listener, nanos 
     pthread_mutex_lock(&pool->lock);
     lane *l = sweep(pool);
     status rc = l ? OK : add_lane(pool, &l, err);
-    if (rc == OK)
+    if (rc == OK) {
         l->users = 1;
+        l->recycled = false;
+    }
     while (rc == OK && l->state != LANE_OPEN)
         rc = await_change(l, c, deadline, err);
     if (rc == OK) {
@@ -301,6 +318,19 @@ void lane_release(lane *l)
     if (--l->users == 0 && !reusable && l->state <= LANE_OPEN)
         discard(l);
     pthread_mutex_unlock(&pool->lock);
+}
+
+void lane_recycle(lane *l)
+{
+    uint64_t number = 0;
+    error ignored; /* then it keeps its listener, and is closed on release */
+    if (websocket_ping(l->socket, &number, &ignored) != OK)
+        return;
+    pthread_mutex_lock(&l->pool->lock);
+    l->listener = NULL;
+    l->recycled = true;
+    l->quiet_pong = number;
+    pthread_mutex_unlock(&l->pool->lock);
 }
 
 bool lane_is_open(lane *l)

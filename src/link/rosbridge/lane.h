@@ -52,13 +52,19 @@ void pool_free(lane_pool *pool);
 /* One call on a lane of its own, as lane_call. */
 status pool_call(lane_pool *pool, call *c, request what, nanos deadline, sample **out, error *err);
 
-/* An idle lane, or a new one. One with a listener never returns to the pool. */
+/* An idle lane, or a new one. One with a listener returns to the pool only by lane_recycle. */
 status lane_take(lane_pool *pool, call *c, const lane_listener *listener, nanos deadline,
                  lane **out, error *err);
 
 /* Takes and drops a use. With the last, the lane is idle, or is closed if a call is unanswered. */
 lane *lane_retain(lane *l);
 void lane_release(lane *l);
+
+/*
+ * Drops the listener of a lane on which nothing more is due. It can be taken again once a round
+ * trip has shown it quiet. If anything still comes, it is closed, which discards the backlog.
+ */
+void lane_recycle(lane *l);
 
 /* Whether the connection still stands. */
 bool lane_is_open(lane *l);

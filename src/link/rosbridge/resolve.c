@@ -243,6 +243,15 @@ static status look_up_action(bridge *b, call *c, target *t, nanos deadline,
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
 
+static bool recall_type(bridge *b, const target *t, char type[ROS_NAME_MAX])
+{
+    if (t->kind == NAME_SERVICE)
+        return fact_get_name(b, FACT_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, type);
+    /* While we publish on a topic, its type is fixed for this bridge. */
+    return advert_type(b, t->name, type) ||
+           (t->may_guess && fact_get_name(b, FACT_TOPIC_TYPE, t->name, NEVER, type));
+}
+
 /* Finds the type of a topic or a service, or leaves `actual` empty. */
 static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual[ROS_NAME_MAX],
                       error *err)
@@ -254,10 +263,8 @@ static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual
                      topic ? "msg/GoalStatusArray" : "srv/CancelGoal");
         return OK;
     }
-    /* While we publish on a topic, its type is fixed for this bridge. */
-    bool known = topic ? advert_type(b, t->name, actual)
-                       : fact_get_name(b, FACT_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, actual);
-    t->recalled = known && !t->recalled && !contradicts(actual, t->type_name);
+    fact_kind kind = topic ? FACT_TOPIC_TYPE : FACT_SERVICE_TYPE;
+    t->recalled = recall_type(b, t, actual) && !t->recalled && !contradicts(actual, t->type_name);
     if (t->recalled)
         return OK;
     answer a = {0};
@@ -268,10 +275,10 @@ static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual
     if (rc != OK)
         t->why_no_type = *err;
     t->missing = rc == OK && !*actual;
-    if (!topic && *actual)
-        fact_set(b, FACT_SERVICE_TYPE, t->name, span_of(actual));
-    else if (!topic)
-        fact_forget(b, FACT_SERVICE_TYPE, t->name);
+    if (*actual)
+        fact_set(b, kind, t->name, span_of(actual));
+    else
+        fact_forget(b, kind, t->name);
     answer_free(&a);
     return unless_unanswered(rc);
 }

@@ -329,7 +329,7 @@ status bridge_subscribe(ros_link *link, call *c, const target *t, sample_sink si
     return rc;
 }
 
-/* A lane of its own is closed too, which discards the large messages still on their way. */
+/* A new connection costs the bridge as much as a frame does, and two lines in the robot's log. */
 static void end_feed(bridge *b, topic_feed *feed)
 {
     error ignored;
@@ -341,6 +341,8 @@ static void end_feed(bridge *b, topic_feed *feed)
         lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
         tend(b, feed->lane);
     }
+    if (feed->lane && feed->lane != b->topics.shared && feed->latest)
+        lane_recycle(feed->lane);
     lane_release(feed->lane);
     forget_history(feed);
     free(feed);

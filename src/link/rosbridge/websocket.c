@@ -271,6 +271,7 @@ static status receive(websocket *ws, bool *drained, error *err)
         buf_add(&ws->control, at, size);
         return frame.bytesleft ? OK : take_control(ws, (unsigned)frame.flags, err);
     }
+    ws->events->arriving(ws->context);
     ws->message.size += size;
     size_t left = frame.bytesleft > INCOMING_MAX ? INCOMING_MAX + 1 : (size_t)frame.bytesleft;
     status rc = incoming_charge(&ws->share, ws->message.size + left, err);

@@ -25,6 +25,8 @@ void websocket_address_free(websocket_address *address);
 /* These run on the connection's thread, which holds no lock then. */
 typedef struct websocket_events {
     void (*opened)(void *context);
+    /* Some part of a message has come. */
+    void (*arriving)(void *context);
     /* May take the buffer, by leaving it empty. A failure ends the connection. */
     status (*message)(void *context, buf *bytes, bool binary, error *err);
     void (*pong)(void *context, uint64_t number);
