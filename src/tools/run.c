@@ -6,7 +6,7 @@
  * A router's work for one subscription grows with its graph. With a whole fleet's at once it falls
  * behind, and healthy robots look late or silent.
  */
-enum { ROBOTS_AT_ONCE = 256, ROBOTS_PER_ROUTER = 25 };
+enum { ROBOTS_AT_ONCE = 256, ROBOTS_PER_ROUTER = 50 };
 
 typedef struct fleet_run {
     const tool_call *parent;
