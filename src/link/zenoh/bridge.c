@@ -137,7 +137,7 @@ static const char *nodes_key(visit *v)
     return key;
 }
 
-status bridge_add_nodes(visit *v, graph *g, error *err)
+status bridge_add_nodes(visit *v, graph *g, bool with_ends, error *err)
 {
     connection *cn = v->connection;
     reply_list nodes = {0};
@@ -146,13 +146,14 @@ status bridge_add_nodes(visit *v, graph *g, error *err)
     if (rc == OK)
         rc = ask_admin(v, nodes_key(v), &nodes, err);
     for (const kept_reply *r = nodes.first; rc == OK && r; r = r->next) {
-        value lists = reply_json(r);
+        value lists = with_ends ? reply_json(r) : (value){0};
         pthread_mutex_lock(&cn->lock);
         add_node(&reader, r->key, lists);
         pthread_mutex_unlock(&cn->lock);
     }
     pthread_mutex_lock(&cn->lock);
-    for (const map_entry *e = NULL; rc == OK && (e = map_next(&cn->directory.records, e));) {
+    for (const map_entry *e = NULL;
+         with_ends && rc == OK && (e = map_next(&cn->directory.records, e));) {
         const record *r = e->value;
         const char *name = NULL;
         if (r && r->token->kind != TOKEN_NODE && scope_has(&v->scope, r->token, &name) &&

@@ -109,10 +109,11 @@ status visit_graph(visit *v, unsigned parts, graph **out, error *err)
     status rc = OK;
     if (bridge && (parts & of_nodes)) {
         /* Nodes come and go behind a bridge with no change in its tokens, so ask each time. */
+        bool with_ends = parts != GRAPH_NODES;
         g = graph_new();
-        rc = g ? bridge_add_nodes(v, g, err) : error_memory(err);
+        rc = g ? bridge_add_nodes(v, g, with_ends, err) : error_memory(err);
         if (rc == OK)
-            rc = graph_finish(g, GRAPH_ALL, err);
+            rc = graph_finish(g, with_ends ? GRAPH_ALL : GRAPH_NODES, err);
     } else {
         if (clock_now() - v->connection->heard > PROOF_AGE)
             rc = exchange_ping(v->connection, v->call, v->deadline, err);

@@ -90,8 +90,8 @@ void graph_add_token(graph *g, const token *t, const char *name, const char *nod
 /* bridge.c: learns the namespace of each bridge that has not told it yet. */
 status bridge_learn_prefixes(visit *v, error *err);
 
-/* Adds the nodes behind the bridges, and their endpoints, to a graph. */
-status bridge_add_nodes(visit *v, graph *g, error *err);
+/* Adds the nodes behind the bridges to a graph, and if `with_ends` their endpoints. */
+status bridge_add_nodes(visit *v, graph *g, bool with_ends, error *err);
 
 /* What a bridge says of the route of a topic that is published behind it. */
 typedef struct bridge_route {
