@@ -161,6 +161,13 @@ void jw_uint(buf *out, const char *key, uint64_t number)
         out->size += (size_t)(number_write_uint(at, number) - at);
 }
 
+const char *json_word_for(double number)
+{
+    if (isfinite(number))
+        return NULL;
+    return isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+}
+
 void jw_double(buf *out, const char *key, double number)
 {
     char *at = number_at(out, key);

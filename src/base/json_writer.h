@@ -32,6 +32,9 @@ void jw_base64(buf *out, const char *key, span bytes);
 void jw_int(buf *out, const char *key, int64_t number);
 void jw_uint(buf *out, const char *key, uint64_t number);
 
+/* "NaN", "Infinity" or "-Infinity", as rosgate takes them; NULL for a finite number. */
+const char *json_word_for(double number);
+
 /* The shortest exact text; null for NaN and the infinities. */
 void jw_double(buf *out, const char *key, double number);
 void jw_float(buf *out, const char *key, float number);

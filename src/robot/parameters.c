@@ -81,15 +81,40 @@ status parameters_list(robot *r, call *c, const char *node, nanos deadline, aren
     return rc;
 }
 
+/* A bare null means that a parameter is not set, so it cannot stand for an infinite limit too. */
+static void write_number(buf *out, value v)
+{
+    const char *word = v.kind == VALUE_FLOAT ? json_word_for(value_number(v)) : NULL;
+    if (word)
+        jw_string(out, NULL, word);
+    else
+        value_write(out, NULL, v);
+}
+
+static void write_plain(buf *out, int type, value v)
+{
+    if (type != PARAMETER_DOUBLES) {
+        write_number(out, v);
+        return;
+    }
+    jw_array(out, NULL);
+    for (value_walk w = value_items(v); value_next(&w);)
+        write_number(out, w.item);
+    jw_end_array(out);
+}
+
 static void take_value(parameter *p, value holder, arena *memory, buf *text)
 {
     const char *field = parameter_field(value_int(value_get(holder, "type")));
     p->type = field ? (int)value_int(value_get(holder, "type")) : PARAMETER_NOT_SET;
+    value plain = field ? value_get(holder, field) : (value){0};
     text->size = 0;
     if (field && name_is_secret(p->name))
         jw_string(text, NULL, SECRET_MASK);
+    else if (plain.kind == VALUE_NULL) /* all that rosbridge says of NaN and infinity */
+        return;
     else
-        value_write(text, NULL, field ? value_get(holder, field) : (value){0});
+        write_plain(text, p->type, plain);
     p->json = arena_copy(memory, buf_span(text));
 }
 

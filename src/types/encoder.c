@@ -157,10 +157,7 @@ static status put_float(encoder *e, const place *at, value v)
     else if (isfinite(number))
         jw_double(e->out, NULL, number);
     else
-        jw_raw(e->out, NULL,
-               span_of(isnan(number) ? "NaN"
-                       : number > 0  ? "Infinity"
-                                     : "-Infinity"));
+        jw_raw(e->out, NULL, span_of(json_word_for(number)));
     return OK;
 }
 

@@ -31,7 +31,7 @@ static bool add_float(buf *out, ros_kind kind, const char *text)
     if (isfinite(number))
         jw_double(out, NULL, number);
     else
-        jw_string(out, NULL, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+        jw_string(out, NULL, json_word_for(number));
     return kind == ROS_FLOAT64 || !isfinite(number) || isfinite((float)number);
 }
 

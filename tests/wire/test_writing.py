@@ -1,5 +1,6 @@
 """Publishing, services, goals and parameters on the probe robot."""
 
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -205,6 +206,27 @@ def test_parameters_are_read_as_plain_values(rosgate, link):
     assert rosgate.call("get_parameters", match="RETRI")["parameters"] == {"/robot": {"retries": 3}}
     assert "retries" in rosgate.call("get_parameters", node="/robot", names=["retires"])["error"]
     assert "/robot" in rosgate.call("get_parameters", node="/robto")["error"]
+
+
+def test_an_infinite_parameter_is_not_shown_as_one_with_no_value(make_robot, start_rosgate, link):
+    bot = make_robot()
+    node = bot.node("/limits")
+    for name, value in {"top": math.inf, "gain": math.nan, "span": [-math.inf, 1.0]}.items():
+        node.parameter(name, value)
+    client = start_rosgate(*bot.flags)
+    read = client.call("get_parameters", node="/limits")
+    changed = client.call("set_parameters", node="/limits", parameters={"top": "-Infinity"})
+    if link.startswith("rosbridge"):
+        assert read["unreadable_over_this_link"] == ["/limits:gain", "/limits:top"]
+        assert changed["parameters"]["top"].items() >= {"set": True, "read_back": False}.items()
+    else:
+        words = {"top": "Infinity", "gain": "NaN", "span": ["-Infinity", 1.0]}
+        assert read["parameters"].items() >= words.items()
+        assert changed["parameters"]["top"] == {
+            "set": True,
+            "old": "Infinity",
+            "value": "-Infinity",
+        }
 
 
 def test_parameters_are_converted_set_and_read_back(rosgate):
