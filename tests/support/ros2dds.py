@@ -41,6 +41,7 @@ class Ros2dds(ZenohFront):
         super().__init__(graph, connect)
         self.prefix = namespace.strip("/")
         self.route_delays: list[float] = []  # how late the next answers about routes are
+        self.fast_dds: set[str] = set()  # the nodes that do not use Cyclone DDS
         self._routes: dict[tuple[type, str], Route] = {}
         self.declare_token(self, f"@/{self.zid}/@ros2_lv")
         self.declare_queryable(self, f"@/{self.zid}/ros2/**", self._answer_admin)
@@ -135,11 +136,11 @@ class Ros2dds(ZenohFront):
         config = {"namespace": f"/{self.prefix}", "domain": 0}
         entries: Message = {"version": "v1.10.0", "config": config}
         for node in self.graph.nodes:
-            entries[f"node/{id(node):032x}{node.name}"] = self._describe(node)
+            entries[f"node/{self._participant(node)}{node.name}"] = self._describe(node)
         for service in self.graph.endpoints(Service) if "/dds/" in str(query.key_expr) else []:
             for folder, part, suffix in [("rq", "Request", "Request"), ("rr", "Response", "Reply")]:
                 data = f"serviceid=1;typehash={self.graph.types.hash(f'{service.type}_{part}')};"
-                path = f"dds/{id(service.node):032x}/reader/{id(service):032x}/{folder}"
+                path = f"dds/{self._participant(service.node)}/reader/{id(service):032x}/{folder}"
                 entries[f"{path}{service.name}{suffix}"] = {"qos": {"user_data": [*data.encode()]}}
         for route in filter(lambda route: route.outlet, self._routes.values()):
             entries[f"route/topic/pub/{route.key}"] = {
@@ -161,6 +162,10 @@ class Ros2dds(ZenohFront):
             return asyncio.create_task(reply_after(self.route_delays.pop(0)))
         reply()
         return None
+
+    def _participant(self, node: Node) -> str:
+        vendor = "010f" if node.name in self.fast_dds else "0110"
+        return f"{vendor}{id(node):028x}"
 
     def _describe(self, node: Node) -> Message:
         lists: Message = {

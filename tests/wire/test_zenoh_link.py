@@ -397,9 +397,27 @@ def test_a_bridged_subscriber_never_gets_another_type(make_robot, start_rosgate)
 
 @bridged
 def test_a_silent_bridged_service_points_to_cyclone(rosgate):
-    """eclipse-zenoh/zenoh-plugin-ros2dds#492: services of Fast DDS nodes never answer."""
+    """Only Fast DDS is recognised beforehand; other vendors' nodes may not answer either."""
     rosgate.call("list_topics")
     assert "Cyclone DDS" in rosgate.call("call_service", service="/never", timeout=0.5)["error"]
+
+
+@bridged
+def test_a_fast_dds_node_gets_no_request_to_misread(make_robot, start_rosgate):
+    """eclipse-zenoh/zenoh-plugin-ros2dds#492: it takes Cyclone's header for the first fields."""
+    bot = make_robot(probe=True, namespace="/bot1")
+    bot.front.fast_dds.add("/robot")
+    bot.node("/cyclone").service("/fine", TRIGGER, lambda _: {"success": True})
+    client = start_rosgate(*bot.flags)
+    for result in [
+        client.call("call_service", service="/trigger"),
+        client.call("send_action_goal", action_name="/fibonacci", goal={"order": 3}),
+        client.call("set_parameters", node="/robot", parameters={"retries": 1}),
+    ]:
+        assert "nothing was sent" in result["error"] and "Fast DDS" in result["error"]
+    assert not bot.calls and not bot.front.writes
+    assert client.call("call_service", service="/fine")["values"]["success"]
+    assert client.call("publish_message", topic="/latched_in", message={"data": "x"})["published"]
 
 
 @bridged

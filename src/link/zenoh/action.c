@@ -222,8 +222,11 @@ status action_cancel(visit *v, const char *action, const goal_id *id, cancel_out
         return error_set(err, ERR_INPUT,
                          "a goal id of all zeros would cancel every client's goals");
     const action_part *part = &action_parts[PART_CANCEL];
-    service_request request = {
-        .name = action, .suffix = part->suffix, .preferred = "goals_canceling", .urgent = true};
+    service_request request = {.name = action,
+                               .suffix = part->suffix,
+                               .preferred = "goals_canceling",
+                               .urgent = true,
+                               .stops = true};
     status rc = registry_find(v->types, (type_query){.name = part->type}, &request.type, err);
     if (rc)
         return rc;

@@ -8,6 +8,8 @@
 
 /* How long a bridge may take to describe itself before the others are answered for. */
 #define ADMIN_PATIENCE (2 * SECOND)
+/* A DDS participant's id begins with its vendor's. */
+#define FAST_DDS_PARTICIPANT "/ros2/dds/010f"
 
 static status ask_admin(visit *v, const char *key, reply_list *out, error *err)
 {
@@ -182,8 +184,9 @@ status bridge_ask_route(visit *v, const token *publisher, bridge_route *out, err
     return rc;
 }
 
-status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name, const char *suffix,
-                       char out[ROS_HASH_SIZE], error *err)
+/* The keys of the replies are `@/<zid>/ros2/dds/<participant>/<reader or writer>/<id>/<topic>`. */
+static status ask_dds_ends(visit *v, const char *zid, const char *folder, span name,
+                           const char *suffix, reply_list *out, error *err)
 {
     status rc = bridge_learn_prefixes(v, err);
     if (rc)
@@ -192,10 +195,16 @@ status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name,
     const peer *p = map_get(&v->connection->directory.peers, span_of(zid));
     size_t skipped = p && p->prefix && strlen(p->prefix) < name.size ? strlen(p->prefix) : 0;
     pthread_mutex_unlock(&v->connection->lock);
-    reply_list ends = {0};
     const char *key = arena_printf(&v->memory, "@/%s/ros2/dds/*/*/*/%s%.*s%s", zid, folder,
                                    (int)(name.size - skipped), name.data + skipped, suffix);
-    rc = ask_admin(v, key, &ends, err);
+    return ask_admin(v, key, out, err);
+}
+
+status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name, const char *suffix,
+                       char out[ROS_HASH_SIZE], error *err)
+{
+    reply_list ends = {0};
+    status rc = ask_dds_ends(v, zid, folder, name, suffix, &ends, err);
     *out = '\0';
     for (const kept_reply *r = ends.first; r && !*out; r = r->next) {
         buf text = {0};
@@ -206,4 +215,40 @@ status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name,
     }
     reply_list_free(&ends);
     return rc;
+}
+
+/* Whether the server is known to understand the bridge, after noting so if `proven`. */
+static bool note_understands(visit *v, const endpoint *server, bool proven)
+{
+    pthread_mutex_lock(&v->connection->lock);
+    record *r = directory_named(&v->connection->directory, server->token.name);
+    while (r && r->serial != server->serial)
+        r = LIST_NEXT(r, same_name);
+    if (r && proven)
+        r->understands = true;
+    bool understands = r && r->understands;
+    pthread_mutex_unlock(&v->connection->lock);
+    return understands;
+}
+
+/* The bridge puts Cyclone DDS's 16-byte header before a request. Fast DDS reads it as fields. */
+status bridge_check_server(visit *v, const endpoint *server, error *err)
+{
+    if (note_understands(v, server, false))
+        return OK;
+    const token *t = &server->token;
+    reply_list ends = {0};
+    status rc = ask_dds_ends(v, t->zid, "rq", span_of(t->name), "Request", &ends, err);
+    const kept_reply *r = ends.first;
+    while (r && !(strstr(r->key, FAST_DDS_PARTICIPANT) && strstr(r->key, "/reader/")))
+        r = r->next;
+    if (r)
+        rc = error_set(err, ERR_REFUSED,
+                       "nothing was sent to %s: its node uses Fast DDS, which misreads the "
+                       "requests of zenoh-bridge-ros2dds. Start the node with "
+                       "RMW_IMPLEMENTATION=rmw_cyclonedds_cpp, or use --rosbridge",
+                       t->name);
+    note_understands(v, server, rc == OK && ends.first);
+    reply_list_free(&ends);
+    return unless_timeout(rc);
 }

@@ -23,6 +23,7 @@ typedef struct record {
     peer *peer;
     uint64_t serial;         /* higher for later tokens */
     const ros_type *checked; /* of a bridged service or action, once settled */
+    bool understands;        /* a bridged server that is known to take the bridge's requests */
     LIST_ENTRY(record) same_name;
 } record;
 

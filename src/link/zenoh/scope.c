@@ -161,6 +161,7 @@ status scope_require(const visit *v, error *err)
                          v->connection->address, list_domains(&seen, list, sizeof list));
     return error_set(err, ERR_NOT_FOUND,
                      "the Zenoh router at %s shows no ROS 2 node. Start the robot with "
-                     "RMW_IMPLEMENTATION=rmw_zenoh_cpp, or start zenoh-bridge-ros2dds",
+                     "RMW_IMPLEMENTATION=rmw_zenoh_cpp, or start zenoh-bridge-ros2dds. If the "
+                     "router has access rules, they must name @ros2_lv/** and @/*/@ros2_lv/**",
                      v->connection->address);
 }

@@ -111,6 +111,9 @@ status service_call_bytes(visit *v, service_request request, sample **response, 
                          "get_parameters and set_parameters do the same without it",
                          request.name);
     status rc = choose_server(v, request, &servers, &server, err);
+    bool bridged = rc == OK && server->flavour == FLAVOUR_BRIDGE && !request.stops;
+    for (size_t i = 0; bridged && rc == OK && i < servers.count; i++)
+        rc = bridge_check_server(v, &servers.items[i], err);
     if (rc)
         return rc;
     answers a = {.type = type_part(request.type, "response_message"),

@@ -105,6 +105,9 @@ status bridge_ask_route(visit *v, const token *publisher, bridge_route *out, err
 status bridge_ask_hash(visit *v, const char *zid, const char *folder, span name, const char *suffix,
                        char out[ROS_HASH_SIZE], error *err);
 
+/* ERR_REFUSED for a server behind a bridge that would misread the bridge's request. */
+status bridge_check_server(visit *v, const endpoint *server, error *err);
+
 /* layout.c: the attachment layout that all receivers with the key of `like` take. */
 status layout_choose(visit *v, endpoints receivers, const token *like, attachment_layout *out,
                      error *err);
@@ -121,6 +124,7 @@ typedef struct service_request {
     const char *preferred;
     clearance clear;
     bool urgent;
+    bool stops;   /* it is a cancel, which waits for no check of the server */
     bool lasting; /* it starts something, so a lost answer is ERR_LINK_LOST */
 } service_request;
 
