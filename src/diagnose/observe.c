@@ -4,8 +4,11 @@
 #include "diagnose/record.h"
 #include "robot/gate.h"
 
-/* Through rosapi, the graph takes two calls for each node. */
-#define GRAPH_TIME (10 * SECOND)
+/*
+ * For all steps together, until the link has shown that it works. Through rosapi, the graph takes
+ * two calls for each node.
+ */
+#define PATIENCE (10 * SECOND)
 /* For one answer. A node that is slower must not keep the others from being asked. */
 #define ANSWER_TIME SECOND
 /* When nothing at all came for this long, it may be the link that is silent. */
@@ -18,6 +21,7 @@ typedef struct window {
     call *call;
     observations *seen;
     inbox *inbox;
+    nanos proof_due; /* PATIENCE after the start, or after the link's last proof */
     nanos answers_due, last_heard;
     atomic_size_t next_query;
     error failure; /* of the listener */
@@ -30,7 +34,7 @@ static status read_graph(window *v, error *err)
     unsigned parts = GRAPH_ALL & ~(unsigned)GRAPH_TYPES;
     status rc = robot_connect(v->robot, v->call, clock_now() + LOOKUP_TIME, err);
     if (rc == OK)
-        rc = robot_graph(v->robot, v->call, parts, NULL, clock_now() + GRAPH_TIME, &o->graph, err);
+        rc = robot_graph(v->robot, v->call, parts, NULL, v->proof_due, &o->graph, err);
     robot_get_link_info(v->robot, &o->link);
     if (rc != ERR_UNSUPPORTED || !o->name || (o->focus != FOCUS_TOPIC && o->focus != FOCUS_GOAL))
         return rc;
@@ -38,9 +42,10 @@ static status read_graph(window *v, error *err)
     return o->graph ? graph_finish(o->graph, 0, err) : error_memory(err);
 }
 
-static status prove_link(window *v, nanos patience, error *err)
+static status prove_link(window *v, nanos deadline, error *err)
 {
-    status rc = robot_ping(v->robot, v->call, clock_now() + patience, err);
+    status rc = robot_ping(v->robot, v->call, deadline, err);
+    v->proof_due = clock_now() + PATIENCE;
     if (rc != ERR_TIMEOUT)
         return rc;
     return error_set(err, ERR_TIMEOUT,
@@ -59,7 +64,7 @@ static status subscribe_all(window *v, bool logs, nanos deadline, error *err)
         feed_options options = {
             .tag = (int)i, .limit = w->enough, .any_order = w->role == WATCH_LOG};
         status rc = inbox_watch(v->inbox, v->call, w->name, *w->type ? w->type : NULL, options,
-                                deadline, err);
+                                clock_earlier(deadline, v->proof_due), err);
         w->since = clock_now();
         if (ends_the_call(rc))
             return rc;
@@ -67,7 +72,7 @@ static status subscribe_all(window *v, bool logs, nanos deadline, error *err)
             return error_memory(err);
     }
     /* A router that is busy with a fleet's subscriptions must not make its sensors look silent. */
-    return prove_link(v, GRAPH_TIME, err);
+    return prove_link(v, v->proof_due, err);
 }
 
 static void take_samples(window *v)
@@ -130,7 +135,8 @@ static status watch_window(window *v, double seconds, error *err)
         *err = v->failure;
         return err->code;
     }
-    return o->end - v->last_heard < QUIET_TIME ? OK : prove_link(v, 2 * ANSWER_TIME, err);
+    return o->end - v->last_heard < QUIET_TIME ? OK
+                                               : prove_link(v, clock_now() + 2 * ANSWER_TIME, err);
 }
 
 /* Of a goal that we sent, we kept the result and the last feedback. Else the server may have one.
@@ -152,7 +158,7 @@ static void fetch_outcome(window *v)
 
 status observe_robot(robot *r, call *c, double seconds, observations *o, error *err)
 {
-    window v = {r, c, o, .inbox = inbox_new(r)};
+    window v = {r, c, o, .inbox = inbox_new(r), .proof_due = clock_now() + PATIENCE};
     status rc = v.inbox ? read_graph(&v, err) : error_memory(err);
     if (rc == OK)
         rc = plan_observations(o, err);

@@ -205,6 +205,15 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
     return rc;
 }
 
+void motion_heard_by(turn *t, const audience *who)
+{
+    writes *w = lane_writes(t->lane);
+    pthread_mutex_lock(&w->lock);
+    if (who->subscribers >= 0)
+        t->lane->subscribers = who->subscribers;
+    pthread_mutex_unlock(&w->lock);
+}
+
 void motion_delivered(turn *t)
 {
     lane *l = t->lane;

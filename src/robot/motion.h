@@ -33,6 +33,9 @@ bool motion_has_moved(robot *r, const char *topic);
 status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos deadline,
                    error *err);
 
+/* Notes who heard the turn's command, so that after a lost link its zero waits for as many. */
+void motion_heard_by(turn *t, const audience *who);
+
 /* Notes a round trip after the turn's message: if that was a zero, none is owed any more. */
 void motion_delivered(turn *t);
 
@@ -51,7 +54,7 @@ status motion_wait_for_zero(turn *t, call *c, nanos deadline, error *err);
 /* Ends every turn and makes every zero due now. Returns how many streams were running. */
 size_t motion_halt(robot *r);
 
-/* Owes a zero, now, on each velocity topic that we have used and where none is owed. */
+/* Owes a zero, now, on each velocity topic that we have used and where none is on its way. */
 void motion_repeat_zeros(robot *r);
 
 /* The same on one resolved velocity topic, unless we have used it. */

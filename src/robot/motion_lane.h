@@ -22,6 +22,7 @@ struct lane {
     nanos due;    /* of the next attempt */
     nanos first_due;
     nanos connection; /* link_info.connected_since when the command left */
+    int subscribers;  /* as last counted beside a command; 0 if they never were */
     uint64_t version; /* grows with each change to the debt */
     error failure;    /* of the last attempt */
 };

@@ -10,6 +10,8 @@
 #include <stdio.h>
 
 #define UNTIL_SECONDS 10.0
+/* What the look-ups leave of the call's time for sending, should rosapi or a node be stuck. */
+#define SENDING_TIME SECOND
 /* A float32 cannot hold a limit such as 0.3 exactly. */
 #define ROUNDING (1 + 1e-7)
 
@@ -100,10 +102,10 @@ static status plan_stream(publish_request *plan, speeds asked, bool velocity, er
     return OK;
 }
 
-static status send_once(turn *t, call *c, outgoing *o, publish_report *report, error *err)
+static status send_once(turn *t, call *c, outgoing *o, nanos deadline, publish_report *report,
+                        error *err)
 {
     ros_link *link = o->robot->link;
-    nanos deadline = clock_now() + LOOKUP_TIME;
     status rc = o->timed ? outgoing_encode(o, c, &report->topic, deadline, err) : OK;
     if (rc == OK)
         rc = motion_send(t, c, o, (nanos)(report->hold * 1e9), NEVER, deadline, err);
@@ -111,6 +113,8 @@ static status send_once(turn *t, call *c, outgoing *o, publish_report *report, e
         return rc;
     rc = link->ops->audience(link, c, &report->topic, deadline, &report->audience, err);
     report->delivered = rc == OK;
+    if (rc == OK && report->guarded)
+        motion_heard_by(t, &report->audience);
     if (rc == OK) {
         motion_delivered(t);
         return OK;
@@ -150,7 +154,7 @@ static status prepare(robot *r, call *c, const target *t, outgoing *o, write_req
 status robot_publish(robot *r, call *c, const publish_request *request, publish_report *report,
                      error *err)
 {
-    nanos deadline = clock_now() + LOOKUP_TIME;
+    nanos limit = clock_now() + LOOKUP_TIME, deadline = limit - SENDING_TIME;
     *report = (publish_report){.audience = {.subscribers = -1, .publishers = -1}};
     const target *t = &report->topic;
     char action[ROS_NAME_MAX], detail[64];
@@ -191,11 +195,13 @@ status robot_publish(robot *r, call *c, const publish_request *request, publish_
     w.detail = plan.duration > 0 ? detail : NULL;
     /* A stream of zeros also overrides other people's commands, so it is a write like any other. */
     bool own_stop = velocity && !asked.moving && !w.detail && motion_has_moved(r, t->name);
-    rc = own_stop ? OK : gate_admit(r, c, &w, NULL, err);
+    rc = own_stop ? OK : gate_admit(r, c, &w, &limit, err);
     if (rc)
         goto done;
-    rc = w.detail ? stream_run(&place, c, &o, &plan, report, err)
-                  : send_once(&place, c, &o, report, err);
+    if (velocity && !asked.moving) /* a stop is worth a wait of its own */
+        limit = clock_now() + LOOKUP_TIME;
+    rc = w.detail ? stream_run(&place, c, &o, &plan, limit, report, err)
+                  : send_once(&place, c, &o, limit, report, err);
     report->sent = place.sent;
     report->stamped = o.timed;
     robot_time_now(r, &report->time);

@@ -240,17 +240,19 @@ static status hear_watches(stream *s, call *c, error *err)
     return OK;
 }
 
-static status set_up(stream *s, call *c, error *err)
+static status set_up(stream *s, call *c, nanos deadline, error *err)
 {
     ros_link *link = s->robot->link;
-    nanos deadline = clock_now() + LOOKUP_TIME;
     status rc =
         link->ops->audience(link, c, &s->report->topic, deadline, &s->report->audience, err);
     link_info info;
     robot_get_link_info(s->robot, &info);
     s->connection = info.connected_since;
-    if (rc == OK && s->report->guarded)
+    deadline = clock_now() + LOOKUP_TIME; /* counted from the link's answer */
+    if (rc == OK && s->report->guarded) {
+        motion_heard_by(s->turn, &s->report->audience);
         rc = watch_odometry(s, c, deadline, err);
+    }
     if (rc == OK && s->request->until)
         rc = watch_until(s, c, deadline, err);
     return rc ? rc : hear_watches(s, c, err);
@@ -374,14 +376,14 @@ static status conclude(stream *s, call *c, error *err)
     return rc;
 }
 
-status stream_run(turn *t, call *c, outgoing *o, const publish_request *request,
+status stream_run(turn *t, call *c, outgoing *o, const publish_request *request, nanos deadline,
                   publish_report *report, error *err)
 {
     stream s = {o->robot, t, request, report, .inbox = inbox_new(o->robot)};
     if (!s.inbox)
         return error_memory(err);
     call_init(&s.watchers, NULL, NULL);
-    status rc = set_up(&s, c, err);
+    status rc = set_up(&s, c, deadline, err);
     if (rc == OK && !s.ended)
         rc = run_watched(&s, c, o, err);
     if (rc == OK)

@@ -4,6 +4,9 @@
 #include "robot/motion.h"
 #include "robot/publish.h"
 
-/* Runs the stream for request->duration at most. A velocity ends with a zero in every case. */
-status stream_run(turn *t, call *c, outgoing *o, const publish_request *request,
+/*
+ * Runs the stream for request->duration at most, if the link answers by the deadline. A velocity
+ * ends with a zero in every case.
+ */
+status stream_run(turn *t, call *c, outgoing *o, const publish_request *request, nanos deadline,
                   publish_report *report, error *err);

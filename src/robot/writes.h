@@ -6,8 +6,11 @@
 /* How often a zero or a cancel that is owed is tried again, and how long one try may take. */
 #define RETRY_TIME (100 * MILLISECOND)
 #define ATTEMPT_TIME (2 * SECOND)
-/* How long we keep trying for a node that is missing after the link came back. */
-#define REDISCOVERY_TIME (30 * SECOND)
+/*
+ * How long we keep trying for a node that is missing after the link came back. An rmw_zenoh node
+ * can take its whole lease of 60 s to find a router that was restarted.
+ */
+#define REDISCOVERY_TIME (150 * SECOND)
 
 /* A write's call_number, so that a slow call cannot outrun a later one or a stop. */
 typedef uint64_t ticket;

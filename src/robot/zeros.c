@@ -43,21 +43,25 @@ static status encode_zero(const lane *l, span json, call *c, outgoing *zero, err
 /* What the keeper of a lane knows of its attempts at one zero. */
 typedef struct attempts {
     uint64_t version;
+    nanos connection; /* on which the command left */
+    int awaited;      /* the subscribers that heard it */
     bool overdue;
     bool logged;
-    bool listener_seen;
-    nanos back_since; /* when a new connection first answered */
+    /* On a new connection: */
+    nanos back_since; /* when it first answered */
+    int seen;         /* the subscribers that are back */
+    int served;       /* those that were back when the last zero left */
 } attempts;
 
 /*
- * Proves delivery. A robot's nodes come back later than its router or bridge, so on a new
- * connection only a zero that was sent after a subscriber was seen counts.
+ * Proves delivery. A robot's nodes come back later than its router or bridge, and one by one. So on
+ * a new connection a zero counts only if all of the command's subscribers were seen before it left.
  */
-static status prove_zero(lane *l, attempts *a, bool reconnected, nanos deadline, error *err)
+static status prove_zero(lane *l, attempts *a, nanos deadline, error *err)
 {
     ros_link *link = l->robot->link;
     call *c = &lane_writes(l)->background;
-    if (!reconnected || a->listener_seen)
+    if (a->connection == connection_stamp(l->robot) || a->served >= a->awaited)
         return link->ops->ping(link, c, deadline, err);
     audience who = {0};
     status rc = link->ops->audience(link, c, &l->topic, deadline, &who, err);
@@ -65,24 +69,34 @@ static status prove_zero(lane *l, attempts *a, bool reconnected, nanos deadline,
         return rc;
     if (!a->back_since)
         a->back_since = clock_now();
-    a->listener_seen = who.subscribers != 0 || clock_now() - a->back_since > REDISCOVERY_TIME;
-    return error_set(err, ERR_NOT_FOUND, "no subscriber has come back since the link did");
+    bool hopeless = clock_now() - a->back_since > REDISCOVERY_TIME;
+    a->seen = who.subscribers < 0 || hopeless ? a->awaited : who.subscribers;
+    return error_set(err, ERR_NOT_FOUND, "%d of its %d subscribers came back after the link did",
+                     a->seen, a->awaited);
+}
+
+static status send_zero(lane *l, outgoing *zero, nanos deadline, error *err)
+{
+    ros_link *link = l->robot->link;
+    call *c = &lane_writes(l)->background;
+    /* The stamp is taken once there is a connection, so that it is fresh when it arrives. */
+    status rc = link->ops->connect(link, c, deadline, err);
+    if (rc == OK)
+        rc = encode_zero(l, buf_span(&l->zero), c, zero, err);
+    return rc ? rc
+              : link->ops->publish(link, c, &l->topic, buf_span(&zero->bytes), (clearance){0},
+                                   deadline, err);
 }
 
 /* One attempt. Called with `sending` set and without the lock. */
-static status pay(lane *l, attempts *a, nanos connection, error *err)
+static status pay(lane *l, attempts *a, error *err)
 {
     writes *w = lane_writes(l);
-    ros_link *link = l->robot->link;
     nanos deadline = clock_now() + ATTEMPT_TIME;
     outgoing zero = {0};
-    /* The stamp is taken once there is a connection, so that it is fresh when it arrives. */
-    status rc = link->ops->connect(link, &w->background, deadline, err);
-    if (rc == OK)
-        rc = encode_zero(l, buf_span(&l->zero), &w->background, &zero, err);
-    if (rc == OK)
-        rc = link->ops->publish(link, &w->background, &l->topic, buf_span(&zero.bytes),
-                                (clearance){0}, deadline, err);
+    /* More zeros for those who have theirs would only fight whoever drives the robot now. */
+    bool needed = !a->seen || a->seen != a->served;
+    status rc = needed ? send_zero(l, &zero, deadline, err) : OK;
     pthread_mutex_lock(&w->lock);
     lane_end_sending(l);
     pthread_mutex_unlock(&w->lock);
@@ -97,7 +111,13 @@ static status pay(lane *l, attempts *a, nanos connection, error *err)
         gate_record_stop(l->robot->settings, &record);
     }
     outgoing_free(&zero);
-    return rc ? rc : prove_zero(l, a, connection != connection_stamp(l->robot), deadline, err);
+    if (rc == OK) {
+        a->served = a->seen;
+        rc = prove_zero(l, a, deadline, err);
+    }
+    if (link_failed(rc)) /* the next connection has its own subscribers to wait for */
+        a->back_since = a->seen = a->served = 0;
+    return rc;
 }
 
 /* The thread that exists while a zero is owed on a lane. */
@@ -116,10 +136,11 @@ static void keep(void *context)
         }
         if (a.version != l->version)
             a = (attempts){.version = l->version, .overdue = a.overdue};
-        nanos connection = l->connection;
+        a.connection = l->connection;
+        a.awaited = l->subscribers > 1 ? l->subscribers : 1;
         l->sending = true;
         pthread_mutex_unlock(&w->lock);
-        status rc = pay(l, &a, connection, &err);
+        status rc = pay(l, &a, &err);
         pthread_mutex_lock(&w->lock);
         if (a.version != l->version)
             continue;
@@ -203,6 +224,8 @@ static void owe_unprompted(lane *l, nanos connection)
     error err;
     l->used = true;
     l->connection = connection;
+    if (!l->owed)
+        l->subscribers = 0;
     l->failure = (error){0};
     zero_owe(l, clock_now());
     pthread_mutex_unlock(&w->lock);
@@ -216,9 +239,12 @@ void motion_repeat_zeros(robot *r)
 {
     nanos connection = connection_stamp(r);
     pthread_mutex_lock(&r->writes.lock);
-    for (lane *l = r->writes.lanes; l; l = l->next)
+    for (lane *l = r->writes.lanes; l; l = l->next) {
         if (l->used && (!l->owed || !l->keeper))
             owe_unprompted(l, connection);
+        else if (l->owed && l->failure.code == ERR_NOT_FOUND) /* it waits for a subscriber */
+            zero_owe(l, clock_now());
+    }
     pthread_mutex_unlock(&r->writes.lock);
 }
 

@@ -16,12 +16,13 @@ static bool is_camera_type(const char *type_name)
     return text_ends(type_name, "/Image") || text_ends(type_name, "/CompressedImage");
 }
 
-static status refuse_topic(tool_call *t, const target *topic, error *err)
+static status refuse_topic(const listener *l, error *err)
 {
+    tool_call *t = l->tool;
+    const target *topic = &l->topic;
     graph *g = NULL;
     buf names = {0};
-    if (robot_graph(t->robot, t->call, GRAPH_TOPICS, NULL, clock_now() + LOOKUP_TIME, &g, err) ==
-        OK) {
+    if (robot_graph(t->robot, t->call, GRAPH_TOPICS, NULL, l->deadline, &g, err) == OK) {
         for (size_t i = 0, named = 0; i < g->counts[NAME_TOPIC] && named < CAMERAS_NAMED; i++)
             if (is_camera_type(g->entries[NAME_TOPIC][i].type))
                 buf_printf(&names, "%s %s", named++ ? "," : " Try", g->entries[NAME_TOPIC][i].name);
@@ -100,15 +101,16 @@ static status show_compressed(tool_call *t, value root, span data, camera_pictur
     return rc;
 }
 
-static status show(tool_call *t, const target *topic, const sample *s, error *err)
+static status show(const listener *l, const sample *s, error *err)
 {
+    tool_call *t = l->tool;
     value root;
-    status rc = listener_open(topic, s, &root, err);
+    status rc = listener_open(&l->topic, s, &root, err);
     if (rc)
         return rc;
     bool is_raw = value_get(root, "encoding").kind == VALUE_STRING;
     if (!is_raw && value_get(root, "format").kind != VALUE_STRING)
-        return refuse_topic(t, topic, err);
+        return refuse_topic(l, err);
     char frame_id[ROS_NAME_MAX];
     birth born = listener_birth(s, root);
     jw_string(t->out, "frame_id",
@@ -155,14 +157,14 @@ static status get_camera_image(tool_call *t, error *err)
     if (rc)
         return rc;
     if (*l.topic.type_name && !is_camera_type(l.topic.type_name))
-        return refuse_topic(t, &l.topic, err);
+        return refuse_topic(&l, err);
     rc = listener_subscribe(&l, (feed_options){.newest = true}, err);
     if (rc)
         goto done;
     rc = listener_next(&l, &s, err);
     listener_close(&l); /* the robot can stop sending while we draw */
     if (rc == OK) {
-        rc = show(t, &l.topic, s, err);
+        rc = show(&l, s, err);
     } else if (rc == ERR_TIMEOUT) {
         jw_bool(t->out, "timed_out", true);
         jw_double(t->out, "timeout_s", arg_number(t, "timeout"));

@@ -15,8 +15,9 @@ from typing import Any
 from support import probe
 from support.actions import CANCELED, SUCCEEDED, Goal
 from support.client import PATIENCE, Json, Result, Rosgate, strict_json
+from support.events import EventLog
 from support.interfaces import Message
-from support.model import LATCHED
+from support.model import LATCHED, SENSOR
 from support.standin import StandIn
 
 MIB = 1 << 20
@@ -98,11 +99,12 @@ def furnish(bot: StandIn) -> StandIn:
         return status, {"sequence": [goal.request["order"]]}
 
     async def add(request: Message) -> Message:
+        bot.record("added", a=request["a"])
         await asyncio.sleep(0.01)
         return {"sum": request["a"] + request["b"]}
 
     node = bot.node("/robot")
-    node.parameter("gain", 1.5)
+    node.parameter("pid.p", 1.5)
     for topic, name, message in [
         ("/chatter", probe.STRING, {"data": "hello"}),
         ("/camera", "sensor_msgs/msg/Image", probe.image(32, 24)),
@@ -115,6 +117,7 @@ def furnish(bot: StandIn) -> StandIn:
     node.publisher("/tf_static", probe.TF, probe.transform("base_link", "laser", 0, 0), qos=LATCHED)
     node.publisher("/silent", probe.STRING)
     node.subscriber("/cmd_vel", probe.TWIST)
+    node.subscriber("/cmd_vel_best_effort", probe.TWIST, qos=SENSOR)
     node.subscriber("/words", probe.STRING)
     node.service("/add", "example_interfaces/srv/AddTwoInts", add)
     node.service("/never", probe.TRIGGER, lambda _: None)
@@ -127,10 +130,10 @@ def velocity(number: int) -> Json:
     return {"topic": "/cmd_vel", "message": {"linear": {"x": 1e-6 * number}}}
 
 
-def sent_twice(bot: StandIn) -> list[Any]:
+def sent_twice(bot: EventLog) -> list[Any]:
     """The goals, requests, words and single velocities that came more than once."""
     came = [("goal", event["order"]) for event in bot.find("goal_started")]
-    came += [("request", call["request"]["a"]) for call in bot.calls if call["service"] == "/add"]
+    came += [("request", event["a"]) for event in bot.find("added")]
     came += [("words", message["data"]) for message in bot.received("/words")]
     came += [("velocity", m["linear"]["x"]) for m in bot.received("/cmd_vel") if m["linear"]["x"]]
     came.sort()

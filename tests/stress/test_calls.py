@@ -37,7 +37,7 @@ def mixture(n, link):
     yield 2, "lookup_transform", {"target_frame": "odom", "source_frame": "laser"}, "odom"
     goal = {"action_name": "/count", "goal": {"order": n}, **WAIT}
     yield 1, "send_action_goal", goal, f"[{n}]"
-    yield 1, "set_parameters", {"node": "/robot", "parameters": {"gain": 1.5}}, "gain"
+    yield 1, "set_parameters", {"node": "/robot", "parameters": {"pid.p": 1.5}}, "pid.p"
     yield 1, "list_nodes", {}, "/robot"
     yield 1, "list_services", {}, "/add"
     yield 1, "list_actions", {}, "/count"

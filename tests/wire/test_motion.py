@@ -298,6 +298,32 @@ def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driv
     base.wait_command(ZERO)
 
 
+@both_kinds
+@pytest.mark.parametrize("timed", [{}, {"duration": 30}], ids=["once", "timed"])
+def test_a_recorder_that_returns_first_does_not_use_up_the_zero(base, start_rosgate, timed):
+    recorded = []
+    base.bot.node("/recorder").subscriber("/cmd_vel", TWIST, recorded.append)
+    driver = start_rosgate(*base.bot.flags, config={"velocity_hold": 40})
+    call = driver.start("publish_message", topic="/cmd_vel", message=GO, **timed)
+    base.wait_command(GO)
+    timed or call.result()
+    base.bot.stop()
+    base.subscriber.remove()
+    call.result() if timed else driver.call("stop_robot")
+    base.bot.start()
+    eventually(lambda: ZERO in recorded)
+    driver.call("get_topic_snapshot", topic="/odom", count=25)
+    zeros = recorded.count(ZERO)
+    driver.call("get_topic_snapshot", topic="/odom", count=10)
+    assert recorded.count(ZERO) == zeros  # Or nobody else could drive in the meantime.
+    assert "1 of its 2 subscribers" in driver.call("stop_robot")["error"]
+    assert recorded.count(ZERO) > zeros
+
+    late = []
+    base.node.subscriber("/cmd_vel", TWIST, late.append)
+    eventually(lambda: ZERO in late)
+
+
 def test_each_way_of_stopping_works_while_a_camera_streams_and_60_calls_wait(base, driver):
     picture = {"width": 320, "height": 240, "step": 960, "data": bytes(230400), "encoding": "rgb8"}
     camera = base.node.publisher("/image", "sensor_msgs/msg/Image", picture, hz=10)

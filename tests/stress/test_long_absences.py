@@ -1,0 +1,41 @@
+"""A client that is never heard of again, and nodes that take a minute to come back."""
+
+import time
+
+import pytest
+from support.base import TWIST, ZERO, Base, twist
+from support.http_client import HttpServer, stateless
+
+
+@pytest.mark.links("rosbridge-2.1", "rmw_zenoh")
+def test_faults_of_the_client_leave_no_goal_running(make_robot, full, measured):
+    if not full:
+        pytest.skip("waits out the lease of 60 s; make stress runs it")
+    bot = make_robot(probe=True)
+    goal = {"action_name": "/fibonacci", "goal": {"order": 1000}, "wait_for_result": False}
+    with HttpServer(*bot.flags) as server:
+        sent = time.monotonic()
+        server.send(
+            *stateless("tools/call", {"name": "send_action_goal", "arguments": goal})
+        ).reply()
+        lasted = bot.wait_event("goal_canceled", timeout=90)["time"] - sent
+    measured(f"the goal was cancelled after {lasted:.1f} s")
+    assert 60 <= lasted < 62
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_faults_that_keep_a_base_away_for_its_whole_lease(make_robot, start_client, full):
+    """Real rmw_zenoh nodes at times take 60 s to find a router that was restarted."""
+    if not full:
+        pytest.skip("waits out the lease of 60 s; make stress runs it")
+    base = Base(make_robot())
+    client = start_client(*base.bot.flags)
+    call = client.start("publish_message", topic="/cmd_vel", message=twist(0.5), duration=30)
+    base.wait_command(twist(0.5))
+    base.bot.stop()
+    assert call.result()["connection_lost"]
+    base.subscriber.remove()
+    base.bot.start()
+    time.sleep(65)
+    base.node.subscriber("/cmd_vel", TWIST)
+    base.wait_command(ZERO)
