@@ -59,11 +59,12 @@ lint: build/rosgate tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
 	"$(TOOLS)/bin/ruff" check --quiet
 	"$(TOOLS)/bin/ruff" format --check --quiet
-	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench) tests/fuzz tests/stress/load.py
+	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench) tests/fuzz tests/stress/load.py tests/stress/faults.py
 
+# The rclcpp node needs ROS's headers, so it is only formatted.
 tidy: build/build.ninja $(TOOLS_READY)
 	@$(CMAKE) --build build --target build.ninja >/dev/null
-	@echo $(filter-out %.h,$(FILES)) | xargs -n 1 -P $(JOBS) "$(TOOLS)/bin/clang-tidy" -p build --quiet \
+	@echo $(filter-out %.h tests/interop/%,$(FILES)) | xargs -n 1 -P $(JOBS) "$(TOOLS)/bin/clang-tidy" -p build --quiet \
 		--extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
 		--extra-arg=-isystem"$(LIBS)/include"
 

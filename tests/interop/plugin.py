@@ -13,10 +13,14 @@ from wire.conftest import rosgate, start_rosgate  # noqa: F401
 
 from . import sourced
 from .rig import Rig
-from .setups import NO_ROS, SETUPS, Setup
+from .setups import NO_ROS, RCLCPP, SETUPS, Setup
 
 REAL = {"robot", "ros", "router"}
 STAND_IN_ONLY = {"standin", "make_robot"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--faults", type=int, default=4, help="how often a link's process is hit")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -117,6 +121,9 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         for report in terminalreporter.stats.get(outcome, []):
             counts[dict(report.user_properties).get("setup", "")][outcome] += 1
     terminalreporter.section("real software")
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        if text := dict(report.user_properties).get("measured"):
+            terminalreporter.line(f"{report.head_line}: {text}")
     for setup in SETUPS:
         if setup.missing:
             terminalreporter.line(f"MISSING {setup.name}: needs {', '.join(setup.missing)}")
@@ -127,3 +134,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         tally = ", ".join(f"{count} {outcome}" for outcome, count in counts[setup.name].items())
         state = f"ran     {setup.name}: {tally}" if tally else f"not run {setup.name}"
         terminalreporter.line(f"{state} ({', '.join(peers)})")
+    if missing := [name for name in RCLCPP if not sourced.version(name)]:
+        terminalreporter.line(f"MISSING rclcpp nodes: needs {', '.join(missing)}")
+    else:
+        terminalreporter.line(f"The rclcpp nodes are on rclcpp {sourced.version('rclcpp')}.")

@@ -36,7 +36,7 @@ class Process:
     """A program whose lines of JSON on stdout are events, and whose other output is logged."""
 
     def __init__(self, rig: Rig, name: str, command: list[object]) -> None:
-        self.name = name
+        self.name, self.command = name, command
         self.log = rig.directory / f"{name}.log"
         self._rig = rig
         self._file = self.log.open("ab", buffering=0)
@@ -78,6 +78,7 @@ class Rig:
         self.env |= {"ROS_HOME": str(directory)}
         self.url = f"ws://127.0.0.1:{ROSBRIDGE_PORT}" if setup.rosbridge else ROUTER
         self.flags = ["--rosbridge" if setup.rosbridge else "--zenoh", self.url]
+        self.port = ROSBRIDGE_PORT if setup.rosbridge else ROUTER_PORT
         self.log = EventLog()
         self.processes: dict[str, Process] = {}
         self.started = False
@@ -118,9 +119,10 @@ class Rig:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.popen.wait(5)
 
-    def extra(self, name: str) -> contextlib.AbstractContextManager[None]:
-        """Runs one of the nodes in ros_nodes/extras.py."""
-        return self.running(name, "python3", SCRIPTS / "extras.py", name)
+    def extra(self, name: str, rmw: str = "") -> contextlib.AbstractContextManager[None]:
+        """Runs one of the nodes in ros_nodes/extras.py, on the robot's middleware unless told."""
+        choice = f"RMW_IMPLEMENTATION={rmw or self.setup.rmw}"
+        return self.running(name, "env", choice, "python3", SCRIPTS / "extras.py", name)
 
     def run(self, *command: object, **variables: str) -> str:
         """The output of a ROS command, which must succeed."""
@@ -129,8 +131,15 @@ class Rig:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    def wait_served(self, *services: str) -> None:
+        self.run("python3", SCRIPTS / "wait_for.py", *services)
+
     def dead(self) -> list[str]:
         return [p.tail for p in self.processes.values() if p.popen.poll() is not None]
+
+    def bring_witness(self) -> None:
+        """Also for a test that has ended the last one's connection on purpose."""
+        self._witness = Witness(self.setup.link, self.url, self._stack)
 
     def check(self) -> None:
         """Asserts that the robot is unharmed, and makes it ready for the next test."""
@@ -156,14 +165,13 @@ class Rig:
             services.append("/rosapi/get_time")
         elif self.setup.link == "ros2dds":
             self.spawn("bridge", sourced.BRIDGE, "--no-multicast-scouting", "--listen", ROUTER)
-        port = ROSBRIDGE_PORT if self.setup.rosbridge else ROUTER_PORT
         eventually(
-            lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(port)),
+            lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(self.port)),
             START_TIME,
         )
         assert not self.dead(), "\n".join(self.dead())
-        self.run("python3", SCRIPTS / "wait_for.py", *services)
-        self._witness = Witness(self.setup.link, self.url, self._stack)
+        self.wait_served(*services)
+        self.bring_witness()
         self.check()
 
     def _open_new_router(self) -> None:

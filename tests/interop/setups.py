@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .sourced import BRIDGE, version
 
 MESSAGES = ["example_interfaces", "diagnostic_msgs", "nav_msgs", "std_srvs", "tf2_msgs"]
+RCLCPP = ["rclcpp", "rclcpp_action", "rclcpp_lifecycle"]
 ZENOH, CYCLONE, FAST_DDS = "rmw_zenoh_cpp", "rmw_cyclonedds_cpp", "rmw_fastrtps_cpp"
 
 

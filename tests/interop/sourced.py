@@ -44,12 +44,14 @@ def program(package: str, name: str) -> Path:
 
 
 @functools.cache
-def build(project: str) -> Path:
+def build(project: str, *needs: str) -> Path:
     """Builds a package of this directory with the sourced ROS, and gives its prefix."""
+    ours = ";".join(str(build(name)) for name in needs if not prefix_of(name))
     tree = REPO / "build" / "interop" / os.environ.get("ROS_DISTRO", "ros") / project
     prefix = tree / "install"
     python = f"-DPython3_EXECUTABLE={shutil.which('python3')}"
     configure = ["-S", HERE / project, "-B", tree, f"-DCMAKE_INSTALL_PREFIX={prefix}", python]
+    configure.append(f"-DCMAKE_PREFIX_PATH={ours}")
     for arguments in configure, ["--build", tree, "-j", os.cpu_count(), "--target", "install"]:
         done = subprocess.run(["cmake", *map(str, arguments)], capture_output=True, text=True)
         assert done.returncode == 0, f"{project} did not build:\n{done.stdout}\n{done.stderr}"

@@ -8,17 +8,23 @@ import random
 import sys
 from typing import Any
 
+import messages
 import rclpy
 from events import plain, report
+from example_interfaces.action import Fibonacci
+from example_interfaces.srv import AddTwoInts
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import ExternalShutdownException
 from rclpy.lifecycle import LifecycleNode
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
-from sensor_msgs.msg import LaserScan, PointCloud2, PointField
+from sensor_msgs.msg import Image, LaserScan, PointCloud2, PointField
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
+from waiting import sleep
 
 
 def clouds() -> Any:
@@ -61,6 +67,34 @@ def shared() -> Any:
     return node
 
 
+def furnished() -> Any:
+    """What the calls of stress/faults.py need besides the probe robot."""
+    node, together = rclpy.create_node("furnished"), ReentrantCallbackGroup()
+
+    def add(request: Any, _: Any) -> Any:
+        report("added", a=request.a)
+        return AddTwoInts.Response(sum=request.a + request.b)
+
+    async def count(goal: Any) -> Any:
+        report("goal_started", order=goal.request.order)
+        goal.publish_feedback(Fibonacci.Feedback(sequence=[0]))
+        await sleep(node, 0.15, together)
+        goal.canceled() if goal.is_cancel_requested else goal.succeed()
+        return Fibonacci.Result(sequence=[goal.request.order])
+
+    def hear(message: Any) -> None:
+        report("received", topic="/words", msg=plain(message))
+
+    camera, picture = node.create_publisher(Image, "/camera", 10), messages.image(32, 24)
+    node.create_timer(0.05, lambda: camera.publish(picture))
+    node.create_publisher(String, "/silent", 10)
+    node.create_subscription(String, "/words", hear, 10)
+    node.create_service(AddTwoInts, "/add", add)
+    answers = {"cancel_callback": lambda _: CancelResponse.ACCEPT, "callback_group": together}
+    ActionServer(node, Fibonacci, "/count", count, **answers)
+    return node
+
+
 def managed() -> Any:
     node = LifecycleNode("managed")
     node.declare_parameter("gain", 1.5)
@@ -99,7 +133,7 @@ def frames() -> Any:
 
 if __name__ == "__main__":
     rclpy.init()
-    chosen = {f.__name__: f for f in (clouds, shared, managed, frames)}[sys.argv[1]]()
+    chosen = {f.__name__: f for f in (clouds, shared, furnished, managed, frames)}[sys.argv[1]]()
     report("ready")
     with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(chosen)

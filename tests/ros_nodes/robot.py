@@ -30,6 +30,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Empty, Trigger
+from waiting import sleep
 
 SENSOR = qos_profile_sensor_data
 PARAMETERS = {
@@ -179,12 +180,7 @@ class Probe:
         ]
 
     async def sleep(self, seconds: float) -> None:
-        over = Future(executor=self.node.executor)
-        timer = self.node.create_timer(
-            seconds, lambda: over.done() or over.set_result(True), callback_group=self.waiting
-        )
-        await over
-        self.node.destroy_timer(timer)
+        await sleep(self.node, seconds, self.waiting)
 
     async def fibonacci(self, goal: Any) -> Any:
         order, sequence = goal.request.order, [0, 1]
