@@ -47,21 +47,23 @@ typedef struct attempts {
     int awaited;      /* the subscribers that heard it */
     bool overdue;
     bool logged;
-    /* On a new connection: */
-    nanos back_since; /* when it first answered */
+    bool interrupted; /* the link failed, so the robot's nodes may have lost theirs too */
+    /* After that, or on a new connection: */
+    nanos back_since; /* when the link first answered */
     int seen;         /* the subscribers that are back */
     int served;       /* those that were back when the last zero left */
 } attempts;
 
 /*
- * Proves delivery. A robot's nodes come back later than its router or bridge, and one by one. So on
- * a new connection a zero counts only if all of the command's subscribers were seen before it left.
+ * Proves delivery. A robot's nodes drop a router that freezes, and come back later than it does,
+ * one by one. So after an outage a zero counts only if all of the command's subscribers were there
+ * both before and after it left.
  */
 static status prove_zero(lane *l, attempts *a, nanos deadline, error *err)
 {
     ros_link *link = l->robot->link;
     call *c = &lane_writes(l)->background;
-    if (a->connection == connection_stamp(l->robot) || a->served >= a->awaited)
+    if (!a->interrupted && a->connection == connection_stamp(l->robot))
         return link->ops->ping(link, c, deadline, err);
     audience who = {0};
     status rc = link->ops->audience(link, c, &l->topic, deadline, &who, err);
@@ -71,6 +73,8 @@ static status prove_zero(lane *l, attempts *a, nanos deadline, error *err)
         a->back_since = clock_now();
     bool hopeless = clock_now() - a->back_since > REDISCOVERY_TIME;
     a->seen = who.subscribers < 0 || hopeless ? a->awaited : who.subscribers;
+    if (a->served >= a->awaited && a->seen >= a->awaited)
+        return OK;
     return error_set(err, ERR_NOT_FOUND, "%d of its %d subscribers came back after the link did",
                      a->seen, a->awaited);
 }
@@ -115,8 +119,10 @@ static status pay(lane *l, attempts *a, error *err)
         a->served = a->seen;
         rc = prove_zero(l, a, deadline, err);
     }
-    if (link_failed(rc)) /* the next connection has its own subscribers to wait for */
+    if (link_failed(rc)) {
+        a->interrupted = true;
         a->back_since = a->seen = a->served = 0;
+    }
     return rc;
 }
 
@@ -135,7 +141,8 @@ static void keep(void *context)
             continue;
         }
         if (a.version != l->version)
-            a = (attempts){.version = l->version, .overdue = a.overdue};
+            a = (attempts){
+                .version = l->version, .overdue = a.overdue, .interrupted = a.interrupted};
         a.connection = l->connection;
         a.awaited = l->subscribers > 1 ? l->subscribers : 1;
         l->sending = true;

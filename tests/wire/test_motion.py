@@ -299,6 +299,20 @@ def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driv
 
 
 @both_kinds
+def test_a_subscriber_that_gave_up_on_a_frozen_link_still_gets_its_zero(base, driver):
+    """A real rmw_zenoh node drops a frozen router after 5 s, while our connection lasts."""
+    call, _ = start_driving(driver, base)
+    base.bot.freeze()
+    assert call.result().is_error
+    base.subscriber.remove()
+    assert driver.call("get_topic_snapshot", topic="/odom", timeout=2.5).get("received", 0) == 0
+    base.bot.thaw()
+    assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error
+    base.node.subscriber("/cmd_vel", TWIST)
+    base.wait_command(ZERO)
+
+
+@both_kinds
 @pytest.mark.parametrize("timed", [{}, {"duration": 30}], ids=["once", "timed"])
 def test_a_recorder_that_returns_first_does_not_use_up_the_zero(base, start_rosgate, timed):
     recorded = []
