@@ -126,6 +126,14 @@ def test_history_comes_from_every_publisher_once(rosgate):
 
 
 @both
+def test_history_never_counts_towards_a_rate(rosgate):
+    """An idle route of a bridge replays it as if it were live."""
+    stats = rosgate.call("get_topic_stats", topics=["/history", "/tf_static"], duration=1)
+    counts = {topic["topic"]: (topic["count"], topic["latched"]) for topic in stats["topics"]}
+    assert counts == {"/history": (0, 3), "/tf_static": (0, 2)}
+
+
+@both
 def test_a_latched_value_is_never_an_older_one(make_robot, start_rosgate):
     bot = make_robot()
     out = bot.node("/n").publisher("/map", STRING, qos=LATCHED)
