@@ -237,3 +237,33 @@ def test_a_connection_on_which_frames_still_come_is_closed_not_reused(make_robot
     broadcast(bot, {"op": "publish", "topic": "/eye", "msg": late})
     eventually(lambda: any(c not in bot.front.connections for c in used))
     assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32
+
+
+@newest
+def test_a_connection_that_carried_frames_carries_nothing_else(rosgate, standin):
+    """A real bridge answers pings, but handles nothing more on it until it has encoded a frame."""
+    for tool, arguments in [
+        ("publish_message", {"topic": "/cmd_vel", "message": {}}),
+        ("send_action_goal", {"action_name": "/fibonacci", "goal": {"order": 1}}),
+        ("call_service", {"service": "/trigger"}),
+    ]:
+        assert rosgate.call("get_camera_image", topic="/camera/thumb")["width"] == 4
+        eventually(lambda: "/camera/thumb" not in standin.front.topics.readers)
+        assert not rosgate.call(tool, **arguments).is_error
+    carriers = set()
+    for frame in list(standin.front.frames):
+        if frame.get("topic") == "/camera/thumb":
+            carriers.add(frame["connection"])
+        elif frame["connection"] in carriers:
+            assert frame["op"] in ("subscribe", "unsubscribe"), frame
+
+
+@newest
+def test_a_connection_that_fell_back_to_json_is_closed(make_robot, start_rosgate):
+    """The bridge takes seconds over such a frame, and would hand it to the next read."""
+    bot = make_robot(max_message_size=2000)
+    bot.node("/n").publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
+    assert start_rosgate(*bot.flags).call("get_camera_image", topic="/eye")["width"] == 32
+    used = sent(bot, "subscribe", topic="/eye")[-1]
+    assert "compression" not in used
+    eventually(lambda: all(c.number != used["connection"] for c in bot.front.connections))

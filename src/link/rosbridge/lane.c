@@ -20,6 +20,7 @@ struct lane {
     lane *next; /* these are under the pool's lock */
     lane_state state;
     int users;
+    const lane_listener *kept_for; /* once recycled, the only listener that may take it */
     waitlist changed;
     error why_closed;
     uint64_t pongs, quiet_pong; /* the last that came, and the one that shows it quiet */
@@ -212,21 +213,23 @@ static bool is_idle(const lane *l)
     return l->users == 0 && l->state == LANE_OPEN && l->pongs >= l->quiet_pong;
 }
 
-/* Frees the lanes whose threads are done, and returns an idle one or NULL. Under the lock. */
-static lane *sweep(lane_pool *pool)
+/* Frees the lanes whose threads are done, and returns one to take or NULL. Under the lock. */
+static lane *sweep(lane_pool *pool, const lane_listener *taker)
 {
-    lane *idle = NULL;
+    lane *idle = NULL, *kept = NULL;
     for (lane **at = &pool->lanes, *l; (l = *at);) {
         if (l->users == 0 && l->state == LANE_CLOSED) {
             *at = l->next;
             lane_free(l);
             continue;
         }
-        if (is_idle(l) || (!idle && l->users == 0 && l->state == LANE_OPENING))
+        if (l->kept_for)
+            kept = l->kept_for == taker && is_idle(l) ? l : kept;
+        else if (is_idle(l) || (!idle && l->users == 0 && l->state == LANE_OPENING))
             idle = l;
         at = &l->next;
     }
-    return idle;
+    return kept ? kept : idle;
 }
 
 /* Under the lock. */
@@ -259,7 +262,7 @@ status lane_take(lane_pool *pool, call *c, const lane_listener *listener, nanos 
                  lane **out, error *err)
 {
     pthread_mutex_lock(&pool->lock);
-    lane *l = sweep(pool);
+    lane *l = sweep(pool, listener);
     status rc = l ? OK : add_lane(pool, &l, err);
     if (rc == OK) {
         l->users = 1;
@@ -313,7 +316,7 @@ void lane_release(lane *l)
     pthread_mutex_lock(&pool->lock);
     size_t idle = 0;
     for (const lane *other = pool->lanes; other; other = other->next)
-        idle += is_idle(other);
+        idle += is_idle(other) && other->kept_for == l->kept_for;
     bool reusable = l->state == LANE_OPEN && !l->listener && !*l->awaited && idle < IDLE_LANES;
     if (--l->users == 0 && !reusable && l->state <= LANE_OPEN)
         discard(l);
@@ -327,6 +330,7 @@ void lane_recycle(lane *l)
     if (websocket_ping(l->socket, &number, &ignored) != OK)
         return;
     pthread_mutex_lock(&l->pool->lock);
+    l->kept_for = l->listener;
     l->listener = NULL;
     l->recycled = true;
     l->quiet_pong = number;
@@ -359,7 +363,7 @@ void pool_close(lane_pool *pool)
     for (lane *l = pool->lanes; l; l = l->next)
         websocket_stop(l->socket);
     pthread_mutex_unlock(&pool->lock);
-    /* Only lane_take and a release before `closing` change the list. */
+    /* Only lane_take and a discard before `closing` change the list. */
     for (lane *l = pool->lanes; l; l = l->next)
         websocket_join(l->socket);
 }

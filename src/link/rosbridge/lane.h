@@ -61,8 +61,9 @@ lane *lane_retain(lane *l);
 void lane_release(lane *l);
 
 /*
- * Drops the listener of a lane on which nothing more is due. It can be taken again once a round
- * trip has shown it quiet. If anything still comes, it is closed, which discards the backlog.
+ * Drops the listener of a lane on which nothing more is due. If anything still comes, it is closed,
+ * which discards the backlog. After a quiet round trip it can be taken again, but only for that
+ * listener: the bridge answers a ping at once, while a frame that it is encoding holds up the rest.
  */
 void lane_recycle(lane *l);
 

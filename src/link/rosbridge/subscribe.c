@@ -35,6 +35,7 @@ typedef struct topic_feed {
     unsigned streak;  /* messages in a row, outside the burst, that came in quick succession */
     nanos cbor_until; /* when to give up on CBOR; NEVER if it came, or was not asked for */
     nanos recheck;    /* when to ask again whether the topic exists; NEVER if it does */
+    bool cbor_came;   /* in time; the bridge can take seconds over anything else that is large */
     keeping keeps;
     sample *history, *newest;
     size_t history_bytes;
@@ -137,6 +138,7 @@ static void deliver(bridge *b, lane *from, frame *f)
     topic_feed *feed = find_feed(b, from, topic);
     if (feed) {
         m.type = feed->type;
+        feed->cbor_came |= feed->cbor_until != NEVER;
         feed->cbor_until = feed->recheck = NEVER;
         remember(feed, m);
         for (subscription *s = feed->readers; s; s = s->next)
@@ -329,7 +331,6 @@ status bridge_subscribe(ros_link *link, call *c, const target *t, sample_sink si
     return rc;
 }
 
-/* A new connection costs the bridge as much as a frame does, and two lines in the robot's log. */
 static void end_feed(bridge *b, topic_feed *feed)
 {
     error ignored;
@@ -341,7 +342,8 @@ static void end_feed(bridge *b, topic_feed *feed)
         lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
         tend(b, feed->lane);
     }
-    if (feed->lane && feed->lane != b->topics.shared && feed->latest)
+    /* A new connection costs the bridge as much as a frame, and two lines in the robot's log. */
+    if (feed->lane && feed->lane != b->topics.shared && feed->cbor_came)
         lane_recycle(feed->lane);
     lane_release(feed->lane);
     forget_history(feed);
