@@ -35,8 +35,7 @@ typedef struct target {
     error why_no_type;            /* then, the reason and the next step */
     bool define;    /* set by the caller: it wants a definition, though only to read */
     bool listed;    /* set by the caller: the graph has just shown the name with type_name */
-    bool may_guess; /* set by the caller: a topic's last type will do, though if wrong it is silent
-                     */
+    bool may_guess; /* set by the caller: a topic's last type will do; a wrong one is silent */
     bool missing;   /* known not to be in the graph; false if the link cannot tell */
     bool recalled;  /* the type is as of a moment ago; to resolve, this asks for the present one */
 } target;

@@ -16,6 +16,11 @@ static bool is_camera_type(const char *type_name)
     return text_ends(type_name, "/Image") || text_ends(type_name, "/CompressedImage");
 }
 
+static bool is_no_camera(const target *topic)
+{
+    return *topic->type_name && !is_camera_type(topic->type_name);
+}
+
 static status refuse_topic(const listener *l, error *err)
 {
     tool_call *t = l->tool;
@@ -152,11 +157,11 @@ static status get_camera_image(tool_call *t, error *err)
     nanos deadline = clock_after(arg_number(t, "timeout"));
     status rc = listener_resolve(&l, t, query, deadline, err);
     query.afresh = true;
-    if (rc == OK && l.topic.recalled && !is_camera_type(l.topic.type_name))
+    if (rc == OK && l.topic.recalled && is_no_camera(&l.topic))
         rc = listener_resolve(&l, t, query, deadline, err);
     if (rc)
         return rc;
-    if (*l.topic.type_name && !is_camera_type(l.topic.type_name))
+    if (is_no_camera(&l.topic))
         return refuse_topic(&l, err);
     rc = listener_subscribe(&l, (feed_options){.newest = true}, err);
     if (rc)
@@ -165,6 +170,8 @@ static status get_camera_image(tool_call *t, error *err)
     listener_close(&l); /* the robot can stop sending while we draw */
     if (rc == OK) {
         rc = show(&l, s, err);
+    } else if (rc == ERR_TIMEOUT && is_no_camera(&l.topic)) { /* the guess was wrong */
+        rc = refuse_topic(&l, err);
     } else if (rc == ERR_TIMEOUT) {
         jw_bool(t->out, "timed_out", true);
         jw_double(t->out, "timeout_s", arg_number(t, "timeout"));

@@ -227,6 +227,19 @@ def test_a_camera_whose_type_has_changed_is_read_as_it_is_now(make_robot, start_
         topic.remove()
 
 
+@newest
+def test_a_silent_topic_that_is_no_camera_any_more_is_refused(make_robot, start_rosgate):
+    bot = make_robot()
+    node, rosgate = bot.node("/n"), start_rosgate(*bot.flags)
+    camera = node.publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
+    assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32
+    eventually(lambda: not bot.front.topics.readers)
+    camera.remove()
+    node.publisher("/eye", STRING)
+    result = rosgate.call("get_camera_image", topic="/eye", timeout=3)
+    assert f"/eye carries {STRING}" in result["error"]
+
+
 def test_a_connection_on_which_frames_still_come_is_closed_not_reused(make_robot, start_rosgate):
     bot = make_robot()
     bot.node("/n").publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
