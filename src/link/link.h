@@ -58,6 +58,7 @@ typedef struct subscription subscription;
 /* Who else is on a topic, without rosgate and its bridge. -1 where the link cannot tell. */
 typedef struct audience {
     int subscribers, publishers;
+    uint64_t last_joined; /* grows on one connection as subscribers join; 0 if it cannot tell */
     char publisher[ROS_NAME_MAX]; /* the node of one of those publishers, or "" */
     char warning[512];            /* what a bridge said in a `status` frame, or "" */
 } audience;

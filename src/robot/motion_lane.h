@@ -25,6 +25,11 @@ struct lane {
     int subscribers;  /* as last counted beside a command; 0 if they never were */
     uint64_t version; /* grows with each change to the debt */
     error failure;    /* of the last attempt */
+    /* After an outage, once the zero was delivered: */
+    bool watched;
+    nanos watch_ends;
+    nanos paid_connection;
+    uint64_t paid_joined; /* audience.last_joined at that time */
 };
 
 static inline writes *lane_writes(const lane *l)

@@ -8,7 +8,7 @@
 #define ATTEMPT_TIME (2 * SECOND)
 /*
  * How long we keep trying for a node that is missing after the link came back. An rmw_zenoh node
- * can take its whole lease of 60 s to find a router that was restarted.
+ * can hang for 60 s after its router froze.
  */
 #define REDISCOVERY_TIME (150 * SECOND)
 

@@ -4,6 +4,8 @@
 #include "robot/admit.h"
 #include "robot/velocity.h"
 
+#define WATCH_PERIOD (500 * MILLISECOND)
+
 nanos connection_stamp(robot *r)
 {
     link_info link;
@@ -52,6 +54,7 @@ typedef struct attempts {
     nanos back_since; /* when the link first answered */
     int seen;         /* the subscribers that are back */
     int served;       /* those that were back when the last zero left */
+    uint64_t last_joined;
 } attempts;
 
 /*
@@ -69,6 +72,7 @@ static status prove_zero(lane *l, attempts *a, nanos deadline, error *err)
     status rc = link->ops->audience(link, c, &l->topic, deadline, &who, err);
     if (rc)
         return rc;
+    a->last_joined = who.last_joined;
     if (!a->back_since)
         a->back_since = clock_now();
     bool hopeless = clock_now() - a->back_since > REDISCOVERY_TIME;
@@ -126,6 +130,55 @@ static status pay(lane *l, attempts *a, error *err)
     return rc;
 }
 
+/*
+ * After a frozen router, an rmw_zenoh node can hang for a minute while it stays listed. It then
+ * drops what it was sent, and joins anew. So a subscriber that joins is owed the zero again.
+ */
+static void watch_for_rejoining(void *context)
+{
+    lane *l = context;
+    writes *w = lane_writes(l);
+    ros_link *link = l->robot->link;
+    error err;
+    bool watched = true;
+    while (watched && call_wait_until(&w->background, clock_now() + WATCH_PERIOD, &err) == OK) {
+        audience who = {0};
+        nanos deadline = clock_now() + ATTEMPT_TIME;
+        status rc = link->ops->audience(link, &w->background, &l->topic, deadline, &who, &err);
+        nanos connection = connection_stamp(l->robot);
+        pthread_mutex_lock(&w->lock);
+        bool joined = connection != l->paid_connection || who.last_joined > l->paid_joined;
+        bool owe = rc == OK && who.last_joined && joined && !l->owed;
+        if (owe) {
+            l->connection = 0; /* so that it is proven as on a new one */
+            zero_owe(l, clock_now());
+        }
+        watched = l->watched = clock_now() < l->watch_ends;
+        pthread_mutex_unlock(&w->lock);
+        if (owe)
+            zero_start_keeper(l, &err);
+    }
+}
+
+/* Follows a zero that was proven after an outage. Called without the lock. */
+static void start_watching(lane *l, const attempts *a)
+{
+    writes *w = lane_writes(l);
+    error unwatched;
+    nanos connection = connection_stamp(l->robot);
+    pthread_mutex_lock(&w->lock);
+    l->paid_connection = connection;
+    l->paid_joined = a->last_joined;
+    bool outage = a->interrupted || a->connection;
+    bool start = outage && l->moved && !l->watched;
+    if (outage)
+        l->watch_ends = clock_now() + REDISCOVERY_TIME;
+    l->watched |= start;
+    pthread_mutex_unlock(&w->lock);
+    if (start)
+        writes_spawn(w, watch_for_rejoining, l, &unwatched);
+}
+
 /* The thread that exists while a zero is owed on a lane. */
 static void keep(void *context)
 {
@@ -148,6 +201,8 @@ static void keep(void *context)
         l->sending = true;
         pthread_mutex_unlock(&w->lock);
         status rc = pay(l, &a, &err);
+        if (rc == OK && a.last_joined)
+            start_watching(l, &a);
         pthread_mutex_lock(&w->lock);
         if (a.version != l->version)
             continue;

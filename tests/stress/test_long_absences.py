@@ -24,10 +24,10 @@ def test_faults_of_the_client_leave_no_goal_running(make_robot, full, measured):
 
 
 @pytest.mark.links("rmw_zenoh")
-def test_faults_that_keep_a_base_away_for_its_whole_lease(make_robot, start_client, full):
-    """Real rmw_zenoh nodes at times take 60 s to find a router that was restarted."""
+def test_faults_that_keep_a_base_away_for_a_minute(make_robot, start_client, full):
+    """Real rmw_zenoh nodes at times hang for 60 s after their router froze."""
     if not full:
-        pytest.skip("waits out the lease of 60 s; make stress runs it")
+        pytest.skip("waits for 65 s; make stress runs it")
     base = Base(make_robot())
     client = start_client(*base.bot.flags)
     call = client.start("publish_message", topic="/cmd_vel", message=twist(0.5), duration=30)

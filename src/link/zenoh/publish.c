@@ -117,6 +117,8 @@ status publish_audience(visit *v, const target *t, audience *out, error *err)
     const token ours = {.type = t->type_name, .hash = t->hash};
     for (size_t i = 0; i < subscribers.count; i++)
         out->subscribers += hears(&subscribers.items[i].token, &ours);
+    if (subscribers.count)
+        out->last_joined = subscribers.items[subscribers.count - 1].serial + 1;
     out->publishers = (int)publishers.count;
     if (publishers.count)
         text_copy(out->publisher, sizeof out->publisher, span_of(publishers.items->token.node));
