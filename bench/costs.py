@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from support.client import BINARY, Json
-from support.probe import scan
+from support.probe_values import scan
 
 from . import robots
 from .clients import Process, Reply, Shell, Stdio, connected_peers, peer_name, start_peer

@@ -7,7 +7,7 @@ import statistics
 import time
 from collections.abc import Iterator
 
-from support import probe
+from support import probe_values as probe
 from support.base import ZERO, Base, twist
 from support.client import Rosgate
 from support.standin import LINKS, StandIn

@@ -11,7 +11,7 @@ from typing import Any
 
 import cbor2
 import PIL.Image
-from support import probe
+from support import probe_values as probe
 from support.cdr import Sample, plain
 from support.client import CLIENT_INFO, LEGACY, META, MODERN, REPO, Json
 from support.interfaces import Message, installed

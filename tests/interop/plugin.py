@@ -131,6 +131,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         peers = [f"{name} {sourced.version(name)}" for name in setup.peers]
         wheels = ["eclipse-zenoh"] * setup.new_router + ["zenoh-ros2-sdk"] * (setup is NO_ROS)
         peers += [f"{name} {metadata.version(name)}" for name in wheels]
+        peers += ["the wheels of interop/wheels.txt"] * (setup is NO_ROS)
         tally = ", ".join(f"{count} {outcome}" for outcome, count in counts[setup.name].items())
         state = f"ran     {setup.name}: {tally}" if tally else f"not run {setup.name}"
         terminalreporter.line(f"{state} ({', '.join(peers)})")

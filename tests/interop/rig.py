@@ -52,7 +52,8 @@ class Process:
 
     @property
     def tail(self) -> str:
-        return f"{self.name} ({self.log}):\n{self.log.read_text(errors='replace')[-1500:]}"
+        text = self.log.read_text(errors="replace")[-1500:]
+        return f"{self.name} (exit code {self.popen.poll()}, {self.log}):\n{text}"
 
     def close(self) -> None:
         self.popen.kill()
@@ -75,7 +76,8 @@ class Rig:
         self.setup = setup
         self.directory = directory
         self.env = sourced.environment(setup.rmw) if setup.rmw else environment()
-        self.env |= {"ROS_HOME": str(directory)}
+        paths = filter(None, [self.env.get("PYTHONPATH"), str(SCRIPTS.parent)])
+        self.env |= {"ROS_HOME": str(directory), "PYTHONPATH": ":".join(paths)}
         self.url = f"ws://127.0.0.1:{ROSBRIDGE_PORT}" if setup.rosbridge else ROUTER
         self.flags = ["--rosbridge" if setup.rosbridge else "--zenoh", self.url]
         self.port = ROSBRIDGE_PORT if setup.rosbridge else ROUTER_PORT

@@ -9,7 +9,7 @@ import PIL.Image
 import pytest
 from support.base import ZERO, twist
 from support.client import run
-from support.probe import WIDE, awkward, tame
+from support.probe_values import WIDE, awkward, tame
 from support.zenoh_peer import eventually
 
 from . import sourced

@@ -8,12 +8,12 @@ import random
 import sys
 from typing import Any
 
-import messages
 import rclpy
 from events import plain, report
 from example_interfaces.action import Fibonacci
 from example_interfaces.srv import AddTwoInts
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+from messages import build
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import ExternalShutdownException
@@ -23,6 +23,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from sensor_msgs.msg import Image, LaserScan, PointCloud2, PointField
 from std_msgs.msg import String
+from support.probe_values import image
 from tf2_msgs.msg import TFMessage
 from waiting import sleep
 
@@ -85,7 +86,8 @@ def furnished() -> Any:
     def hear(message: Any) -> None:
         report("received", topic="/words", msg=plain(message))
 
-    camera, picture = node.create_publisher(Image, "/camera", 10), messages.image(32, 24)
+    camera = node.create_publisher(Image, "/camera", 10)
+    picture = build("sensor_msgs/msg/Image", image(32, 24))
     node.create_timer(0.05, lambda: camera.publish(picture))
     node.create_publisher(String, "/silent", 10)
     node.create_subscription(String, "/words", hear, 10)

@@ -1,5 +1,6 @@
 """The probe robot on rclpy: `robot.py JPEG_FILE`, and `robot.py mount` for its second process.
 
+It needs tests/ on PYTHONPATH, for its values.
 SIGUSR1 ends its goals and restores its parameters, so that one robot can serve many tests.
 """
 
@@ -11,15 +12,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import messages
 import rclpy
 from builtin_interfaces.msg import Duration
 from events import plain, report
 from example_interfaces.action import Fibonacci
 from example_interfaces.srv import AddTwoInts
 from geometry_msgs.msg import PoseStamped, Twist
+from messages import build
 from probe_msgs.action import Travel
-from probe_msgs.msg import Awkward, Nothing, Tame
+from probe_msgs.msg import Awkward, Tame
 from probe_msgs.srv import Lookup
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
@@ -30,20 +31,18 @@ from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Empty, Trigger
+from support import probe_values as values
 from waiting import sleep
 
 SENSOR = qos_profile_sensor_data
 PARAMETERS = {
-    "robot_name": "probe",
-    "retries": 3,
-    "enabled": True,
-    "gains": [1.0, 0.5],
-    "ids": [1, 2],
-    "frames": ["a", "b"],
-    "mask": [True, False],
-    "key": [b"\x01", b"\xff"],
-    "pid.p": 1.5,
+    name: [bytes([byte]) for byte in value] if isinstance(value, bytes) else value
+    for name, value in values.PARAMETERS.items()
 }
+
+
+def inner(n: int) -> Any:
+    return build("probe_msgs/msg/Inner", values.inner(n))
 
 
 def latched(depth: int = 1) -> Any:
@@ -85,44 +84,33 @@ class Probe:
         signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "resetting", True))
 
     def reset(self) -> None:
-        values = {"max_speed": 0.5, **PARAMETERS}
-        self.node.set_parameters([Parameter(name, value=value) for name, value in values.items()])
+        first = {"max_speed": values.MAX_SPEED, **PARAMETERS}
+        self.node.set_parameters([Parameter(name, value=value) for name, value in first.items()])
         self.resetting = False
         report("reset")
 
     def add_parameters(self) -> None:
         limits = [FloatingPointRange(from_value=0.0, to_value=2.0)]
         speed = ParameterDescriptor(description="Top speed in m/s", floating_point_range=limits)
-        self.node.declare_parameter("max_speed", 0.5, speed)
-        self.node.declare_parameter("serial", "R-001", ParameterDescriptor(read_only=True))
+        self.node.declare_parameter("max_speed", values.MAX_SPEED, speed)
+        self.node.declare_parameter("serial", values.SERIAL, ParameterDescriptor(read_only=True))
         for name, value in PARAMETERS.items():
             self.node.declare_parameter(name, value)
 
     def add_publishers(self, jpeg: bytes) -> None:
         node, numbers = self.node, itertools.count(1)
 
-        def every(topic: str, hz: float, message: Any, qos: Any = 10) -> None:
+        def every(topic: str, hz: float, message: Any, qos: Any) -> None:
             publisher = node.create_publisher(type(message), topic, qos)
             node.create_timer(1 / hz, lambda: publisher.publish(stamped(node, message)))
 
         chatter = node.create_publisher(String, "/chatter", 10)
         node.create_timer(0.1, lambda: chatter.publish(String(data=f"hello {next(numbers)}")))
-        every("/scan", 20, messages.scan(1080), SENSOR)
-        every("/scan_small", 5, messages.scan(6), SENSOR)
-        every("/odom", 10, messages.odometry())
-        every("/joint_states", 10, messages.joints())
-        every("/imu", 5, messages.imu())
-        every("/tf", 10, messages.transform("odom", "base_link", 1.25, 0.0), 100)
-        every("/camera/image_raw", 5, messages.image(640, 480))
-        every("/camera/thumb", 5, messages.image(4, 3))
-        every("/camera/image_raw/compressed", 5, messages.compressed(jpeg))
-        every("/awkward", 5, messages.awkward())
-        every("/tame", 5, messages.tame())
-        every("/nothing", 5, Nothing())
-        every("/wide", 5, messages.wide())
-        every("/diagnostics", 2, messages.diagnostics())
-        latch(node, "/robot_description", String(data=messages.URDF))
-        latch(node, "/tf_static", messages.transform("base_link", "laser", 0.2, 0.1))
+        profiles = {"sensor": SENSOR, "deep": 100, "plain": 10}
+        for topic, kind, fields, hz, qos in values.periodic(jpeg):
+            every(topic, hz, build(kind, fields), profiles[qos])
+        latch(node, "/robot_description", String(data=values.URDF))
+        latch(node, "/tf_static", build(values.TF, values.LASER_MOUNT))
         latch(node, "/history", *(String(data=f"entry {i}") for i in range(5)), depth=3)
 
     def add_subscribers(self) -> None:
@@ -146,7 +134,7 @@ class Probe:
 
         def lookup(request: Any, _: Any) -> Any:
             blob = array.array("B", request.key.encode())
-            return Lookup.Response(found=True, code=-(2**63), value=messages.inner(2), blob=blob)
+            return Lookup.Response(found=True, code=-(2**63), value=inner(2), blob=blob)
 
         async def never(*_: Any) -> None:
             report("never_called")
@@ -207,7 +195,7 @@ class Probe:
         goal.publish_feedback(Travel.Feedback(remaining=0.5, elapsed=Duration(sec=1)))
         await self.sleep(0.2)
         goal.succeed()
-        return Travel.Result(arrived=True, log=[messages.inner(1)])
+        return Travel.Result(arrived=True, log=[inner(1)])
 
     def spin(self) -> None:
         executor = rclpy.get_global_executor()
@@ -224,7 +212,7 @@ def main() -> None:
     if sys.argv[1] != "mount":
         Probe(Path(sys.argv[1]).read_bytes()).spin()
     node = rclpy.create_node("camera_mount", namespace="/sensors")
-    latch(node, "/tf_static", messages.transform("base_link", "camera", 0.1, 0.5))
+    latch(node, "/tf_static", build(values.TF, values.CAMERA_MOUNT))
     report("ready")
     rclpy.spin(node)
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from support import probe
+from support import probe_values as probe
 from support.actions import CANCELED, SUCCEEDED, Goal
 from support.client import PATIENCE, Json, Result, Rosgate, strict_json
 from support.events import EventLog

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from load import MIB
-from support import probe
+from support import probe_values as probe
 from support.base import ZERO, Base, twist
 from support.client import BUILD, PATIENCE
 from support.proxy import HOST

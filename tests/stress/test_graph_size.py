@@ -1,6 +1,6 @@
 """Ten times the graph costs about ten times the CPU."""
 
-from support.probe import STRING
+from support.probe_values import STRING
 from support.zenoh_peer import eventually
 
 CALLS = [

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pytest
 
 from support.client import BUILD, REPO, strict_json
@@ -59,6 +60,20 @@ class TypesDriver:
     def to_json(self, name: str, message: Any, **options: Any) -> str:
         text = message if isinstance(message, str) else json.dumps(message)
         return str(self.ask("to_json", type=name, json=text, **options)["json"])
+
+
+def same(ours: Any, theirs: Any) -> bool:
+    """Whether rosgate's JSON shows a message that has its bytes as lists and widened floats."""
+    if isinstance(theirs, dict):
+        return list(ours) == list(theirs) and all(same(ours[key], theirs[key]) for key in theirs)
+    if isinstance(theirs, list):
+        ours = list(base64.b64decode(ours)) if isinstance(ours, str) else ours
+        return len(ours) == len(theirs) and all(map(same, ours, theirs))
+    if theirs in ("NaN", "Infinity", "-Infinity"):
+        return ours is None
+    if isinstance(theirs, float) and isinstance(ours, float) and ours != theirs:
+        return float(np.float32(ours)) == theirs and float(str(np.float32(theirs))) == ours
+    return repr(ours) == repr(theirs)
 
 
 def recording(path: str) -> str:

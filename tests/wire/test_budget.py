@@ -5,7 +5,7 @@ import base64
 import numpy as np
 import pytest
 from support.model import LATCHED
-from support.probe import STRING
+from support.probe_values import STRING
 from support.zenoh_peer import TOKEN_QOS, eventually
 
 BUDGET = 32000

@@ -5,7 +5,7 @@ import time
 import pytest
 from support.actions import ABORTED
 from support.model import LATCHED, SENSOR, Subscriber
-from support.probe import header
+from support.probe_values import header
 
 TWIST, STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"

@@ -312,6 +312,23 @@ def test_a_subscriber_that_gave_up_on_a_frozen_link_still_gets_its_zero(base, dr
     base.wait_command(ZERO)
 
 
+@one_link
+def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(base, driver):
+    """A real rmw_zenoh node can hang for 60 s after an outage, and drop what came meanwhile."""
+    call, _ = start_driving(driver, base)
+    base.bot.stop()
+    assert call.result()["connection_lost"]
+    base.bot.start()
+    base.wait_command(ZERO, count=2)
+    driver.call("get_topic_snapshot", topic="/odom", count=8)
+    base.subscriber.remove()
+    late = []
+    base.node.subscriber("/cmd_vel", TWIST, late.append)
+    eventually(lambda: late)
+    driver.call("get_topic_snapshot", topic="/odom", count=40)
+    assert late in ([ZERO], [ZERO] * 2)
+
+
 @both_kinds
 @pytest.mark.parametrize("timed", [{}, {"duration": 30}], ids=["once", "timed"])
 def test_a_recorder_that_returns_first_does_not_use_up_the_zero(base, start_rosgate, timed):

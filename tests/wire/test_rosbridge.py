@@ -9,7 +9,7 @@ import time
 import pytest
 from support.client import PATIENCE, run
 from support.loop import on_loop
-from support.probe import STRING, TRIGGER, TWIST
+from support.probe_values import STRING, TRIGGER, TWIST
 from support.rosbridge.spy import broadcast, eventually, sent
 
 pytestmark = pytest.mark.links("rosbridge")
@@ -99,6 +99,7 @@ def test_pings_are_answered_while_idle(make_robot, start_rosgate):
 
 
 def test_stuck_calls_and_a_goal_hold_up_nothing(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#825 and roslibjs#716: a connection does one at a time."""
     rosgate.call(
         "send_action_goal", action_name="/fibonacci", goal={"order": 200}, wait_for_result=False
     )
@@ -118,13 +119,25 @@ def test_stuck_calls_and_a_goal_hold_up_nothing(rosgate, standin):
 
 
 def test_a_timeout_is_passed_on_and_the_next_call_works(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#1027: calls were cut off at 5 s."""
     late = rosgate.call("call_service", service="/never", timeout=0.3)
     assert late.is_error and not late["success"]
     assert rosgate.call("call_service", service="/trigger", timeout=40)["success"]
     assert 30 < sent(standin, "call_service", service="/trigger")[0]["timeout"] <= 40
 
 
+def test_only_operations_that_every_release_has_are_sent(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#141: `set_level` is documented, and unknown to the server."""
+    rosgate.call("get_topic_snapshot", topic="/chatter")
+    rosgate.call("publish_message", topic="/latched_in", message={"data": "x"})
+    rosgate.call("send_action_goal", action_name="/fibonacci", goal={"order": 2})
+    rosgate.close()
+    known = {"subscribe", "unsubscribe", "advertise", "unadvertise", "publish", "call_service"}
+    assert {frame["op"] for frame in standin.front.frames} == known | {"send_action_goal"}
+
+
 def test_a_loss_ends_waiting_calls_and_the_next_reconnects(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#239: messages came late after a reconnection."""
     standin.find_node("/robot").publisher("/quiet", STRING)
     waiting = [
         rosgate.start("call_service", service="/never", timeout=60),

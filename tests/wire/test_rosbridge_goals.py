@@ -52,6 +52,7 @@ def cancelled(action):
 
 @every_bridge
 def test_cancel_hits_only_that_goal(kind, serve, start_rosgate):
+    """RobotWebTools/rosbridge_suite#909: a cancel waited for the end of its goal."""
     bot, action = serve(kind)
     rosgate = start_rosgate(*bot.flags)
     action.send_goal({"order": 1})
@@ -132,6 +133,7 @@ def test_another_process_can_cancel(serve):
 
 @pytest.mark.parametrize("kind", ["threaded", "blocking"])
 def test_a_rejected_or_unserved_goal_does_not_hang(kind, serve, start_rosgate):
+    """RobotWebTools/rosbridge_suite#1152"""
     bot, _ = serve(kind, accept=lambda request: request["order"] > 0)
     rosgate = start_rosgate(*bot.flags)
     rejected = rosgate.call("send_action_goal", action_name="/go", timeout=120)

@@ -1,7 +1,7 @@
 """rosapi ends on many ordinary requests. Each test also fails if the stand-in's rosapi died."""
 
 import pytest
-from support.probe import STRING, TRIGGER
+from support.probe_values import STRING, TRIGGER
 from support.rosbridge.spy import sent
 
 pytestmark = pytest.mark.links("rosbridge")
@@ -13,6 +13,7 @@ def ask(rosgate, leaf, **args):
 
 
 def test_deadly_requests_are_refused(rosgate):
+    """RobotWebTools/rosbridge_suite#1285 and robotmcp/ros-mcp-server#273"""
     for leaf, args in [
         ("node_details", {"node": "/missing"}),
         ("node_details", {}),
@@ -61,6 +62,7 @@ def test_rosapi_is_known_under_any_name(rosapi, make_robot, start_rosgate):
 
 
 def test_risky_requests_are_answered_another_way(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#972 and #1312"""
     standin.node("/bare", bare=True)
 
     def values(leaf, **args):

@@ -10,7 +10,7 @@ import pytest
 from support.client import PATIENCE
 from support.loop import on_loop
 from support.model import LATCHED, QoS
-from support.probe import STRING, image, pixels
+from support.probe_values import STRING, image, pixels
 from support.rosbridge.spy import broadcast, eventually, sent
 from websockets.sync.client import connect
 
@@ -28,6 +28,7 @@ def texts(result):
 
 
 def test_cbor_is_asked_for_only_where_it_works_and_nothing_stays_subscribed(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#610: cbor-raw shuts others out. #916: NaN in an array."""
     cbor = {"/scan_small", "/camera/thumb", "/camera/image_raw/compressed"}
     topics = [*cbor, "/odom", "/imu", "/diagnostics", "/tame", "/nothing"]
     calls = {topic: rosgate.start("get_topic_snapshot", topic=topic) for topic in topics}
@@ -41,6 +42,7 @@ def test_cbor_is_asked_for_only_where_it_works_and_nothing_stays_subscribed(rosg
 
 
 def test_a_frame_too_large_for_cbor_comes_as_json_fragments(make_robot, start_rosgate):
+    """RobotWebTools/rosbridge_suite#844"""
     bot = make_robot(max_message_size=20_000)
     bot.node("/n").publisher("/big", "sensor_msgs/msg/Image", image(160, 120), qos=LATCHED)
     result = read(start_rosgate(*bot.flags, "--max-output", "0"), "/big", timeout=20)
@@ -101,6 +103,7 @@ def test_every_reader_gets_all_of_tf_static(rosgate, standin):
 
 
 def test_a_second_reader_gets_the_latched_value_and_the_first_no_copy(make_robot, start_rosgate):
+    """RobotWebTools/rosbridge_suite#941"""
     bot = make_robot()
     state = bot.node("/n").publisher("/state", STRING, {"data": "one"}, qos=LATCHED)
     rosgate = start_rosgate(*bot.flags)
@@ -177,7 +180,7 @@ def test_our_own_ends_are_hidden(rosgate, standin):
 
 @newest
 def test_a_scan_that_was_read_is_not_dropped_when_sent_back(rosgate, standin):
-    """Its infinite ranges were read as null, for which the bridge drops a whole message."""
+    """RobotWebTools/roslibpy#81: for one null among the ranges, the bridge drops a message."""
     standin.node("/n").subscriber("/again", "sensor_msgs/msg/LaserScan")
     scan = read(rosgate, "/scan_small")["messages"][0]
     result = rosgate.call("publish_message", topic="/again", message=scan)
@@ -194,6 +197,15 @@ def test_reading_a_camera_leaves_another_clients_stream_alone(rosgate, standin):
         dashboard.send(json.dumps({"op": "subscribe", "topic": "/camera/thumb"}))
         assert json.loads(dashboard.recv(PATIENCE))["msg"]["width"] == 4
         reading.cancel()
+
+
+def test_silence_names_a_client_that_reads_raw(rosgate, standin):
+    """RobotWebTools/rosbridge_suite#610, from the side of the client that is shut out."""
+    with connect(standin.url, proxy=None) as viewer:
+        viewer.send(json.dumps({"op": "subscribe", "topic": "/chatter", "compression": "cbor-raw"}))
+        viewer.recv(PATIENCE)
+        result = rosgate.call("get_topic_snapshot", topic="/chatter", timeout=1.5)
+    assert result["timed_out"] and "cbor-raw" in result["hint"]
 
 
 def test_a_camera_that_is_read_again_costs_no_look_up_and_no_connection(make_robot, start_rosgate):

@@ -8,7 +8,7 @@ import pytest
 import zenoh
 from support.client import PATIENCE
 from support.model import LATCHED
-from support.probe import STRING, TRIGGER, image
+from support.probe_values import STRING, TRIGGER, image
 from support.zenoh_front import open_client
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect

@@ -1,6 +1,5 @@
 """Hashes and CDR, against recordings of ROS 2 Jazzy and against rosbags."""
 
-import base64
 import json
 import math
 import random
@@ -11,7 +10,7 @@ import pytest
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_typestore
 from support.client import REPO
-from support.types_driver import PROBE_MSGS, Refused, TypesDriver, recording
+from support.types_driver import PROBE_MSGS, Refused, TypesDriver, recording, same
 
 RECORDED = [json.loads(line) for line in (REPO / "tests/data/cdr.jsonl").read_text().splitlines()]
 AWKWARD = "probe_msgs/msg/Awkward"
@@ -22,20 +21,6 @@ TWIST = "geometry_msgs/msg/Twist"
 def driver():
     with TypesDriver(PROBE_MSGS) as process:
         yield process
-
-
-def same(ours, theirs):
-    """Whether rosgate's JSON shows a message that has its bytes as lists and widened floats."""
-    if isinstance(theirs, dict):
-        return list(ours) == list(theirs) and all(same(ours[key], theirs[key]) for key in theirs)
-    if isinstance(theirs, list):
-        ours = list(base64.b64decode(ours)) if isinstance(ours, str) else ours
-        return len(ours) == len(theirs) and all(map(same, ours, theirs))
-    if theirs in ("NaN", "Infinity", "-Infinity"):
-        return ours is None
-    if isinstance(theirs, float) and isinstance(ours, float) and ours != theirs:
-        return float(np.float32(ours)) == theirs and float(str(np.float32(theirs))) == ours
-    return repr(ours) == repr(theirs)
 
 
 def test_recorded_hashes(driver):

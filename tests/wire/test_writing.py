@@ -12,6 +12,8 @@ both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
 
 
 def test_a_publish_arrives_or_says_why_not(rosgate, robot):
+    """RobotWebTools/rosbridge_suite#414: the bridge drops a wrong message without a word."""
+
     def publish(topic="/latched_in", **arguments):
         return rosgate.call("publish_message", topic=topic, **arguments)
 

@@ -6,7 +6,7 @@ import struct
 import pytest
 from support.actions import SUCCEEDED
 from support.model import LATCHED, QoS
-from support.probe import STRING, TF, TRIGGER, TWIST, image, transform
+from support.probe_values import STRING, TF, TRIGGER, TWIST, image, transform
 from support.rmw_zenoh import attachment
 from support.zenoh_peer import Peer, eventually
 
@@ -166,6 +166,20 @@ def test_a_publisher_without_token_or_attachment_is_heard(make_robot, start_rosg
         running = client.start("get_topic_snapshot", topic="/mcu", msg_type=STRING, timeout=30)
         peer.wait_subscribed(string_key(bot, "mcu"))
         peer.session.put(string_key(bot, "mcu"), bot.encode(STRING, {"data": "x"}))
+        assert running.result()["messages"] == [{"data": "x"}]
+
+
+@pytest.mark.parametrize("attachment", [b"", b"\xff" * 9, b"\xff" * 33, b"\xff" * 77])
+def test_a_foreign_attachment_does_not_end_the_reader(make_robot, start_rosgate, attachment):
+    """youtalk/conduit-support#4: a listed publisher that is not ROS aborted every viewer."""
+    bot = make_robot()
+    bot.node("/n")
+    key = string_key(bot, "phone")
+    with Peer(bot.front.port) as peer:
+        peer.endpoint("MP", key)
+        running = start_rosgate(*bot.flags).start("get_topic_snapshot", topic="/phone", timeout=30)
+        peer.wait_subscribed(key)
+        peer.session.put(key, bot.encode(STRING, {"data": "x"}), attachment=attachment)
         assert running.result()["messages"] == [{"data": "x"}]
 
 
@@ -408,6 +422,14 @@ def test_a_silent_bridged_service_points_to_cyclone(rosgate):
     """Only Fast DDS is recognised beforehand; other vendors' nodes may not answer either."""
     rosgate.call("list_topics")
     assert "Cyclone DDS" in rosgate.call("call_service", service="/never", timeout=0.5)["error"]
+
+
+@bridged
+def test_a_bridged_request_is_cdr(rosgate, standin):
+    """eclipse-zenoh/zenoh#1363: the bridge refuses JSON."""
+    added = rosgate.call("call_service", service="/add_two_ints", args={"a": 1, "b": 2})
+    assert added["values"] == {"sum": 3}
+    assert standin.front.writes[-1]["payload"] == b"\0\1\0\0" + struct.pack("<qq", 1, 2)
 
 
 @bridged

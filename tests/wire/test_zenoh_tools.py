@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import zenoh
 from support.client import BUILD
-from support.probe import STRING, TWIST, image
+from support.probe_values import STRING, TWIST, image
 from support.proxy import reserve_port
 from support.zenoh_peer import Peer, eventually
 

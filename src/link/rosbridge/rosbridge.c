@@ -16,8 +16,10 @@ static void bridge_info(ros_link *link, link_info *out)
                        .sends = FORMAT_JSON};
     out->caveats.large = "Large messages can also be lost before they reach rosbridge: read a "
                          "compressed or smaller topic.";
-    out->caveats.any = "rosbridge is also silent about a type that it cannot load or convert "
-                       "(bounded and wide strings, byte[]), and get_logs shows that too.";
+    out->caveats.any =
+        "rosbridge is also silent about a type that it cannot load or convert "
+        "(bounded and wide strings, byte[]), and get_logs shows that too. Or another "
+        "client of the bridge reads the topic as cbor-raw, which shuts the rest out.";
     text_copy(out->address, sizeof out->address, span_of(b->pool.address.shown));
 }
 
