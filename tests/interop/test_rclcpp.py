@@ -102,7 +102,8 @@ def test_its_goals(cpp, ros):
 def test_stop_robot_reaches_it(cpp, ros, start_rosgate):
     cpp.call("send_action_goal", **FIBONACCI, goal={"order": 500}, wait_for_result=False)
     ros.log.wait_event("goal_started", order=500)
-    start_rosgate(*ros.flags).call("stop_robot")
+    stop = start_rosgate(*ros.flags).call("stop_robot")
+    assert {"topic": "/cpp/cmd_vel", "outcome": "delivered"} in stop["zeroed"], stop.text
     ros.log.wait_event("goal_canceled", order=500)
     ros.log.wait_event("speed", x=0)
 

@@ -39,7 +39,8 @@ class Driver : public rclcpp::Node
         add_topics();
         add_service();
         add_action();
-        RCLCPP_WARN(get_logger(), "motor is hot");
+        kept.push_back(
+            create_wall_timer(500ms, [this] { RCLCPP_WARN(get_logger(), "motor is hot"); }));
     }
 
   private:
