@@ -70,6 +70,12 @@ static void zero_topic(void *context, size_t index)
     error err;
     target_query query = {NAME_TOPIC, entry->name, .to_write = true};
     status rc = robot_resolve(s->robot, &s->call, query, deadline, &t, &err);
+    /* rosapi's answer about this one topic can get lost, and then the list has to do. */
+    if (rc == OK && !t.type_name[0] && velocity_is_type(entry->type)) {
+        query.type_name = entry->type;
+        deadline = clock_now() + STEP_TIME;
+        rc = robot_resolve(s->robot, &s->call, query, deadline, &t, &err);
+    }
     if (!velocity_is_type(rc ? entry->type : t.type_name))
         return;
     if (rc == OK)

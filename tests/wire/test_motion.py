@@ -14,6 +14,7 @@ import pytest
 from support.base import TWIST, ZERO, Base, twist
 from support.client import BINARY, PATIENCE, environment, run
 from support.http_client import stateless
+from support.model import Service
 from support.rosbridge.spy import sent
 from support.zenoh_peer import eventually
 
@@ -599,3 +600,13 @@ def test_whatever_the_order_of_commands_the_last_word_is_a_zero(base, driver):
     assert moving and speeds[-1] == 0
     runs = [speed for speed, _ in itertools.groupby(speeds) if speed]
     assert len(runs) == len(set(runs))
+
+
+@pytest.mark.links("rosbridge-2.7")
+@pytest.mark.parametrize("leaf", ["topic_type", "topics_and_raw_types", "subscribers", "get_time"])
+def test_stop_robot_zeroes_a_topic_though_an_answer_of_rosapi_is_lost(base, driver, leaf):
+    """On DDS, a busy bridge does lose answers."""
+    [service] = base.bot.endpoints(Service, f"/rosapi/{leaf}")
+    service.handler = lambda _: None
+    driver.call("stop_robot")
+    base.wait_command(ZERO)
