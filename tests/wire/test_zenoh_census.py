@@ -133,6 +133,14 @@ def test_a_configured_id_is_used_by_one_session(network, start_rosgate, tmp_path
     check_following(client, peer, tokens)
 
 
+@pytest.mark.parametrize("attempt", range(4))
+def test_a_routers_last_free_session_is_enough(network, start_rosgate, attempt):
+    limits = {"unicast": {"max_sessions": 2}, "shared_memory": {"enabled": False}}
+    port = start_hop(network, transport=limits)
+    peer, tokens = start_node(network, port, "a", "b")
+    check_following(connect(start_rosgate, port), peer, tokens)
+
+
 def start_guarded_router(network, denied):
     rule = {"id": "r", "permission": "deny", "messages": [denied], "key_exprs": ["@ros2_lv/**"]}
     rules = {

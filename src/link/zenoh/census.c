@@ -181,7 +181,7 @@ static void run_census(task *t)
     connection *cn = t->connection;
     z_owned_session_t aside;
     bool opened = open_aside(cn, &aside);
-    bool whole = await_answers(all, 1) && /* the barrier of census_follow */
+    bool whole = await_answers(all, 1) && /* the barrier of census_start */
                  ((opened && list_aside(all, z_loan(aside))) || list_by_subscribing(all));
     if (!whole)
         connection_end(cn);
@@ -200,24 +200,18 @@ static void destroy_census(task *t)
     call_destroy(&((census *)t)->call);
 }
 
-task *census_start(connection *cn)
+bool census_start(connection *cn)
 {
     error ignored;
     census *all = calloc(1, sizeof *all);
     if (!all)
-        return NULL;
+        return false;
     call_init(&all->call, NULL, NULL);
     task_init(&all->task, cn, run_census, destroy_census);
-    if (task_post(&all->task, LANE_BULK, &ignored) == OK)
-        return &all->task;
+    bool started = subscribe(all, owner_tokens, true, on_change) &&
+                   subscribe(all, all_tokens, false, on_change) &&
+                   ask(all, z_loan(cn->session), BARRIER) &&
+                   task_post(&all->task, LANE_BULK, &ignored) == OK;
     task_release(all);
-    return NULL;
-}
-
-bool census_follow(task *t)
-{
-    census *all = (census *)t;
-    return subscribe(all, owner_tokens, true, on_change) &&
-           subscribe(all, all_tokens, false, on_change) &&
-           ask(all, z_loan(t->connection->session), BARRIER);
+    return started;
 }

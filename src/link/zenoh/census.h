@@ -6,8 +6,5 @@
 
 #include "link/zenoh/connection.h"
 
-/* Starts a census, ahead of the session. NULL on failure; else the caller releases the task. */
-task *census_start(connection *cn);
-
-/* Subscribes on the connection's session, which has now opened, and lets the census go on. */
-bool census_follow(task *census);
+/* Starts that, once the connection's session has opened. It goes on in the background. */
+bool census_start(connection *cn);

@@ -326,8 +326,7 @@ bool connection_end_with(connection *cn, const z_loaned_session_t *session,
     return z_declare_subscriber(session, out, z_loan(key), z_move(closure), &local) == Z_OK;
 }
 
-static status open_session(connection *cn, task *census, z_owned_subscriber_t *transport,
-                           error *err)
+static status open_session(connection *cn, z_owned_subscriber_t *transport, error *err)
 {
     z_owned_config_t config;
     status rc = zenoh_config_make(ZENOH_CLIENT, cn->endpoint, cn->config_file, &config, err);
@@ -336,7 +335,7 @@ static status open_session(connection *cn, task *census, z_owned_subscriber_t *t
     if (z_open(&cn->session, z_move(config), NULL) == Z_OK) {
         zenoh_id_text(z_info_zid(z_loan(cn->session)), cn->zid);
         cn->opened = clock_wall();
-        if (connection_end_with(cn, z_loan(cn->session), transport) && census_follow(census))
+        if (connection_end_with(cn, z_loan(cn->session), transport) && census_start(cn))
             return connection_check(cn, err);
     }
     return error_set(err, ERR_UNREACHABLE,
@@ -376,11 +375,8 @@ static void *run_session(void *argument)
     z_owned_subscriber_t transport;
     z_internal_null(&transport);
     error why;
-    task *census = census_start(cn);
-    if (census ? open_session(cn, census, &transport, &why) : error_memory(&why))
+    if (open_session(cn, &transport, &why))
         end_because(cn, &why);
-    if (census)
-        task_release(census);
     serve_lane(&cn->lanes[LANE_CONTROL]);
     /* Closing at once also keeps the library from reconnecting behind our back. */
     if (z_internal_check(cn->session))
