@@ -1,8 +1,5 @@
 #include "view/cloud.h"
 
-#include <endian.h>
-#include <math.h>
-
 enum { DATATYPE_FLOAT32 = 7, DATATYPE_FLOAT64 = 8 };
 
 static bool find_axis(cloud *c, value fields, size_t axis)
@@ -43,31 +40,6 @@ status cloud_open(value root, cloud *out, error *err)
                          out->width, height, size);
     out->count = out->width * height;
     return OK;
-}
-
-bool cloud_point(const cloud *c, size_t index, double point[3])
-{
-    const char *at = c->data.data + index * c->point_step;
-    if (c->row_step != c->width * c->point_step)
-        at += index / c->width * (c->row_step - c->width * c->point_step);
-    for (size_t axis = 0; axis < 3; axis++) {
-        union {
-            uint32_t four;
-            uint64_t eight;
-            float single;
-            double real;
-        } x;
-        if (c->is_double[axis]) {
-            memcpy(&x.eight, at + c->offsets[axis], 8);
-            x.eight = c->big_endian ? be64toh(x.eight) : le64toh(x.eight);
-            point[axis] = x.real;
-        } else {
-            memcpy(&x.four, at + c->offsets[axis], 4);
-            x.four = c->big_endian ? be32toh(x.four) : le32toh(x.four);
-            point[axis] = x.single;
-        }
-    }
-    return isfinite(point[0]) && isfinite(point[1]) && isfinite(point[2]);
 }
 
 void cloud_close(cloud *c)
