@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Eight bytes a step: Zenoh keys are long, and a flood hashes one for each sample. */
-static size_t hash_of(span key)
+uint64_t map_digest(span key)
 {
     uint64_t hash = key.size;
     for (size_t i = 0; i < key.size; i += 8) {
@@ -15,7 +15,12 @@ static size_t hash_of(span key)
         hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
         hash ^= hash >> 32;
     }
-    return (size_t)((hash * 0x9e3779b97f4a7c15U) >> 24);
+    return hash;
+}
+
+static size_t hash_of(span key)
+{
+    return (size_t)((map_digest(key) * 0x9e3779b97f4a7c15U) >> 24);
 }
 
 /* Where key's entry is linked, or would be. The table must have buckets. */

@@ -15,6 +15,9 @@ typedef struct map {
     size_t count, capacity;
 } map;
 
+/* A quick digest, to stand for a key that is too large to keep. It is no proof against intent. */
+uint64_t map_digest(span key);
+
 /* The value under key, or NULL. */
 void *map_get(const map *m, span key);
 

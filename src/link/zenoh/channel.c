@@ -47,9 +47,7 @@ struct channel {
 /* On a bridge, the history is repeated with new stamps each time that it starts to read. */
 static bool is_repeated_content(channel *ch, const sample *s)
 {
-    uint64_t digest[] = {s->message.bytes.size, 0xcbf29ce484222325}; /* FNV-1a */
-    for (size_t i = 0; i < s->message.bytes.size; i++)
-        digest[1] = (digest[1] ^ (uint8_t)s->message.bytes.data[i]) * 0x100000001b3;
+    uint64_t digest[] = {s->message.bytes.size, map_digest(s->message.bytes)};
     size_t before = ch->seen.count;
     return before < SENDERS_MAX && map_put(&ch->seen, (span){(char *)digest, sizeof digest}) &&
            ch->seen.count == before;
