@@ -13,7 +13,7 @@ import numpy as np
 from support.client import BINARY, Json
 from support.probe_values import scan
 
-from . import robots
+from . import floors, robots
 from .clients import Process, Reply, Shell, Stdio, connected_peers, peer_name, start_peer
 from .report import MIB, Run, duration, kilobytes, mebibytes, race, row, table
 
@@ -89,7 +89,7 @@ def replies(run: Run) -> None:
         run.stays_under("A VGA frame's reply", got["rosgate"].size, 100_000, kilobytes)
         costs = {}
         if pid := robot.pid:
-            bare = robots.bare_read(floor, "/camera/image_raw", compression="cbor")
+            bare = floors.Rosbridge(floor).next("/camera/image_raw", cbor=True)
             work: dict[str, Callable[[], object]] = {**frames, "floor": bare}
             costs = race({n: partial(bridge_cost, pid, c) for n, c in work.items()}, 3, 5, 5)
         for name, reply in got.items():
@@ -115,7 +115,7 @@ def wake_ups(process: Process) -> Counter[bool]:
 
 
 def rest(run: Run) -> None:
-    for link in ("rmw_zenoh", "rosbridge"):
+    for link in robots.STANDINS:
         with (
             robots.probe(run, link) as robot,
             Stdio(BINARY, *robot.flags).greet() as server,
@@ -123,12 +123,18 @@ def rest(run: Run) -> None:
         ):
             assert server.call("get_topic_snapshot", topic="/scan").json["received"]
             assert server.call("view_scene").json["layers"]
+            assert server.call("get_camera_image", topic="/camera/image_raw").json["picture"]
             time.sleep(1)  # The subscriptions end in the background.
             before = {process: wake_ups(process) for process in (server, floor)}
             time.sleep(REST)
             ours, bare = (wake_ups(process) - before[process] for process in before)
-            seen = (Shell(robot.flags).call("describe", name=n) for n in ("/scan", "/tf", "/odom"))
+            read = "/scan", "/scan_small", "/tf", "/tf_static", "/odom", "/camera/image_raw"
+            seen = (Shell(robot.flags).call("describe", name=name) for name in read)
             left = sum(len(reply.json["subscribers"]) for reply in seen)
-        shown = f"{left} subscriptions, {ours[True]} wake-ups, and {ours[False]} of Zenoh's"
+        if link == "ros2dds":  # What a bridge reads for its clients is not in the graph.
+            left, counted = 0, "subscriptions not shown"
+        else:
+            counted = f"{left} subscriptions"
+        shown = f"{counted}, {ours[True]} wake-ups, and {ours[False]} of Zenoh's"
         met = left == ours[True] == 0
         run.verdict(f"{REST:g} s at rest, {link}", shown, f"floor: {bare.total()}", "", "0, 0", met)

@@ -2,6 +2,9 @@
  * A bare Zenoh client of the router in argv[1]. Payloads and attachments are hex.
  *
  *   get KEY PAYLOAD ATTACHMENT            the seconds until the first reply
+ *   all KEY                               the seconds until the last
+ *   tokens KEY                            the same for a liveliness query
+ *   put KEY PAYLOAD ATTACHMENT            the seconds of a put, and of a round trip behind it
  *   next KEY                              the seconds from subscribing to a sample
  *   count KEY SECONDS                     the samples seen in each second
  *   flood KEY PAYLOAD ATTACHMENT SECONDS  answers 0, and puts as fast as it can
@@ -13,7 +16,7 @@
 #include <unistd.h>
 #include <zenoh.h>
 
-enum { BYTES_MAX = 256, PATIENCE_S = 10 };
+enum { BYTES_MAX = 64 << 10, PATIENCE_S = 10 };
 
 typedef struct bytes {
     uint8_t data[BYTES_MAX];
@@ -57,6 +60,17 @@ static void on_sample(z_loaned_sample_t *sample, void *context)
     arrive();
 }
 
+static void on_end(void *context)
+{
+    (void)context;
+    arrive();
+}
+
+static void skip_reply(z_loaned_reply_t *reply, void *context)
+{
+    (void)reply, (void)context;
+}
+
 static void await_arrival(void)
 {
     require(sem_timedwait(&arrived, &(struct timespec){time(NULL) + PATIENCE_S, 0}) == 0,
@@ -64,7 +78,7 @@ static void await_arrival(void)
 }
 
 static double get(const z_loaned_session_t *session, const z_loaned_keyexpr_t *key, bytes request,
-                  bytes attached)
+                  bytes attached, bool to_the_end)
 {
     z_owned_bytes_t payload, attachment;
     z_owned_closure_reply_t closure;
@@ -76,9 +90,33 @@ static double get(const z_loaned_session_t *session, const z_loaned_keyexpr_t *k
     options.consolidation = z_query_consolidation_none();
     options.accept_replies = ZC_REPLY_KEYEXPR_ANY;
     options.is_express = true;
-    z_closure(&closure, on_reply, NULL, NULL);
+    z_closure_reply(&closure, to_the_end ? skip_reply : on_reply, to_the_end ? on_end : NULL, NULL);
     require(z_get(session, key, "", z_move(closure), &options) == Z_OK, "ask");
     await_arrival();
+    return seconds_now() - start;
+}
+
+static double tokens(const z_loaned_session_t *session, const z_loaned_keyexpr_t *key)
+{
+    z_owned_closure_reply_t closure;
+    double start = seconds_now();
+    z_closure(&closure, skip_reply, on_end, NULL);
+    require(z_liveliness_get(session, key, z_move(closure), NULL) == Z_OK, "ask");
+    await_arrival();
+    return seconds_now() - start;
+}
+
+static double put(const z_loaned_session_t *session, const z_loaned_keyexpr_t *key, bytes message,
+                  bytes attached)
+{
+    z_owned_bytes_t payload, attachment;
+    z_put_options_t options;
+    double start = seconds_now();
+    z_put_options_default(&options);
+    options.attachment = attached.size ? copied(&attached, &attachment) : NULL;
+    options.is_express = true;
+    require(z_put(session, key, copied(&message, &payload), &options) == Z_OK, "put");
+    tokens(session, key); /* there are none, and the router says so */
     return seconds_now() - start;
 }
 
@@ -137,8 +175,13 @@ int main(int argc, char **argv)
         while (sem_trywait(&arrived) == 0)
             continue;
         seen = 0;
-        if (strcmp(words[0], "get") == 0)
-            answer(get(z_loan(session), z_loan(key), from_hex(words[2]), from_hex(words[3])));
+        bool all = strcmp(words[0], "all") == 0;
+        if (all || strcmp(words[0], "get") == 0)
+            answer(get(z_loan(session), z_loan(key), from_hex(words[2]), from_hex(words[3]), all));
+        else if (strcmp(words[0], "tokens") == 0)
+            answer(tokens(z_loan(session), z_loan(key)));
+        else if (strcmp(words[0], "put") == 0)
+            answer(put(z_loan(session), z_loan(key), from_hex(words[2]), from_hex(words[3])));
         else if (strcmp(words[0], "flood") == 0)
             flood(z_loan(session), z_loan(key), from_hex(words[2]), from_hex(words[3]),
                   strtod(words[4], NULL));

@@ -33,7 +33,7 @@ def pictures(run: Run) -> None:
             return partial(floor.ask, "get", f"{robot.key(topic)}/@adv/**")
 
         table("Raw frames", "Frame", "Reply", "floor", "One field", "Picture", "libjpeg-turbo")
-        for topic, (width, height) in robots.FRAMES.items():
+        for topic, (width, height, encoding) in robots.FRAMES.items():
             reply = server.call("get_camera_image", topic=topic)
             size = reply.json["picture"]["width"], reply.json["picture"]["height"]
             shown = inputs.picture(run.seed, width, height).resize(size, PIL.Image.Resampling.BOX)
@@ -46,7 +46,7 @@ def pictures(run: Run) -> None:
                 "jpeg": partial(jpeg.ask, run.folder / "pixels", *size),
             }
             times = race(runners, 1, turns=20)
-            title = f"{width} x {height}"
+            title = f"{width} x {height} {encoding}"
             row(title, kilobytes(reply.size), *map(duration, times.values()))
             ours = times["picture"] - times["field"]  # Both subscribe and receive in the same way.
             run.nears(f"A raw {title} frame, from arrival", ours, "libjpeg-turbo", times["jpeg"], 2)

@@ -78,9 +78,18 @@ def picture(seed: int, width: int, height: int) -> PIL.Image.Image:
     return PIL.Image.fromarray((smooth + grain).clip(0, 255).astype("uint8"))
 
 
-def image(seed: int, width: int, height: int) -> Message:
-    size = {"width": width, "height": height, "step": 3 * width}
-    return {"encoding": "rgb8", "data": picture(seed, width, height).tobytes(), **size}
+def image(seed: int, width: int, height: int, encoding: str) -> Message:
+    shown = picture(seed, width, height)
+    pixels = np.asarray(shown.convert("YCbCr" if encoding == "yuyv" else "RGB"))
+    y, x = np.indices((height, width))
+    if encoding == "yuyv":
+        pixels = np.dstack([pixels[..., 0], pixels[y, x, 1 + x % 2]])
+    elif encoding == "bayer_rggb8":
+        pixels = pixels[y, x, x % 2 + y % 2]
+    elif encoding == "16UC1":
+        pixels = pixels[..., 0].astype("<u2") * 20
+    size = {"width": width, "height": height, "step": pixels.nbytes // height}
+    return {"encoding": encoding, "data": pixels.tobytes(), **size}
 
 
 def floor_plan(rng: Random, side: int) -> Message:

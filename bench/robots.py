@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, NoReturn
 
 import numpy as np
-from support.client import BUILD, REPO, Json
+import zenoh
+from support.actions import CANCELED, SUCCEEDED, Goal
+from support.client import BUILD, REPO
+from support.interfaces import Message
 from support.model import LATCHED
 from support.proxy import HOST
 from support.standin import StandIn
@@ -18,10 +22,22 @@ from support.zenoh_front import open_client
 
 from . import inputs
 from .clients import Process, Shell
-from .report import Measure, Run
+from .report import Run
 
 STANDINS = {"rmw_zenoh": "rmw_zenoh", "rosbridge": "rosbridge-2.7", "ros2dds": "ros2dds"}
-FRAMES = {"/vga": (640, 480), "/full_hd": (1920, 1080)}
+FIBONACCI = "example_interfaces/action/Fibonacci"
+GET_PLAN = """geometry_msgs/PoseStamped start
+geometry_msgs/PoseStamped goal
+float32 tolerance
+---
+Path plan"""
+FRAMES = {
+    "/vga": (640, 480, "rgb8"),
+    "/full_hd": (1920, 1080, "rgb8"),
+    "/webcam": (1920, 1080, "yuyv"),
+    "/mosaic": (1920, 1080, "bayer_rggb8"),
+    "/depth": (1280, 720, "16UC1"),
+}
 
 
 @dataclass
@@ -47,18 +63,6 @@ class Robot:
             token = next(r.ok for r in session.liveliness().get(pattern) if r.ok)
             chunks = str(token.key_expr).split("/")
         return f"{chunks[1]}{name}/{chunks[10]}/{chunks[11]}"
-
-
-def bare_call(floor: Process, service: str, args: Json) -> Measure:
-    call = {"op": "call_service", "service": service, "args": args}
-    return partial(floor.ask, json.dumps(call), "service_response")
-
-
-def bare_read(floor: Process, topic: str, **options: str) -> Measure:
-    hello, farewell = ({"op": op, "topic": topic} for op in ("subscribe", "unsubscribe"))
-    return partial(
-        floor.ask, json.dumps(hello | options), topic.split("/")[-1], json.dumps(farewell)
-    )
 
 
 @contextlib.contextmanager
@@ -105,12 +109,50 @@ def add_large(bot: StandIn, seed: int) -> None:
     node.publisher("/flood", "std_msgs/msg/Int64")
     node.subscriber("/plan_in", "nav_msgs/msg/Path")
     plan = {"plan": inputs.path(rng, 500)}
-    request = "geometry_msgs/PoseStamped start\ngeometry_msgs/PoseStamped goal\nfloat32 tolerance"
-    bot.define("nav_msgs/srv/GetPlan", f"{request}\n---\nPath plan")
+    bot.define("nav_msgs/srv/GetPlan", GET_PLAN)
     node.service("/get_plan", "nav_msgs/srv/GetPlan", lambda _: plan)
     for i in range(500):
         node.parameter(f"gains.joint_{i}", float(rng.normal()))
+    for i in range(1000):
+        node.log("warn", f"wheel {i % 4} slipped by {rng.normal():.3f} m")
+    add_actions(bot)
     add_crowd(bot, 500)
+    if "rosbridge" not in bot.link:
+        add_raw_keys(bot, seed)
+
+
+def add_actions(bot: StandIn) -> None:
+    """A goal's order is the length of its result. With none, it runs until it is cancelled."""
+
+    async def execute(goal: Goal) -> tuple[int, Message]:
+        if order := goal.request["order"]:
+            return SUCCEEDED, {"sequence": np.arange(order)}
+        await goal.sleep(5)
+        return CANCELED, {}
+
+    node = bot.node("/actions", bare=True)
+    actions = [node.action(f"/job_{i}", FIBONACCI, execute) for i in range(50)]
+    for _ in range(100):
+        actions[1].send_goal({"order": 1})
+
+
+def add_raw_keys(bot: Any, seed: int) -> None:
+    value = np.random.default_rng(seed).bytes(50_000).hex()
+
+    def answer(query: zenoh.Query) -> None:
+        with query:
+            for i in range(200):
+                query.reply(f"bench/store/{i}", value[:500])
+
+    def stream() -> NoReturn:
+        with bot.front.session.declare_publisher("bench/stream") as publisher:
+            while True:
+                if publisher.matching_status.matching:
+                    publisher.put(value)
+                time.sleep(0.005)
+
+    bot.front.keep(bot, bot.front.session.declare_queryable("bench/store/**", answer))
+    threading.Thread(target=stream, daemon=True).start()
 
 
 def add_crowd(bot: StandIn, topics: int) -> None:
@@ -123,7 +165,8 @@ def add_crowd(bot: StandIn, topics: int) -> None:
 
 def serve(link: str, kind: str, seed: str) -> None:
     """`kind` is probe, sights, large or a number of topics. Ends when its input does."""
-    bot = StandIn(STANDINS[link], probe=kind == "probe")
+    roomy = {"max_message_size": 32 << 20} if (link, kind) == ("rosbridge", "large") else {}
+    bot = StandIn(STANDINS[link], probe=kind == "probe", **roomy)
     if kind == "large":
         add_large(bot, int(seed))
     elif kind == "sights":
