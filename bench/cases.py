@@ -163,12 +163,12 @@ def small_cases(rng: inputs.Random, helper: Stdio) -> Iterator[Case]:
     yield window("get_tf_tree, for 0.3 s", "base_link", timeout=0.3)
     frames = {"target_frame": "odom", "source_frame": "laser"}
     yield Case("lookup_transform, TF at 10 Hz", "1.45", frames, live("/tf"))
-    yield Case("view_scene", "nearest_obstacle", {}, live("/tf"))
+    yield Case("view_scene, a scan at 5 Hz", "nearest_obstacle", {}, live("/scan_small"))
     yield window("diagnose, for 0.5 s", "findings", duration=0.5)
-    yield send_goal("send_action_goal", "/fibonacci", 1)
-    yield from follow_goals("", "/fibonacci", helper, 10)
     command = {"linear": {"x": float(rng.uniform(0, 0.1))}}  # The floor sends only zeros.
     yield publish("publish_message", "/cmd_vel", "geometry_msgs/msg/Twist", command, {}, 30)
+    yield send_goal("send_action_goal", "/fibonacci", 1)
+    yield from follow_goals("", "/fibonacci", helper, 10)
     yield window("stop_robot, never at rest", "zeroed")
     yield Case("zenoh_info", "session_zid", {}, raw("all", "@/*/router"))
     yield window("zenoh_list_keys, for 1 s", "scan", duration_secs=1)
