@@ -58,7 +58,7 @@ typedef struct subscription subscription;
 /* Who else is on a topic, without rosgate and its bridge. -1 where the link cannot tell. */
 typedef struct audience {
     int subscribers, publishers;
-    uint64_t last_joined; /* grows on one connection as subscribers join; 0 if it cannot tell */
+    uint64_t last_joined;         /* grows on one connection as subscribers join; 0 with none */
     char publisher[ROS_NAME_MAX]; /* the node of one of those publishers, or "" */
     char warning[512];            /* what a bridge said in a `status` frame, or "" */
 } audience;
@@ -124,6 +124,7 @@ typedef struct link_info {
     bool shows_end_types;  /* each end has its own type, hash and QoS */
     bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
     bool prompt_history;   /* latched messages have been delivered when subscribe returns */
+    bool shows_joining;    /* audience.last_joined is set */
     bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
     bool strips_namespace; /* its names are already relative to settings.ros_namespace */
     struct {

@@ -214,6 +214,11 @@ void motion_heard_by(turn *t, const audience *who)
     pthread_mutex_unlock(&w->lock);
 }
 
+void motion_stalled(turn *t)
+{
+    zero_watch(t->lane);
+}
+
 void motion_delivered(turn *t)
 {
     lane *l = t->lane;

@@ -36,6 +36,10 @@ status motion_send(turn *t, call *c, outgoing *o, nanos hold, nanos end, nanos d
 /* Notes who heard the turn's command, so that after a lost link its zero waits for as many. */
 void motion_heard_by(turn *t, const audience *who);
 
+/* Notes that the link stalled under the turn's command, which a subscriber may not have survived.
+ */
+void motion_stalled(turn *t);
+
 /* Notes a round trip after the turn's message: if that was a zero, none is owed any more. */
 void motion_delivered(turn *t);
 

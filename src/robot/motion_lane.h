@@ -25,11 +25,8 @@ struct lane {
     int subscribers;  /* as last counted beside a command; 0 if they never were */
     uint64_t version; /* grows with each change to the debt */
     error failure;    /* of the last attempt */
-    /* After an outage, once the zero was delivered: */
-    bool watched;
+    bool watched;     /* for subscribers that rejoin, until watch_ends */
     nanos watch_ends;
-    nanos paid_connection;
-    uint64_t paid_joined; /* audience.last_joined at that time */
 };
 
 static inline writes *lane_writes(const lane *l)
@@ -51,6 +48,9 @@ void lane_end_sending(lane *l);
  * the lane has, and *covered tells whether the command names all the joints of that one.
  */
 status zero_prepare(lane *l, call *c, value command, bool owed, bool *covered, error *err);
+
+/* After an outage: owes the zero again to each subscriber that joins soon. Not under the lock. */
+void zero_watch(lane *l);
 
 /* Starts the keeper, unless it runs. Not under the lock; `sending` or `owed` keeps it running. */
 status zero_start_keeper(lane *l, error *err);

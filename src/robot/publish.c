@@ -202,6 +202,8 @@ status robot_publish(robot *r, call *c, const publish_request *request, publish_
         limit = clock_now() + LOOKUP_TIME;
     rc = w.detail ? stream_run(&place, c, &o, &plan, limit, report, err)
                   : send_once(&place, c, &o, limit, report, err);
+    if (report->guarded && !w.detail && clock_now() > limit - LOOKUP_TIME + STALL_TIME)
+        motion_stalled(&place);
     report->sent = place.sent;
     report->stamped = o.timed;
     robot_time_now(r, &report->time);

@@ -6,6 +6,8 @@
 /* How often a zero or a cancel that is owed is tried again, and how long one try may take. */
 #define RETRY_TIME (100 * MILLISECOND)
 #define ATTEMPT_TIME (2 * SECOND)
+/* A write that took this long may have met a frozen link, though it got through. */
+#define STALL_TIME (500 * MILLISECOND)
 /*
  * How long we keep trying for a node that is missing after the link came back. An rmw_zenoh node
  * can hang for 60 s after its router froze.

@@ -54,7 +54,6 @@ typedef struct attempts {
     nanos back_since; /* when the link first answered */
     int seen;         /* the subscribers that are back */
     int served;       /* those that were back when the last zero left */
-    uint64_t last_joined;
 } attempts;
 
 /*
@@ -72,7 +71,6 @@ static status prove_zero(lane *l, attempts *a, nanos deadline, error *err)
     status rc = link->ops->audience(link, c, &l->topic, deadline, &who, err);
     if (rc)
         return rc;
-    a->last_joined = who.last_joined;
     if (!a->back_since)
         a->back_since = clock_now();
     bool hopeless = clock_now() - a->back_since > REDISCOVERY_TIME;
@@ -140,14 +138,20 @@ static void watch_for_rejoining(void *context)
     writes *w = lane_writes(l);
     ros_link *link = l->robot->link;
     error err;
-    bool watched = true;
-    while (watched && call_wait_until(&w->background, clock_now() + WATCH_PERIOD, &err) == OK) {
+    nanos known_connection = 0;
+    uint64_t known = 0;
+    for (bool watched = true; watched;) {
         audience who = {0};
         nanos deadline = clock_now() + ATTEMPT_TIME;
         status rc = link->ops->audience(link, &w->background, &l->topic, deadline, &who, &err);
         nanos connection = connection_stamp(l->robot);
+        bool joined =
+            known_connection && (connection != known_connection || who.last_joined > known);
+        if (rc == OK) {
+            known_connection = connection;
+            known = who.last_joined;
+        }
         pthread_mutex_lock(&w->lock);
-        bool joined = connection != l->paid_connection || who.last_joined > l->paid_joined;
         bool owe = rc == OK && who.last_joined && joined && !l->owed;
         if (owe) {
             l->connection = 0; /* so that it is proven as on a new one */
@@ -157,22 +161,20 @@ static void watch_for_rejoining(void *context)
         pthread_mutex_unlock(&w->lock);
         if (owe)
             zero_start_keeper(l, &err);
+        watched =
+            watched && call_wait_until(&w->background, clock_now() + WATCH_PERIOD, &err) == OK;
     }
 }
 
-/* Follows a zero that was proven after an outage. Called without the lock. */
-static void start_watching(lane *l, const attempts *a)
+void zero_watch(lane *l)
 {
     writes *w = lane_writes(l);
+    link_info link;
     error unwatched;
-    nanos connection = connection_stamp(l->robot);
+    robot_get_link_info(l->robot, &link);
     pthread_mutex_lock(&w->lock);
-    l->paid_connection = connection;
-    l->paid_joined = a->last_joined;
-    bool outage = a->interrupted || a->connection;
-    bool start = outage && l->moved && !l->watched;
-    if (outage)
-        l->watch_ends = clock_now() + REDISCOVERY_TIME;
+    bool start = link.shows_joining && l->moved && !l->watched;
+    l->watch_ends = clock_now() + REDISCOVERY_TIME;
     l->watched |= start;
     pthread_mutex_unlock(&w->lock);
     if (start)
@@ -201,8 +203,9 @@ static void keep(void *context)
         l->sending = true;
         pthread_mutex_unlock(&w->lock);
         status rc = pay(l, &a, &err);
-        if (rc == OK && a.last_joined)
-            start_watching(l, &a);
+        bool reconnected = a.connection && a.connection != connection_stamp(l->robot);
+        if (rc == OK && (a.interrupted || reconnected || clock_now() - now > STALL_TIME))
+            zero_watch(l);
         pthread_mutex_lock(&w->lock);
         if (a.version != l->version)
             continue;

@@ -137,7 +137,13 @@ class Rounds:
         answer = self.client.call(tool, **arguments)
         failed = answer.is_error or answer.get("timed_out")
         assert not failed, f"round {self.number}: {tool}: {answer.text}"
-        eventually(self.is_at_rest)
+        try:
+            eventually(self.is_at_rest)
+        except AssertionError:
+            last = [(e["time"] - self.fault_time, e["msg"]) for e in self.log.find("received")[-4:]]
+            raise AssertionError(
+                f"round {self.number} left no zero; from the fault: {last}"
+            ) from None
 
     def run(self, victim: Victim, count: int) -> None:
         chance = random.Random(1)

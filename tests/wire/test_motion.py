@@ -314,13 +314,18 @@ def test_a_subscriber_that_gave_up_on_a_frozen_link_still_gets_its_zero(base, dr
 
 
 @one_link
-def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(base, driver):
+@pytest.mark.parametrize("outage", ["cut", "short freeze"])
+def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(base, driver, outage):
     """A real rmw_zenoh node can hang for 60 s after an outage, and drop what came meanwhile."""
     call, _ = start_driving(driver, base)
-    base.bot.stop()
-    assert call.result()["connection_lost"]
-    base.bot.start()
-    base.wait_command(ZERO, count=2)
+    base.bot.stop() if outage == "cut" else base.bot.freeze()
+    assert call.result().is_error
+    if outage == "cut":
+        base.bot.start()
+    else:
+        driver.call("get_topic_snapshot", topic="/odom", timeout=1)
+        base.bot.thaw()
+    base.wait_command(ZERO, count=2 if outage == "cut" else 1)
     driver.call("get_topic_snapshot", topic="/odom", count=8)
     base.subscriber.remove()
     late = []

@@ -64,6 +64,7 @@ static void op_info(ros_link *link, link_info *out)
                        .qos_can_block = s.flavour == FLAVOUR_BRIDGE,
                        .strips_namespace = s.flavour == FLAVOUR_BRIDGE,
                        .prompt_history = s.known && s.flavour == FLAVOUR_RMW,
+                       .shows_joining = s.known && s.flavour == FLAVOUR_RMW,
                        .shows_goal_ids = true};
     if (s.known)
         out->flavour = s.flavour == FLAVOUR_RMW ? "rmw_zenoh" : "ros2dds";
