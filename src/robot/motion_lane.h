@@ -27,6 +27,7 @@ struct lane {
     error failure;    /* of the last attempt */
     bool watched;     /* for subscribers that rejoin, until watch_ends */
     nanos watch_ends;
+    nanos repeat_due; /* of one more zero, for a node that hung; 0 if none is to come */
 };
 
 static inline writes *lane_writes(const lane *l)

@@ -5,6 +5,8 @@
 #include "robot/velocity.h"
 
 #define WATCH_PERIOD (500 * MILLISECOND)
+/* Just over the wait_before_close of rmw_zenoh's stock configuration. */
+#define HANG_TIME (65 * SECOND)
 
 nanos connection_stamp(robot *r)
 {
@@ -128,9 +130,20 @@ static status pay(lane *l, attempts *a, error *err)
     return rc;
 }
 
+/* Whether a node that hung at an outage has had its time. Under the lock. */
+static bool take_repeat(lane *l)
+{
+    nanos now = clock_now(), latest = l->watch_ends - REDISCOVERY_TIME + HANG_TIME;
+    if (!l->repeat_due || now < l->repeat_due)
+        return false;
+    l->repeat_due = latest > now ? latest : 0;
+    return true;
+}
+
 /*
  * After a frozen router, an rmw_zenoh node can hang for a minute while it stays listed. It then
- * drops what it was sent, and joins anew. So a subscriber that joins is owed the zero again.
+ * drops what it was sent, and joins anew. So a subscriber that joins is owed the zero again. A
+ * quick rejoining may not show, so one more zero follows the longest hang regardless.
  */
 static void watch_for_rejoining(void *context)
 {
@@ -152,7 +165,7 @@ static void watch_for_rejoining(void *context)
             known = who.last_joined;
         }
         pthread_mutex_lock(&w->lock);
-        bool owe = rc == OK && who.last_joined && joined && !l->owed;
+        bool owe = (take_repeat(l) || (rc == OK && who.last_joined && joined)) && !l->owed;
         if (owe) {
             l->connection = 0; /* so that it is proven as on a new one */
             zero_owe(l, clock_now());
@@ -175,6 +188,8 @@ void zero_watch(lane *l)
     pthread_mutex_lock(&w->lock);
     bool start = link.shows_joining && l->moved && !l->watched;
     l->watch_ends = clock_now() + REDISCOVERY_TIME;
+    if (link.shows_joining && l->moved && !l->repeat_due)
+        l->repeat_due = clock_now() + HANG_TIME;
     l->watched |= start;
     pthread_mutex_unlock(&w->lock);
     if (start)

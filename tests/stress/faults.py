@@ -138,7 +138,7 @@ class Rounds:
         failed = answer.is_error or answer.get("timed_out")
         assert not failed, f"round {self.number}: {tool}: {answer.text}"
         try:
-            eventually(self.is_at_rest)
+            eventually(self.is_at_rest, 100)  # A real node can hang for a minute.
         except AssertionError:
             last = [(e["time"] - self.fault_time, e["msg"]) for e in self.log.find("received")[-4:]]
             raise AssertionError(

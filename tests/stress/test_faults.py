@@ -124,7 +124,8 @@ def test_faults_that_freeze_each_step_of_a_call_cost_one_wait(make_robot, connec
             client.close()
     tool = max(worst, key=worst.get)
     measured(f"the latest call, {tool}, ended {worst[tool] * 1000:.0f} ms after its limit")
-    assert worst[tool] < GRACE, worst
+    # A second wait would add seconds. Two dozen processes that end at once add more than GRACE.
+    assert worst[tool] < 1, worst
 
 
 def start_router(port):

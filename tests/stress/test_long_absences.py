@@ -39,3 +39,22 @@ def test_faults_that_keep_a_base_away_for_a_minute(make_robot, start_client, ful
     time.sleep(65)
     base.node.subscriber("/cmd_vel", TWIST)
     base.wait_command(ZERO)
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_faults_that_hang_a_base_unseen_are_followed_by_one_more_zero(
+    make_robot, start_client, full
+):
+    """Such a node stays listed, drops what it is sent, and can rejoin too quickly to be seen."""
+    if not full:
+        pytest.skip("waits for 65 s; make stress runs it")
+    base = Base(make_robot())
+    client = start_client(*base.bot.flags)
+    call = client.start("publish_message", topic="/cmd_vel", message=twist(0.5), duration=30)
+    base.wait_command(twist(0.5))
+    base.bot.freeze()
+    assert call.result().is_error
+    time.sleep(3)
+    base.bot.thaw()
+    recovered = time.monotonic() + 61
+    base.bot.wait_event("received", lambda e: e["time"] > recovered, timeout=80, msg=ZERO)
