@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 import zenoh
 from support.actions import CANCELED, SUCCEEDED, Goal
-from support.client import BUILD, REPO
+from support.client import BUILD, REPO, Json
 from support.interfaces import Message
 from support.model import LATCHED
 from support.proxy import HOST
@@ -165,7 +165,7 @@ def add_crowd(bot: StandIn, topics: int) -> None:
 
 def serve(link: str, kind: str, seed: str) -> None:
     """`kind` is probe, sights, large or a number of topics. Ends when its input does."""
-    roomy = {"max_message_size": 32 << 20} if (link, kind) == ("rosbridge", "large") else {}
+    roomy: Json = {"max_message_size": 32 << 20} if (link, kind) == ("rosbridge", "large") else {}
     bot = StandIn(STANDINS[link], probe=kind == "probe", **roomy)
     if kind == "large":
         add_large(bot, int(seed))

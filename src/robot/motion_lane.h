@@ -1,4 +1,4 @@
-/* What motion.c and zeros.c share. */
+/* What motion.c, zeros.c and zero_watch.c share. */
 #pragma once
 
 #include "robot/internal.h"

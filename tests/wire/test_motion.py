@@ -335,6 +335,21 @@ def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(bas
     assert late in ([ZERO], [ZERO] * 2)
 
 
+@pytest.mark.links("rmw_zenoh")
+def test_a_late_zero_does_not_cut_in_on_whoever_drives_by_then(base, driver):
+    call, _ = start_driving(driver, base)
+    base.bot.stop()
+    assert call.result().is_error
+    base.bot.start()
+    base.wait_command(ZERO, count=2)
+    base.bot.node("/teleop").publisher("/cmd_vel", TWIST, GO, hz=20)
+    driver.call("get_topic_snapshot", topic="/odom", count=30)
+    late = []
+    base.bot.node("/echo").subscriber("/cmd_vel", TWIST, late.append)
+    eventually(lambda: len(late) > 50)
+    assert ZERO not in late
+
+
 @both_kinds
 @pytest.mark.parametrize("timed", [{}, {"duration": 30}], ids=["once", "timed"])
 def test_a_recorder_that_returns_first_does_not_use_up_the_zero(base, start_rosgate, timed):
