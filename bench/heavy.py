@@ -21,6 +21,10 @@ def seconds_of(server: Stdio, tool: str, /, **arguments: object) -> float:
     return reply.seconds
 
 
+def difference(whole: Measure, part: Measure) -> float:
+    return whole() - part()
+
+
 def pictures(run: Run) -> None:
     with (
         robots.standin(run, "rmw_zenoh", "sights") as robot,
@@ -32,24 +36,26 @@ def pictures(run: Run) -> None:
         def receive(topic: str) -> Measure:
             return partial(floor.ask, "get", f"{robot.key(topic)}/@adv/**")
 
-        table("Raw frames", "Frame", "Reply", "floor", "One field", "Picture", "libjpeg-turbo")
+        table("Raw frames", "Frame", "Reply", "floor", "Picture", "From arrival", "libjpeg-turbo")
         for topic, (width, height, encoding) in robots.FRAMES.items():
             reply = server.call("get_camera_image", topic=topic)
             size = reply.json["picture"]["width"], reply.json["picture"]["height"]
             shown = inputs.picture(run.seed, width, height).resize(size, PIL.Image.Resampling.BOX)
             (run.folder / "pixels").write_bytes(shown.tobytes())
             field = partial(seconds_of, server, "get_topic_snapshot", topic=topic, fields=["step"])
+            picture = partial(seconds_of, server, "get_camera_image", topic=topic)
             runners: dict[str, Measure] = {
                 "floor": receive(topic),
-                "field": field,
-                "picture": partial(seconds_of, server, "get_camera_image", topic=topic),
+                "picture": picture,
+                # Both subscribe and receive in the same way.
+                "ours": partial(difference, picture, field),
                 "jpeg": partial(jpeg.ask, run.folder / "pixels", *size),
             }
-            times = race(runners, 1, turns=20)
+            times = race(runners, 2, turns=20)
             title = f"{width} x {height} {encoding}"
             row(title, kilobytes(reply.size), *map(duration, times.values()))
-            ours = times["picture"] - times["field"]  # Both subscribe and receive in the same way.
-            run.nears(f"A raw {title} frame, from arrival", ours, "libjpeg-turbo", times["jpeg"], 2)
+            work = f"A raw {title} frame, from arrival"
+            run.nears(work, times["ours"], "libjpeg-turbo", times["jpeg"], 2)
 
         grid, cloud = receive("/map"), receive("/cloud")
         scene = partial(seconds_of, server, "view_scene", topics=["/map", "/cloud"], radius=100)
