@@ -131,10 +131,9 @@ status gate_admit(robot *r, call *c, const write_request *w, nanos *deadline, er
         if (deadline && *deadline != NEVER)
             *deadline += clock_now() - asked;
     }
-    if (rc)
-        return rc;
-    writes_yield_to_overdue(&r->writes, c);
-    return let_through(s, r, c, w, err);
+    if (rc == OK)
+        rc = writes_yield_to_overdue(&r->writes, c, deadline ? *deadline : NEVER, err);
+    return rc ? rc : let_through(s, r, c, w, err);
 }
 
 static bool same_endpoint(const char *configured, const char *given)

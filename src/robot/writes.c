@@ -85,12 +85,18 @@ void writes_set_overdue(writes *w, bool *counted, bool overdue)
     pthread_mutex_unlock(&w->lock);
 }
 
-void writes_yield_to_overdue(writes *w, call *c)
+status writes_yield_to_overdue(writes *w, call *c, nanos deadline, error *err)
 {
-    error ignored;
-    nanos deadline = clock_now() + SECOND;
+    status rc = OK;
+    nanos until = clock_earlier(clock_now() + SECOND, deadline);
     pthread_mutex_lock(&w->lock);
-    while (w->overdue && call_wait(c, &w->changed, &w->lock, deadline, &ignored) == OK)
-        continue;
+    while (w->overdue && rc == OK)
+        rc = call_wait(c, &w->changed, &w->lock, until, err);
     pthread_mutex_unlock(&w->lock);
+    if (rc != ERR_TIMEOUT || until < deadline)
+        return OK;
+    return error_set(
+        err, ERR_TIMEOUT,
+        "nothing was sent in time: the link has failed, and a zero or a cancel must go "
+        "first. Check the link, and try again");
 }

@@ -45,8 +45,11 @@ status writes_check_ticket(const writes *w, ticket mine, error *err);
 /* Keeps `overdue` in step with one debt, whose state is *counted. Not under w->lock. */
 void writes_set_overdue(writes *w, bool *counted, bool overdue);
 
-/* Lets what is overdue go first, now that the link is back. Gives up after a second. */
-void writes_yield_to_overdue(writes *w, call *c);
+/*
+ * Lets what is overdue go first, now that the link is back. Gives up after a second, and fails with
+ * ERR_TIMEOUT if the write's own deadline comes sooner.
+ */
+status writes_yield_to_overdue(writes *w, call *c, nanos deadline, error *err);
 
 /* Whether the connection is at fault, rather than the write. */
 static inline bool link_failed(status rc)

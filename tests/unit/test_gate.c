@@ -173,6 +173,25 @@ static void test_a_leased_goal_ends_only_once_nobody_waits_on_it(void **state)
     fleet_free(f);
 }
 
+static void test_a_write_that_runs_out_of_time_behind_an_owed_zero_is_not_sent(void **state)
+{
+    (void)state;
+    writes w = {0};
+    call c;
+    error err;
+    bool counted = false;
+    writes_init(&w);
+    call_init(&c, NULL, NULL);
+    writes_set_overdue(&w, &counted, true);
+    assert_int_equal(writes_yield_to_overdue(&w, &c, clock_now() + MILLISECOND, &err), ERR_TIMEOUT);
+    assert_non_null(strstr(err.text, "nothing was sent"));
+    assert_int_equal(writes_yield_to_overdue(&w, &c, NEVER, &err), OK);
+    writes_set_overdue(&w, &counted, false);
+    assert_int_equal(writes_yield_to_overdue(&w, &c, clock_now(), &err), OK);
+    call_destroy(&c);
+    writes_destroy(&w);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +201,7 @@ int main(void)
         cmocka_unit_test(test_odometry_is_never_another_robots),
         cmocka_unit_test(test_travel_follows_the_path_and_ignores_jitter),
         cmocka_unit_test(test_a_leased_goal_ends_only_once_nobody_waits_on_it),
+        cmocka_unit_test(test_a_write_that_runs_out_of_time_behind_an_owed_zero_is_not_sent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
