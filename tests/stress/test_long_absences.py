@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from support.base import TWIST, ZERO, Base, twist
+from support.base import TWIST, ZERO, Base, start_driving
 from support.http_client import HttpServer, stateless
 
 
@@ -30,8 +30,7 @@ def test_faults_that_keep_a_base_away_for_a_minute(make_robot, start_client, ful
         pytest.skip("waits for 65 s; make stress runs it")
     base = Base(make_robot())
     client = start_client(*base.bot.flags)
-    call = client.start("publish_message", topic="/cmd_vel", message=twist(0.5), duration=30)
-    base.wait_command(twist(0.5))
+    call, _ = start_driving(client, base)
     base.bot.stop()
     assert call.result()["connection_lost"]
     base.subscriber.remove()
@@ -50,8 +49,7 @@ def test_faults_that_hang_a_base_unseen_are_followed_by_one_more_zero(
         pytest.skip("waits for 65 s; make stress runs it")
     base = Base(make_robot())
     client = start_client(*base.bot.flags)
-    call = client.start("publish_message", topic="/cmd_vel", message=twist(0.5), duration=30)
-    base.wait_command(twist(0.5))
+    call, _ = start_driving(client, base)
     base.bot.freeze()
     assert call.result().is_error
     time.sleep(3)

@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from .actions import CANCELED, Action, Goal
+from .client import Call, Rosgate
 from .events import Event
 from .interfaces import Message
 from .standin import StandIn
@@ -20,6 +21,7 @@ def twist(forward: float = 0, turn: float = 0) -> Message:
 
 
 ZERO = twist()
+GO = twist(0.5)
 
 
 class Base:
@@ -80,3 +82,12 @@ class Base:
 
     def _wheel(self, _: int) -> Message:
         return {"header": {"stamp": "now"}, "name": ["wheel"], "position": [self.x * 10]}
+
+
+def start_driving(
+    client: Rosgate, base: Base, message: Message = GO, **arguments: object
+) -> tuple[Call, Event]:
+    """A long stream of commands, of which the base has had two."""
+    arguments = {"duration": 40, "rate_hz": 25, **arguments}
+    call = client.start("publish_message", topic="/cmd_vel", message=message, **arguments)
+    return call, base.wait_command(message, count=2)

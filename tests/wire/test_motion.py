@@ -11,14 +11,13 @@ import time
 from functools import partial
 
 import pytest
-from support.base import TWIST, ZERO, Base, twist
+from support.base import GO, TWIST, ZERO, Base, start_driving, twist
 from support.client import BINARY, PATIENCE, environment, run
 from support.http_client import stateless
 from support.model import Service
 from support.rosbridge.spy import sent
 from support.zenoh_peer import eventually
 
-GO = twist(0.5)
 STAMPED = "geometry_msgs/msg/TwistStamped"
 one_link = pytest.mark.links("rmw_zenoh")
 both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
@@ -26,12 +25,6 @@ both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
 
 def drive(client, message=GO, **arguments):
     return client.call("publish_message", topic="/cmd_vel", message=message, **arguments)
-
-
-def start_driving(client, base, message=GO, **arguments):
-    arguments = {"duration": 40, "rate_hz": 25, **arguments}
-    call = client.start("publish_message", topic="/cmd_vel", message=message, **arguments)
-    return call, base.wait_command(message, count=2)
 
 
 def seconds(stamp):
@@ -264,116 +257,6 @@ def test_a_newer_command_replaces_a_stream_without_interleaving(base, driver):
     base.wait_command(ZERO)
     sent = first.result()["messages_sent"], second["messages_sent"]
     assert base.commands == [GO] * sent[0] + [twist(0.2)] * sent[1] + [ZERO]
-
-
-@both_kinds
-def test_a_frozen_link_ends_a_stream_and_the_zero_comes_last(base, driver):
-    call, _ = start_driving(driver, base)
-    base.bot.freeze()
-    result = call.result()
-    assert result.is_error and result["ended_by"] == "link" and not result["zero_delivered"]
-    base.bot.thaw()
-    zero = base.wait_command(ZERO)
-    assert base.commands[-1] == ZERO and zero["time"] > base.wait_command(GO)["time"]
-
-
-def test_after_a_lost_link_only_the_zero_is_sent_and_with_no_call(base, driver):
-    call, _ = start_driving(driver, base)
-    base.bot.stop()
-    assert call.result()["connection_lost"]
-    base.bot.start()
-    base.wait_command(ZERO)
-    assert base.commands[-1] == ZERO
-    assert base.commands.count(GO) <= call.result()["messages_sent"]
-
-
-@both_kinds
-def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driver):
-    call, _ = start_driving(driver, base)
-    base.bot.stop()
-    assert call.result()["connection_lost"]
-    base.subscriber.remove()
-    base.bot.start()
-    assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error
-    base.node.subscriber("/cmd_vel", TWIST)
-    base.wait_command(ZERO)
-
-
-@both_kinds
-def test_a_subscriber_that_gave_up_on_a_frozen_link_still_gets_its_zero(base, driver):
-    """A real rmw_zenoh node drops a frozen router after 5 s, while our connection lasts."""
-    call, _ = start_driving(driver, base)
-    base.bot.freeze()
-    assert call.result().is_error
-    base.subscriber.remove()
-    assert driver.call("get_topic_snapshot", topic="/odom", timeout=2.5).get("received", 0) == 0
-    base.bot.thaw()
-    assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error
-    base.node.subscriber("/cmd_vel", TWIST)
-    base.wait_command(ZERO)
-
-
-@one_link
-@pytest.mark.parametrize("outage", ["cut", "short freeze"])
-def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(base, driver, outage):
-    """A real rmw_zenoh node can hang for 60 s after an outage, and drop what came meanwhile."""
-    call, _ = start_driving(driver, base)
-    base.bot.stop() if outage == "cut" else base.bot.freeze()
-    assert call.result().is_error
-    if outage == "cut":
-        base.bot.start()
-    else:
-        driver.call("get_topic_snapshot", topic="/odom", timeout=1)
-        base.bot.thaw()
-    base.wait_command(ZERO, count=2 if outage == "cut" else 1)
-    driver.call("get_topic_snapshot", topic="/odom", count=8)
-    base.subscriber.remove()
-    late = []
-    base.node.subscriber("/cmd_vel", TWIST, late.append)
-    eventually(lambda: late)
-    driver.call("get_topic_snapshot", topic="/odom", count=40)
-    assert late in ([ZERO], [ZERO] * 2)
-
-
-@pytest.mark.links("rmw_zenoh")
-def test_a_late_zero_does_not_cut_in_on_whoever_drives_by_then(base, driver):
-    call, _ = start_driving(driver, base)
-    base.bot.stop()
-    assert call.result().is_error
-    base.bot.start()
-    base.wait_command(ZERO, count=2)
-    base.bot.node("/teleop").publisher("/cmd_vel", TWIST, GO, hz=20)
-    driver.call("get_topic_snapshot", topic="/odom", count=30)
-    late = []
-    base.bot.node("/echo").subscriber("/cmd_vel", TWIST, late.append)
-    eventually(lambda: len(late) > 50)
-    assert ZERO not in late
-
-
-@both_kinds
-@pytest.mark.parametrize("timed", [{}, {"duration": 30}], ids=["once", "timed"])
-def test_a_recorder_that_returns_first_does_not_use_up_the_zero(base, start_rosgate, timed):
-    recorded = []
-    base.bot.node("/recorder").subscriber("/cmd_vel", TWIST, recorded.append)
-    driver = start_rosgate(*base.bot.flags, config={"velocity_hold": 40})
-    call = driver.start("publish_message", topic="/cmd_vel", message=GO, **timed)
-    base.wait_command(GO)
-    timed or call.result()
-    base.bot.stop()
-    base.subscriber.remove()
-    call.result() if timed else driver.call("stop_robot")
-    base.bot.start()
-    eventually(lambda: ZERO in recorded)
-    driver.call("get_topic_snapshot", topic="/odom", count=25)
-    zeros = recorded.count(ZERO)
-    driver.call("get_topic_snapshot", topic="/odom", count=10)
-    assert recorded.count(ZERO) == zeros  # Or nobody else could drive in the meantime.
-    assert "1 of its 2 subscribers" in driver.call("stop_robot")["error"]
-    assert recorded.count(ZERO) > zeros
-
-    late = []
-    base.node.subscriber("/cmd_vel", TWIST, late.append)
-    eventually(lambda: ZERO in late)
 
 
 def test_each_way_of_stopping_works_while_a_camera_streams_and_60_calls_wait(base, driver):
