@@ -226,8 +226,7 @@ void motion_delivered(turn *t)
     nanos connection = connection_stamp(l->robot);
     pthread_mutex_lock(&w->lock);
     if (l->holder == t->ticket && l->settles && l->connection == connection && !l->sending) {
-        l->owed = false;
-        l->failure = (error){0};
+        zero_paid(l, connection);
         l->version++;
         waitlist_wake(&w->changed);
     }

@@ -21,11 +21,12 @@ struct lane {
     bool settles; /* the holder's message is a zero that makes ours needless */
     nanos due;    /* of the next attempt */
     nanos first_due;
-    nanos connection; /* link_info.connected_since when the command left */
-    int subscribers;  /* as last counted beside a command; 0 if they never were */
-    uint64_t version; /* grows with each change to the debt */
-    error failure;    /* of the last attempt */
-    bool watched;     /* for subscribers that rejoin, until watch_ends */
+    nanos connection;        /* link_info.connected_since when the command left */
+    int subscribers;         /* as last counted beside a command; 0 if they never were */
+    uint64_t version;        /* grows with each change to the debt */
+    error failure;           /* of the last attempt */
+    nanos proven, proven_on; /* when, and on which connection, the zero got through; else 0 */
+    bool watched;            /* for subscribers that rejoin, until watch_ends */
     nanos watch_ends;
     nanos repeat_due; /* of one more zero, for a node that hung; 0 if none is to come */
 };
@@ -43,6 +44,9 @@ nanos connection_stamp(robot *r);
 void zero_owe(lane *l, nanos due);
 void zero_make_due(lane *l);
 void lane_end_sending(lane *l);
+
+/* Under the lock: the link has taken the zero on that connection, and the debt is paid. */
+void zero_paid(lane *l, nanos connection);
 
 /*
  * Makes the zero for a command, and tries it on the encoder. With `owed`, it takes in the zero that

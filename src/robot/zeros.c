@@ -4,6 +4,9 @@
 #include "robot/admit.h"
 #include "robot/velocity.h"
 
+/* A bridge or a router answers before it has passed a message on. By then it has. */
+#define PASSING_TIME SECOND
+
 nanos connection_stamp(robot *r)
 {
     link_info link;
@@ -17,6 +20,14 @@ void zero_owe(lane *l, nanos due)
     l->due = l->first_due = due;
     l->version++;
     waitlist_wake(&lane_writes(l)->changed);
+}
+
+void zero_paid(lane *l, nanos connection)
+{
+    l->owed = false;
+    l->failure = (error){0};
+    l->proven = clock_now();
+    l->proven_on = connection;
 }
 
 void zero_make_due(lane *l)
@@ -126,7 +137,27 @@ static status pay(lane *l, attempts *a, error *err)
     return rc;
 }
 
-/* The thread that exists while a zero is owed on a lane. */
+/* Owes the zero again if the link failed so soon that it may have been lost. Opens the lock. */
+static void confirm_passed_on(lane *l, attempts *a)
+{
+    writes *w = lane_writes(l);
+    ros_link *link = l->robot->link;
+    nanos proven = l->proven, connection = l->proven_on;
+    error err;
+    pthread_mutex_unlock(&w->lock);
+    bool lost =
+        connection_stamp(l->robot) != connection ||
+        link_failed(link->ops->ping(link, &w->background, clock_now() + ATTEMPT_TIME, &err));
+    pthread_mutex_lock(&w->lock);
+    if (l->proven != proven)
+        return;
+    l->proven = 0;
+    a->interrupted |= lost;
+    if (lost && !l->owed)
+        zero_owe(l, clock_now());
+}
+
+/* The thread that exists while a zero is owed on a lane, and a moment longer. */
 static void keep(void *context)
 {
     lane *l = context;
@@ -134,10 +165,14 @@ static void keep(void *context)
     attempts a = {0};
     error err;
     pthread_mutex_lock(&w->lock);
-    while ((l->owed || l->sending) && !call_cancelled(&w->background)) {
-        nanos now = clock_now();
-        if (l->sending || now < l->due) {
-            call_wait(&w->background, &w->changed, &w->lock, l->sending ? NEVER : l->due, &err);
+    while ((l->owed || l->sending || l->proven) && !call_cancelled(&w->background)) {
+        nanos now = clock_now(), due = l->owed ? l->due : l->proven + PASSING_TIME;
+        if (l->sending || now < due) {
+            call_wait(&w->background, &w->changed, &w->lock, l->sending ? NEVER : due, &err);
+            continue;
+        }
+        if (!l->owed) {
+            confirm_passed_on(l, &a);
             continue;
         }
         if (a.version != l->version)
@@ -148,16 +183,23 @@ static void keep(void *context)
         l->sending = true;
         pthread_mutex_unlock(&w->lock);
         status rc = pay(l, &a, &err);
-        bool reconnected = a.connection && a.connection != connection_stamp(l->robot);
+        nanos connection = connection_stamp(l->robot);
+        bool reconnected = a.connection && a.connection != connection;
         if (rc == OK && (a.interrupted || reconnected || clock_now() - now > STALL_TIME))
             zero_watch(l);
         pthread_mutex_lock(&w->lock);
         if (a.version != l->version)
             continue;
+        if (rc == OK) {
+            zero_paid(l, connection);
+            a = (attempts){0};
+            waitlist_wake(&w->changed);
+            continue;
+        }
         /* Our own motion is owed its zero for as long as it takes. */
-        l->owed = rc != OK && (l->moved || link_failed(rc) || a.back_since);
+        l->owed = l->moved || link_failed(rc) || a.back_since;
         l->due = now + RETRY_TIME;
-        l->failure = rc ? err : (error){0};
+        l->failure = err;
     }
     inbox *clock = l->sending ? NULL : l->clock;
     if (clock)

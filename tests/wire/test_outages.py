@@ -116,3 +116,23 @@ def test_a_recorder_that_returns_first_does_not_use_up_the_zero(base, start_rosg
     late = []
     base.node.subscriber("/cmd_vel", TWIST, late.append)
     eventually(lambda: ZERO in late)
+
+
+@both_kinds
+@pytest.mark.parametrize("outage", ["stop", "freeze"])
+@pytest.mark.parametrize("sender", ["rosgate", "agent"])
+def test_a_zero_that_the_link_took_just_before_it_failed_is_sent_again(
+    base, driver, outage, sender
+):
+    """A real bridge answers a ping at once, and can be killed with the zero still in its queue."""
+    if sender == "agent":
+        driver.call("publish_message", topic="/cmd_vel", message=GO)
+        assert driver.call("publish_message", topic="/cmd_vel", message=ZERO)["published"]
+    else:
+        timed = driver.call("publish_message", topic="/cmd_vel", message=GO, duration=0.2)
+        assert timed["zero_delivered"]
+    getattr(base.bot, outage)()
+    driver.call("get_topic_snapshot", topic="/odom", timeout=1.5)
+    base.bot.stop()
+    base.bot.start()
+    base.wait_command(ZERO, count=2)
