@@ -159,6 +159,13 @@ static void endpoints_are_spelt_one_way(void **state)
     }
     for (size_t i = 0; i < COUNT(bad); i++)
         assert_int_equal(zenoh_endpoint_canonical(bad[i], endpoint, &err), ERR_INPUT);
+    char host[ENDPOINT_MAX + 8] = "", again[ENDPOINT_MAX];
+    for (size_t size = 1; size < sizeof host; size++) {
+        host[size - 1] = 'a';
+        bool fits = size + strlen("tcp/:7447") < ENDPOINT_MAX;
+        assert_int_equal(zenoh_endpoint_canonical(host, endpoint, &err), fits ? OK : ERR_INPUT);
+        assert_true(!fits || zenoh_endpoint_canonical(endpoint, again, &err) == OK);
+    }
 }
 
 /* The library aborts on some runs of wildcards. */

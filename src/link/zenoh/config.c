@@ -37,8 +37,9 @@ static bool read_address(span address, bool *has_port)
 
 status zenoh_endpoint_canonical(const char *text, char out[ENDPOINT_MAX], error *err)
 {
-    char given[ENDPOINT_MAX - 16];
-    bool valid = text_copy(given, sizeof given, text_trim(span_of(text))), has_port = true;
+    char given[ENDPOINT_MAX];
+    bool fits = text_copy(given, sizeof given, text_trim(span_of(text)));
+    bool valid = true, has_port = true;
     span protocol = span_of("tcp"), address = {given, strcspn(given, "?#")};
     const char *settings = given + address.size, *slash = memchr(given, '/', address.size);
     if (slash) {
@@ -48,7 +49,7 @@ status zenoh_endpoint_canonical(const char *text, char out[ENDPOINT_MAX], error 
     }
     if (!span_is(protocol, "unixsock-stream")) {
         address.size -= address.size && address.data[address.size - 1] == '/';
-        valid = valid && read_address(address, &has_port);
+        valid = read_address(address, &has_port);
     }
     if (!valid || !address.size || !is_protocol(protocol) || !text_is_utf8(span_of(given))) {
         const char *user = memrchr(given, '@', (size_t)(settings - given));
@@ -57,8 +58,11 @@ status zenoh_endpoint_canonical(const char *text, char out[ENDPOINT_MAX], error 
                          "'%.*s' is not a Zenoh endpoint; give one such as tcp/localhost:7447",
                          (int)(settings - shown), shown);
     }
-    snprintf(out, ENDPOINT_MAX, "%.*s/%.*s%s%s", (int)protocol.size, protocol.data,
-             (int)address.size, address.data, has_port ? "" : ":7447", settings);
+    int size = snprintf(out, ENDPOINT_MAX, "%.*s/%.*s%s%s", (int)protocol.size, protocol.data,
+                        (int)address.size, address.data, has_port ? "" : ":7447", settings);
+    if (!fits || size >= ENDPOINT_MAX)
+        return error_set(err, ERR_INPUT, "a Zenoh endpoint may have at most %d bytes",
+                         ENDPOINT_MAX - 1);
     return OK;
 }
 
