@@ -15,6 +15,11 @@ dependencies:
   - fmt=12.2
   - libcbor=0.10
   - yaml=0.2.5
+  - expat=2.8
+  - zstd=1.5
+  - lz4-c=1.10
+  - bzip2=1.0
+  - libsqlite=3.54
   - openssl=3.6
   - libjpeg-turbo=3.2
   - libpng=1.6

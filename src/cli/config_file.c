@@ -22,7 +22,9 @@ static const char *const link_keys[] = {"rosbridge", "ca_file",      "headers",
 config_file config_file_defaults(void)
 {
     return (config_file){.top.link.domain = -1,
-                         .top.policy = {.cancel_on_exit = true, .limits = DEFAULT_SPEED_LIMITS},
+                         .top.policy = {.cancel_on_exit = true,
+                                        .max_round_trip = DEFAULT_MAX_ROUND_TRIP,
+                                        .limits = DEFAULT_SPEED_LIMITS},
                          .max_output = DEFAULT_MAX_OUTPUT};
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "robot/settings.h"
+#include "observe/settings.h"
 
 typedef struct config_file {
     robot_settings top;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/yaml_file.h"
-#include "robot/settings.h"
+#include "observe/settings.h"
 
 /* The keys, each list ending with NULL. */
 extern const char *const policy_keys[], *const limit_keys[];

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "cli/options.h"
-#include "robot/settings.h"
+#include "observe/settings.h"
 
 /* Fills in *out, which lives as long as memory and argv. Touches no robot. */
 status configure(const options *o, arena *memory, settings *out, error *err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "robot/settings.h"
+#include "observe/settings.h"
 #include "sim/sim.h"
 
 /* Starts the demo robot, and points s, which was just configured, at it and nothing else. */

@@ -1,7 +1,7 @@
 #include "cli/serve.h"
 
+#include "control/gate.h"
 #include "mcp/transport.h"
-#include "robot/gate.h"
 #include "tools/prompts.h"
 #include "tools/resources.h"
 #include "tools/table.h"

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "control/gate.h"
 #include "mcp/parse.h"
-#include "robot/gate.h"
 #include "tools/table.h"
 
 #include <errno.h>

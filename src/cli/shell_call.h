@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "robot/fleet.h"
+#include "control/fleet.h"
 
 /* Runs the tool that the words after `call` name, and returns the exit code. */
 int shell_call(const options *o, fleet *f, int stop_fd);

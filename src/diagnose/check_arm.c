@@ -1,5 +1,5 @@
 #include "diagnose/checks.h"
-#include "diagnose/urdf.h"
+#include "ros/urdf.h"
 
 #include <math.h>
 #include <stdio.h>

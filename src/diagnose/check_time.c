@@ -1,5 +1,5 @@
 #include "diagnose/checks.h"
-#include "robot/velocity.h"
+#include "ros/velocity.h"
 
 #include <math.h>
 

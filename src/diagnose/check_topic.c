@@ -1,10 +1,10 @@
 #include "base/text.h"
 #include "diagnose/checks.h"
-#include "diagnose/silence.h"
+#include "observe/silence.h"
 
 static void report_silence(const observations *o, const watch *w, report *r)
 {
-    target topic = {.kind = NAME_TOPIC};
+    resolved_name topic = {.kind = NAME_TOPIC};
     silence why;
     text_copy(topic.name, sizeof topic.name, span_of(o->name));
     silence_explain(o->graph, &topic, &o->link, &why);

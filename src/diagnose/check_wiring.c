@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "diagnose/checks.h"
-#include "robot/velocity.h"
+#include "ros/velocity.h"
 
 #include <ctype.h>
 #include <stdlib.h>

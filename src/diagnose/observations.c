@@ -1,7 +1,7 @@
 #include "diagnose/observations.h"
 
 #include "base/text.h"
-#include "robot/velocity.h"
+#include "ros/velocity.h"
 
 #include <math.h>
 

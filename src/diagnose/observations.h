@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "diagnose/roles.h"
-#include "robot/action_status.h"
-#include "robot/odometry.h"
-#include "robot/tf.h"
-#include "view/logbook.h"
+#include "observe/action_status.h"
+#include "observe/logbook.h"
+#include "observe/tf_feed.h"
+#include "ros/odometry.h"
 
 typedef enum focus { FOCUS_HEALTH, FOCUS_MOTION, FOCUS_GOAL, FOCUS_TOPIC, FOCUS_ARM } focus;
 

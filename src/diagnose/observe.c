@@ -1,8 +1,9 @@
 #include "diagnose/observe.h"
 
+#include "control/goals.h"
 #include "diagnose/plan.h"
 #include "diagnose/record.h"
-#include "robot/gate.h"
+#include "observe/services.h"
 
 /*
  * For all steps together, until the link has shown that it works. Through rosapi, the graph takes

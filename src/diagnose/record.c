@@ -1,7 +1,7 @@
 #include "diagnose/record.h"
 
 #include "base/text.h"
-#include "robot/velocity.h"
+#include "ros/velocity.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "link/graph.h"
+#include "ros/graph.h"
 
 typedef enum severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_INFO } severity;
 

@@ -1,7 +1,7 @@
 /* What a name or a type says about the part that it plays in a robot. No I/O. */
 #pragma once
 
-#include "link/graph.h"
+#include "ros/graph.h"
 
 #define SCAN_TYPE "sensor_msgs/msg/LaserScan"
 #define JOINTS_TYPE "sensor_msgs/msg/JointState"

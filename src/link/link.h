@@ -1,5 +1,6 @@
 /*
- * One way of reaching a robot. Only robot/ calls a link, and from any number of threads at once.
+ * One way of reaching a robot. Only observe/ and control/ call a link, from any number of threads
+ * at once.
  *
  * Every operation connects if need be, returns by its deadline or on cancellation, and never waits
  * behind another. It fails with ERR_UNREACHABLE if there is no connection to be had, and at once
@@ -9,8 +10,9 @@
 #pragma once
 
 #include "base/call.h"
-#include "link/graph.h"
 #include "link/sample.h"
+#include "ros/action.h"
+#include "ros/graph.h"
 #include "types/registry.h"
 
 /* Where a robot is. Texts are borrowed for the link's life, and NULL when not set. */
@@ -26,7 +28,7 @@ typedef struct link_settings {
 } link_settings;
 
 /* A topic, service or action, with all that is needed to use it. */
-typedef struct target {
+typedef struct resolved_name {
     name_kind kind;
     char name[ROS_NAME_MAX];
     char type_name[ROS_NAME_MAX]; /* in full; "" if neither the robot nor the caller said */
@@ -38,7 +40,7 @@ typedef struct target {
     bool may_guess; /* set by the caller: a topic's last type will do; a wrong one is silent */
     bool missing;   /* known not to be in the graph; false if the link cannot tell */
     bool recalled;  /* the type is as of a moment ago; to resolve, this asks for the present one */
-} target;
+} resolved_name;
 
 typedef struct sample_sink {
     /* Takes ownership of s. NULL stands for a message dropped for want of memory. */
@@ -48,6 +50,8 @@ typedef struct sample_sink {
     void *context;
     /* If set, may be lent a sample first, with a size but no bytes. True: do not deliver it. */
     bool (*tally)(void *context, const sample *s);
+    /* The reader steers by this topic. The link skips messages rather than let a backlog build. */
+    bool current;
 } sample_sink;
 
 typedef struct subscription subscription;
@@ -56,38 +60,23 @@ typedef struct subscription subscription;
 #define STATUS_FRAME_MARK "status frame: "
 
 /* Who else is on a topic, without rosgate and its bridge. -1 where the link cannot tell. */
-typedef struct audience {
+typedef struct topic_peers {
     int subscribers, publishers;
     uint64_t last_joined;         /* grows on one connection as subscribers join; 0 with none */
     char publisher[ROS_NAME_MAX]; /* the node of one of those publishers, or "" */
     char warning[512];            /* what a bridge said in a `status` frame, or "" */
-} audience;
-
-/* The numbers are those of action_msgs/msg/GoalStatus. */
-typedef enum goal_status {
-    GOAL_UNKNOWN,
-    GOAL_ACCEPTED,
-    GOAL_EXECUTING,
-    GOAL_CANCELING,
-    GOAL_SUCCEEDED,
-    GOAL_CANCELED,
-    GOAL_ABORTED,
-} goal_status;
-
-typedef struct goal_id {
-    uint8_t bytes[16];
-} goal_id;
+} topic_peers;
 
 /*
  * A link may wait before a write: for a connection, for discovery, or for evidence. After its last
  * wait it asks this, on the caller's thread, and on a failure sends nothing. {0} always agrees.
  */
-typedef struct clearance {
+typedef struct presend_check {
     status (*check)(void *context, error *err);
     void *context;
-} clearance;
+} presend_check;
 
-static inline status clearance_ask(clearance clear, error *err)
+static inline status presend_ask(presend_check clear, error *err)
 {
     return clear.check ? clear.check(clear.context, err) : OK;
 }
@@ -101,16 +90,8 @@ typedef struct goal_sink {
      */
     void (*finished)(void *context, goal_status end, sample *result, const error *why);
     void *context;
-    clearance clear;
+    presend_check clear;
 } goal_sink;
-
-typedef enum cancel_outcome {
-    CANCEL_SENT, /* delivered, but this link does not show the answer */
-    CANCEL_ACCEPTED,
-    CANCEL_REFUSED,
-    CANCEL_UNKNOWN_GOAL,
-    CANCEL_ALREADY_ENDED,
-} cancel_outcome;
 
 /* What a link is and can do. Some of it is known only once it has connected. */
 typedef struct link_info {
@@ -142,7 +123,7 @@ typedef struct link_ops {
     /* Connects, unless connected. After a failure, the next call tries again at once. */
     status (*connect)(ros_link *link, call *c, nanos deadline, error *err);
 
-    /* A round trip, which proves that everything published before it has left the link. */
+    /* A round trip on the connection that carries commands. It proves that they have left. */
     status (*ping)(ros_link *link, call *c, nanos deadline, error *err);
 
     /*
@@ -159,7 +140,7 @@ typedef struct link_ops {
      * With `to_write`, a topic's subscribers decide its type before its publishers. Without that
      * or t->define, a link that can read with no definition need not fetch one.
      */
-    status (*resolve)(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+    status (*resolve)(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
                       error *err);
 
     /* Finds a definition by its full name alone, the robot's own before any other. */
@@ -170,34 +151,53 @@ typedef struct link_ops {
      * Delivers a topic's messages, with the latched history of every publisher. A missing topic
      * delivers once it appears, where the link allows. `<action>/_action/status` works too.
      */
-    status (*subscribe)(ros_link *link, call *c, const target *t, sample_sink sink, nanos deadline,
-                        subscription **out, error *err);
+    status (*subscribe)(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
+                        nanos deadline, subscription **out, error *err);
 
     /* Ends a subscription without waiting for the robot. The sink is not called after this. */
     void (*unsubscribe)(ros_link *link, subscription *s);
 
-    /* Sends one message, in the order of the calls. The first on a topic must arrive too. */
-    status (*publish)(ros_link *link, call *c, const target *t, span bytes, clearance clear,
-                      nanos deadline, error *err);
-
-    /* A ping that also tells who else is on the topic. */
-    status (*audience)(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
-                       error *err);
+    /*
+     * A round trip that queues behind the subscription's messages. When it returns, all that the
+     * far side had sent on the subscription has been delivered, so its duration bounds the backlog.
+     */
+    status (*catch_up)(ros_link *link, call *c, subscription *s, nanos deadline, error *err);
 
     /*
      * Calls a service; the caller frees *response. ERR_NOT_FOUND if nobody serves it, ERR_REMOTE
      * if the bridge failed it, and ERR_REFUSED for a call that would end a robot's process.
      */
-    status (*call_service)(ros_link *link, call *c, const target *t, span request, nanos deadline,
-                           sample **response, error *err);
+    status (*call_service)(ros_link *link, call *c, const resolved_name *t, span request,
+                           presend_check clear, nanos deadline, sample **response, error *err);
+
+    /* Waits for the result of a goal that we do not follow. NULL if the link cannot ask. */
+    status (*goal_result)(ros_link *link, call *c, const resolved_name *t, goal_id id,
+                          nanos deadline, goal_status *end, sample **result, error *err);
+
+    /* Frees the link, on which no operation is running. Quick even if the other side is frozen. */
+    void (*close)(ros_link *link);
+} link_ops;
+
+/* What changes the robot. Only control/ uses these. They never queue behind subscribed data. */
+typedef struct control_ops {
+    /*
+     * Sends one message, in the order of the calls. The first on a topic must arrive too, so the
+     * link may wait for discovery. That work is kept even if `clear` then refuses the message.
+     */
+    status (*publish)(ros_link *link, call *c, const resolved_name *t, span bytes,
+                      presend_check clear, nanos deadline, error *err);
+
+    /* A ping that also tells who else is on the topic. */
+    status (*peers)(ros_link *link, call *c, const resolved_name *t, nanos deadline,
+                    topic_peers *out, error *err);
 
     /*
-     * Sends a goal, given as JSON that passed the encoder, and waits for its acceptance where the
-     * link shows that. sink.finished runs exactly once if this returns OK, at the latest in close,
-     * and otherwise never. After ERR_TIMEOUT, ERR_CANCELLED or ERR_LINK_LOST the goal may be
-     * running, and cancel_goal still works on it.
+     * Sends a goal, encoded in link_info.sends, and waits for its acceptance where the link shows
+     * that. sink.finished runs exactly once if this returns OK, at the latest in close, and
+     * otherwise never. After ERR_TIMEOUT, ERR_CANCELLED or ERR_LINK_LOST the goal may be running,
+     * and cancel_goal still works on it.
      */
-    status (*send_goal)(ros_link *link, call *c, const target *t, goal_id id, span json,
+    status (*send_goal)(ros_link *link, call *c, const resolved_name *t, goal_id id, span goal,
                         goal_sink sink, nanos deadline, error *err);
 
     /*
@@ -210,15 +210,15 @@ typedef struct link_ops {
     status (*cancel_goal)(ros_link *link, call *c, const char *action, const goal_id *id,
                           nanos deadline, cancel_outcome *out, error *err);
 
-    /* Waits for the result of a goal that we do not follow. NULL if the link cannot ask. */
-    status (*goal_result)(ros_link *link, call *c, const target *t, goal_id id, nanos deadline,
-                          goal_status *end, sample **result, error *err);
-
-    /* Frees the link, on which no operation is running. Quick even if the other side is frozen. */
-    void (*close)(ros_link *link);
-} link_ops;
+    /*
+     * Gives up every connection, because one has stopped answering. Never waits. Operations in
+     * progress fail with ERR_LINK_LOST, and the next one opens a fresh connection.
+     */
+    void (*drop)(ros_link *link);
+} control_ops;
 
 /* The first member of each link's own struct. */
 struct ros_link {
     const link_ops *ops;
+    const control_ops *control;
 };

@@ -8,6 +8,7 @@
 typedef struct namespaced {
     ros_link base;
     link_ops ops;
+    control_ops control;
     ros_link *inner;
     const char *space;
 } namespaced;
@@ -63,8 +64,8 @@ static status expand(const view *v, const char *name, char out[ROS_NAME_MAX], er
 }
 
 /* Begins an operation on t, and gives a copy of t under its full name. */
-static status begin_at(ros_link *link, call *c, const target *t, nanos deadline, view *v,
-                       target *full, error *err)
+static status begin_at(ros_link *link, call *c, const resolved_name *t, nanos deadline, view *v,
+                       resolved_name *full, error *err)
 {
     *full = *t;
     status rc = begin(link, c, deadline, v, err);
@@ -158,11 +159,11 @@ static status op_graph(ros_link *link, call *c, unsigned parts, const char *name
     return rc;
 }
 
-static status op_resolve(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+static status op_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
                          error *err)
 {
     view v;
-    target full;
+    resolved_name full;
     status rc = begin_at(link, c, t, deadline, &v, &full, err);
     if (rc == OK && !to_write)
         rc = prefer_own(&v, c, t->kind, full.name, deadline, err);
@@ -192,11 +193,11 @@ static void relay_loss(void *context, const error *why)
     r->sink.lost(r->sink.context, why);
 }
 
-static status op_subscribe(ros_link *link, call *c, const target *t, sample_sink sink,
+static status op_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
                            nanos deadline, subscription **out, error *err)
 {
     view v;
-    target full;
+    resolved_name full;
     status rc = begin_at(link, c, t, deadline, &v, &full, err);
     if (rc || (rc = prefer_own(&v, c, t->kind, full.name, deadline, err)))
         return rc;
@@ -225,41 +226,52 @@ static void op_unsubscribe(ros_link *link, subscription *s)
     free(s);
 }
 
-static status op_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
-                         nanos deadline, error *err)
+static status op_catch_up(ros_link *link, call *c, subscription *s, nanos deadline, error *err)
 {
-    view v;
-    target full;
-    status rc = begin_at(link, c, t, deadline, &v, &full, err);
-    return rc ? rc : v.inner->ops->publish(v.inner, c, &full, bytes, clear, deadline, err);
+    return inner_of(link)->ops->catch_up(inner_of(link), c, ((relay *)s)->inner, deadline, err);
 }
 
-static status op_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
-                          error *err)
+static void op_drop(ros_link *link)
 {
-    view v;
-    target full;
-    status rc = begin_at(link, c, t, deadline, &v, &full, err);
-    return rc ? rc : v.inner->ops->audience(v.inner, c, &full, deadline, out, err);
+    inner_of(link)->control->drop(inner_of(link));
 }
 
-static status op_call_service(ros_link *link, call *c, const target *t, span request,
-                              nanos deadline, sample **response, error *err)
+static status op_publish(ros_link *link, call *c, const resolved_name *t, span bytes,
+                         presend_check clear, nanos deadline, error *err)
 {
     view v;
-    target full;
+    resolved_name full;
+    status rc = begin_at(link, c, t, deadline, &v, &full, err);
+    return rc ? rc : v.inner->control->publish(v.inner, c, &full, bytes, clear, deadline, err);
+}
+
+static status op_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
+                       topic_peers *out, error *err)
+{
+    view v;
+    resolved_name full;
+    status rc = begin_at(link, c, t, deadline, &v, &full, err);
+    return rc ? rc : v.inner->control->peers(v.inner, c, &full, deadline, out, err);
+}
+
+static status op_call_service(ros_link *link, call *c, const resolved_name *t, span request,
+                              presend_check clear, nanos deadline, sample **response, error *err)
+{
+    view v;
+    resolved_name full;
     status rc = begin_at(link, c, t, deadline, &v, &full, err);
     return rc ? rc
-              : v.inner->ops->call_service(v.inner, c, &full, request, deadline, response, err);
+              : v.inner->ops->call_service(v.inner, c, &full, request, clear, deadline, response,
+                                           err);
 }
 
-static status op_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
+static status op_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                            goal_sink sink, nanos deadline, error *err)
 {
     view v;
-    target full;
+    resolved_name full;
     status rc = begin_at(link, c, t, deadline, &v, &full, err);
-    return rc ? rc : v.inner->ops->send_goal(v.inner, c, &full, id, json, sink, deadline, err);
+    return rc ? rc : v.inner->control->send_goal(v.inner, c, &full, id, json, sink, deadline, err);
 }
 
 static status op_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
@@ -270,14 +282,14 @@ static status op_cancel_goal(ros_link *link, call *c, const char *action, const 
     status rc = begin(link, c, deadline, &v, err);
     if (rc || (rc = expand(&v, action, full, err)))
         return rc;
-    return v.inner->ops->cancel_goal(v.inner, c, full, id, deadline, out, err);
+    return v.inner->control->cancel_goal(v.inner, c, full, id, deadline, out, err);
 }
 
-static status op_goal_result(ros_link *link, call *c, const target *t, goal_id id, nanos deadline,
-                             goal_status *end, sample **result, error *err)
+static status op_goal_result(ros_link *link, call *c, const resolved_name *t, goal_id id,
+                             nanos deadline, goal_status *end, sample **result, error *err)
 {
     view v;
-    target full;
+    resolved_name full;
     status rc = begin_at(link, c, t, deadline, &v, &full, err);
     return rc ? rc : v.inner->ops->goal_result(v.inner, c, &full, id, deadline, end, result, err);
 }
@@ -305,7 +317,7 @@ static status op_find_type(ros_link *link, call *c, const char *type_name, nanos
 
 static bool op_robot_goal_id(ros_link *link, goal_id id, goal_id *out)
 {
-    return inner_of(link)->ops->robot_goal_id(inner_of(link), id, out);
+    return inner_of(link)->control->robot_goal_id(inner_of(link), id, out);
 }
 
 static void op_close(ros_link *link)
@@ -321,7 +333,7 @@ status namespaced_link_wrap(ros_link **link, const char *space, error *err)
         return error_memory(err);
     n->inner = *link;
     n->space = space;
-    n->base.ops = &n->ops;
+    n->base = (ros_link){&n->ops, &n->control};
     n->ops = (link_ops){
         .info = op_info,
         .connect = op_connect,
@@ -331,14 +343,18 @@ status namespaced_link_wrap(ros_link **link, const char *space, error *err)
         .find_type = op_find_type,
         .subscribe = op_subscribe,
         .unsubscribe = op_unsubscribe,
-        .publish = op_publish,
-        .audience = op_audience,
+        .catch_up = op_catch_up,
         .call_service = op_call_service,
-        .send_goal = op_send_goal,
-        .robot_goal_id = n->inner->ops->robot_goal_id ? op_robot_goal_id : NULL,
-        .cancel_goal = op_cancel_goal,
         .goal_result = n->inner->ops->goal_result ? op_goal_result : NULL,
         .close = op_close,
+    };
+    n->control = (control_ops){
+        .publish = op_publish,
+        .peers = op_peers,
+        .send_goal = op_send_goal,
+        .robot_goal_id = n->inner->control->robot_goal_id ? op_robot_goal_id : NULL,
+        .cancel_goal = op_cancel_goal,
+        .drop = op_drop,
     };
     *link = &n->base;
     return OK;

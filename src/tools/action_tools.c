@@ -1,6 +1,6 @@
 /* Sending, following and cancelling action goals. */
 #include "base/text.h"
-#include "robot/action_status.h"
+#include "control/goals.h"
 #include "tools/result.h"
 
 static void add_goal_id(buf *out, goal_id id)

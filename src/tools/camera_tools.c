@@ -16,7 +16,7 @@ static bool is_camera_type(const char *type_name)
     return text_ends(type_name, "/Image") || text_ends(type_name, "/CompressedImage");
 }
 
-static bool is_no_camera(const target *topic)
+static bool is_no_camera(const resolved_name *topic)
 {
     return *topic->type_name && !is_camera_type(topic->type_name);
 }
@@ -24,7 +24,7 @@ static bool is_no_camera(const target *topic)
 static status refuse_topic(const listener *l, error *err)
 {
     tool_call *t = l->tool;
-    const target *topic = &l->topic;
+    const resolved_name *topic = &l->topic;
     graph *g = NULL;
     buf names = {0};
     if (robot_graph(t->robot, t->call, GRAPH_TOPICS, NULL, l->deadline, &g, err) == OK) {
@@ -152,7 +152,7 @@ static status get_camera_image(tool_call *t, error *err)
 {
     listener l = {0};
     sample *s = NULL;
-    target_query query = {.name = arg_text(t, "topic"), .may_guess = true};
+    name_query query = {.name = arg_text(t, "topic"), .may_guess = true};
     jw_string(t->out, "topic", query.name);
     nanos deadline = clock_after(arg_number(t, "timeout"));
     status rc = listener_resolve(&l, t, query, deadline, err);

@@ -135,8 +135,8 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
     /* Whoever describes something that takes input is about to write to it. */
     if (kind == NAME_TOPIC && !entry->users)
         return OK;
-    target resolved;
-    target_query query = {.kind = kind, .name = entry->name, .define = true};
+    resolved_name resolved;
+    name_query query = {.kind = kind, .name = entry->name, .define = true};
     status rc = robot_resolve(t->robot, t->call, query, deadline, &resolved, err);
     if (rc == OK && resolved.type)
         type_write_template(t->out, "template", input_of(resolved.type));

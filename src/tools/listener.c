@@ -1,6 +1,6 @@
 #include "tools/listener.h"
 
-#include "diagnose/silence.h"
+#include "observe/silence.h"
 
 /* How long a topic may be silent before a type that was guessed is looked up. */
 #define GUESS_TIME (500 * MILLISECOND)
@@ -10,7 +10,7 @@ nanos listener_explain_time(nanos deadline)
     return deadline - clock_earlier((deadline - clock_now()) * 2 / 3, SECOND);
 }
 
-status listener_resolve(listener *l, tool_call *t, target_query query, nanos deadline, error *err)
+status listener_resolve(listener *l, tool_call *t, name_query query, nanos deadline, error *err)
 {
     l->tool = t;
     l->deadline = deadline;
@@ -38,8 +38,8 @@ static status test_guess(listener *l, sample **out, error *err)
     status rc = inbox_next(l->inbox, t->call, until, out, err);
     if (rc != ERR_TIMEOUT)
         return rc;
-    target present;
-    target_query query = {NAME_TOPIC, l->topic.name, .afresh = true};
+    resolved_name present;
+    name_query query = {NAME_TOPIC, l->topic.name, .afresh = true};
     rc = robot_resolve(t->robot, t->call, query, l->deadline, &present, err);
     if (rc || !*present.type_name || strcmp(present.type_name, l->topic.type_name) == 0)
         return rc;
@@ -79,7 +79,7 @@ status listener_next(listener *l, sample **out, error *err)
     return rc;
 }
 
-status listener_open(const target *topic, const sample *s, value *out, error *err)
+status listener_open(const resolved_name *topic, const sample *s, value *out, error *err)
 {
     status rc = sample_open(s, out, err);
     if (rc == ERR_UNSUPPORTED && topic->why_no_type.text[0])

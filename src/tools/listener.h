@@ -1,7 +1,7 @@
 /* Listens to one topic until a time-out, and has the reason ready if nothing came. */
 #pragma once
 
-#include "robot/inbox.h"
+#include "observe/inbox.h"
 #include "tools/result.h"
 
 /* How long after its deadline a tool may go on reading what came in time. */
@@ -9,7 +9,7 @@
 
 /* Start from {0}. */
 typedef struct listener {
-    target topic;
+    resolved_name topic;
     size_t received;
     const char *hint; /* after a time-out with nothing received, why */
     tool_call *tool;  /* the rest is private */
@@ -26,7 +26,7 @@ nanos listener_explain_time(nanos deadline);
  * Looks the topic up. All that follows ends by `deadline`. With query.may_guess, the topic's type
  * can change until the first sample.
  */
-status listener_resolve(listener *l, tool_call *t, target_query query, nanos deadline, error *err);
+status listener_resolve(listener *l, tool_call *t, name_query query, nanos deadline, error *err);
 
 /* Subscribes to it. */
 status listener_subscribe(listener *l, feed_options options, error *err);
@@ -35,7 +35,7 @@ status listener_subscribe(listener *l, feed_options options, error *err);
 status listener_next(listener *l, sample **out, error *err);
 
 /* Opens a sample of this topic. The error says why it cannot be decoded. */
-status listener_open(const target *topic, const sample *s, value *out, error *err);
+status listener_open(const resolved_name *topic, const sample *s, value *out, error *err);
 
 /* When a message's data was made, on the robot's wall clock. */
 typedef struct birth {

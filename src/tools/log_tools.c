@@ -1,6 +1,6 @@
 /* The robot's log. */
+#include "observe/logbook.h"
 #include "tools/listener.h"
-#include "view/logbook.h"
 
 static int least_level(const char *name)
 {
@@ -70,7 +70,7 @@ static status read_log(tool_call *t, listener *l, error *err)
 static status get_logs(tool_call *t, error *err)
 {
     listener l = {0};
-    target_query query = {.name = "/rosout", .type_name = "rcl_interfaces/msg/Log"};
+    name_query query = {.name = "/rosout", .type_name = "rcl_interfaces/msg/Log"};
     status rc = listener_resolve(&l, t, query, clock_after(arg_number(t, "duration")), err);
     if (rc == OK)
         rc = listener_subscribe(&l, (feed_options){.any_order = true}, err);

@@ -1,6 +1,6 @@
 /* Reading, searching and setting parameters. */
 #include "base/text.h"
-#include "robot/parameters.h"
+#include "control/set_parameters.h"
 #include "tools/result.h"
 
 /* In a search, one node that does not answer must not use up the others' time. */

@@ -1,7 +1,7 @@
 /* Ready-made requests for the common jobs, which a client offers as commands. */
 #pragma once
 
-#include "robot/fleet.h"
+#include "control/fleet.h"
 
 #include <jansson.h>
 

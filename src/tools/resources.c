@@ -1,7 +1,7 @@
 #include "tools/resources.h"
 
 #include "base/text.h"
-#include "robot/inbox.h"
+#include "observe/inbox.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* Documents that a client can attach to a conversation: the URDF, and type definitions. */
 #pragma once
 
-#include "robot/fleet.h"
+#include "control/fleet.h"
 
 typedef struct resource {
     char uri[128], name[128];

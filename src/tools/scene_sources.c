@@ -1,9 +1,9 @@
 #include "tools/scene_sources.h"
 
 #include "base/text.h"
-#include "diagnose/silence.h"
-#include "robot/action_status.h"
-#include "robot/odometry.h"
+#include "observe/action_status.h"
+#include "observe/silence.h"
+#include "ros/odometry.h"
 
 #include <stdio.h>
 
@@ -270,7 +270,7 @@ static nanos next_look(const gathering *all, nanos now)
 static void explain(gathering *all, size_t index)
 {
     tool_call *t = all->tool;
-    target topic = {.kind = NAME_TOPIC};
+    resolved_name topic = {.kind = NAME_TOPIC};
     text_copy(topic.name, sizeof topic.name, span_of(all->scene->layers[index].topic));
     graph *g = NULL;
     error ignored;

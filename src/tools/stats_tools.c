@@ -1,5 +1,5 @@
 /* Rates and statistics of several topics in one listening window. */
-#include "diagnose/silence.h"
+#include "observe/silence.h"
 #include "tools/field_stats.h"
 #include "tools/listener.h"
 
@@ -13,7 +13,7 @@ enum { TOPICS_MAX = 32, TOPICS_AT_ONCE = 8 };
 typedef struct watch {
     struct survey *survey;
     const char *name;
-    target topic;
+    resolved_name topic;
     error failure;
     arena memory;
     const char *hint;
@@ -109,7 +109,7 @@ static void resolve_one(void *context, size_t index)
 {
     survey *all = context;
     watch *w = &all->watches[index];
-    target_query query = {.kind = NAME_TOPIC, .name = w->name, .define = all->fields.count};
+    name_query query = {.kind = NAME_TOPIC, .name = w->name, .define = all->fields.count};
     w->failure.code = robot_resolve(all->tool->robot, all->tool->call, query, all->deadline,
                                     &w->topic, &w->failure);
 }

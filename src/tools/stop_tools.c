@@ -1,5 +1,5 @@
 /* Stopping a robot. */
-#include "robot/stop.h"
+#include "control/stop.h"
 #include "tools/result.h"
 
 /* How the steps of one kind are shown: as names alone, or as objects. */

@@ -1,6 +1,6 @@
 /* The tree of coordinate frames, and the transform between two of them. */
-#include "diagnose/silence.h"
-#include "robot/tf.h"
+#include "observe/silence.h"
+#include "observe/tf_feed.h"
 #include "tools/listener.h"
 
 #include <math.h>

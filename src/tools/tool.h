@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/json_writer.h"
-#include "robot/fleet.h"
+#include "control/fleet.h"
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 /* Reading one topic: a snapshot, or a wait for a certain message. */
-#include "diagnose/silence.h"
+#include "observe/silence.h"
 #include "tools/listener.h"
 #include "types/condition.h"
 #include "view/summary.h"
@@ -20,14 +20,14 @@ static status prepare(reading *r, const char *type_name, bool has_paths, error *
 {
     tool_call *t = r->tool;
     nanos deadline = clock_after(arg_number(t, "timeout"));
-    target_query query = {.name = arg_text(t, "topic"), .type_name = type_name};
+    name_query query = {.name = arg_text(t, "topic"), .type_name = type_name};
     jw_string(t->out, "topic", query.name);
     status rc = fields_from_args(t, &r->fields, err);
     if (rc)
         return rc;
     query.define = has_paths || r->fields.count;
     rc = listener_resolve(&r->listener, t, query, deadline, err);
-    const target *topic = &r->listener.topic;
+    const resolved_name *topic = &r->listener.topic;
     if (rc == ERR_INPUT && type_name && *topic->type_name)
         jw_string(t->out, "hint",
                   silence_hint(t->robot, t->call, query.name, type_name, deadline, &t->memory));
@@ -40,7 +40,7 @@ static status prepare(reading *r, const char *type_name, bool has_paths, error *
 /* Adds a sample to the result, and gives its root: VALUE_NONE if it cannot be decoded. */
 static status add_sample(reading *r, const char *key, const sample *s, value *root, error *err)
 {
-    const target *topic = &r->listener.topic;
+    const resolved_name *topic = &r->listener.topic;
     error why;
     if (listener_open(topic, s, root, &why)) {
         *root = (value){0};

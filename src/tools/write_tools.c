@@ -1,6 +1,6 @@
 /* Publishing messages and calling services. */
-#include "robot/gate.h"
-#include "robot/publish.h"
+#include "control/gate.h"
+#include "control/publish.h"
 #include "tools/result.h"
 
 #include <math.h>
@@ -76,7 +76,7 @@ static void warn_of_stream(buf *list, const publish_request *request, const publ
 
 static void add_warnings(tool_call *t, const publish_request *request, const publish_report *report)
 {
-    const audience *who = &report->audience;
+    const topic_peers *who = &report->peers;
     buf list = {0};
     jw_array(&list, NULL);
     if (report->sent && who->subscribers == 0)
@@ -106,8 +106,8 @@ static void add_publication(tool_call *t, const publish_report *report)
     static const char *const clocks[] = {[TIME_OURS] = "rosgate's clock",
                                          [TIME_STAMPS] = "the robot's stamps",
                                          [TIME_CLOCK] = "/clock"};
-    if (report->audience.subscribers >= 0)
-        jw_int(t->out, "subscribers", report->audience.subscribers);
+    if (report->peers.subscribers >= 0)
+        jw_int(t->out, "subscribers", report->peers.subscribers);
     else
         jw_null(t->out, "subscribers");
     jw_bool(t->out, "guarded", report->guarded);
@@ -126,7 +126,7 @@ static status publish_message(tool_call *t, error *err)
     status rc = read_publish_request(t, &request, err);
     if (rc == OK)
         rc = robot_publish(t->robot, t->call, &request, &report, err);
-    const char *complaint = report.audience.warning;
+    const char *complaint = report.peers.warning;
     bool streamed = report.end != END_NONE && report.sent;
     jw_bool(t->out, "published", (report.delivered || streamed) && !complaint[0]);
     jw_string(t->out, "topic", request.topic);

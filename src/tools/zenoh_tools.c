@@ -1,9 +1,9 @@
 /* The tools that speak plain Zenoh. */
 #include "base/text.h"
+#include "control/gate.h"
 #include "link/zenoh/config.h"
 #include "link/zenoh/raw.h"
-#include "robot/gate.h"
-#include "robot/secrets.h"
+#include "observe/secrets.h"
 #include "tools/result.h"
 
 #include <math.h>

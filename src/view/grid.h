@@ -1,7 +1,7 @@
 /* A nav_msgs/OccupancyGrid, read in place. */
 #pragma once
 
-#include "robot/transform.h"
+#include "ros/transform.h"
 #include "view/canvas.h"
 
 /* Where an obstacle begins: in a map, by map_server's usual threshold, and in a costmap. */

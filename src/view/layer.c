@@ -1,8 +1,8 @@
 #include "view/layer.h"
 
 #include "base/text.h"
-#include "robot/odometry.h"
-#include "robot/tf.h"
+#include "observe/tf_feed.h"
+#include "ros/odometry.h"
 #include "view/cloud.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "view/scene.h"
 
 #include "base/text.h"
-#include "robot/odometry.h"
+#include "ros/odometry.h"
 
 #include <math.h>
 

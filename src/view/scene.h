@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "robot/tf.h"
+#include "observe/tf_feed.h"
 #include "view/layer.h"
 
 enum { SCENE_LAYERS_MAX = 24 };

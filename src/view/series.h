@@ -1,7 +1,7 @@
 /* One number over time: its statistics, and a bounded trace of it for a plot. */
 #pragma once
 
-#include "view/arrivals.h"
+#include "observe/arrivals.h"
 #include "view/plot.h"
 
 /* Start from {0}. To keep a trace, set `duration`. */

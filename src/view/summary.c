@@ -1,7 +1,7 @@
 #include "view/summary.h"
 
 #include "base/json_writer.h"
-#include "robot/transform.h"
+#include "ros/transform.h"
 #include "view/cloud.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "cli/config_file.h"
-#include "diagnose/urdf.h"
+#include "ros/urdf.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,11 +1,11 @@
 /* A message as CDR, JSON or CBOR, through the encoder and all that reads messages by field. */
 #include "support.h"
 
-#include "robot/action_status.h"
-#include "robot/odometry.h"
-#include "robot/tf.h"
-#include "robot/velocity.h"
-#include "view/logbook.h"
+#include "observe/action_status.h"
+#include "observe/logbook.h"
+#include "observe/tf_feed.h"
+#include "ros/odometry.h"
+#include "ros/velocity.h"
 #include "view/summary.h"
 
 static void walk(value v, span input)

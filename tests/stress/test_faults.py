@@ -45,7 +45,7 @@ class Tripwire(Proxy):
     def wait_working(self):
         time.sleep(0.1)  # A call that sets out before the cut is seen is lost with it.
 
-    def _pump(self, source, sink):
+    def _pump(self, source, sink, wire):
         with contextlib.suppress(OSError):
             while source.recv(1, socket.MSG_PEEK):
                 with self.tripping:
@@ -56,7 +56,7 @@ class Tripwire(Proxy):
                 data = source.recv(1 << 18)
                 self._flowing.wait()
                 sink.sendall(data)
-        super()._pump(source, sink)
+        super()._pump(source, sink, wire)
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
-"""A loopback TCP relay that can be cut, restored and frozen."""
+"""A loopback TCP relay that can be cut, frozen, delayed, narrowed, or die without a word."""
 
 from __future__ import annotations
 
 import contextlib
+import queue
 import socket
 import threading
+import time
 
 HOST = "127.0.0.1"
 
@@ -22,6 +24,29 @@ def _shut(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:
         connection.shutdown(how)
 
 
+class Wire:
+    """One direction of the network. All connections share its bandwidth, packet by packet."""
+
+    def __init__(self) -> None:
+        self.bits_per_second = 0.0  # 0 for no limit
+        self._free_at = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def packet_size(self) -> int:
+        return 2896 if self.bits_per_second else 1 << 18
+
+    def carry(self, size: int) -> None:
+        """Blocks for the packet's time on the wire, so a backlog builds up at its sender."""
+        if rate := self.bits_per_second:
+            with self._lock:
+                # Credit for the time that the last sleep overran keeps the average rate exact.
+                done = self._free_at = (
+                    max(self._free_at, time.monotonic() - 0.005) + size * 8 / rate
+                )
+            time.sleep(max(0, done - time.monotonic()))
+
+
 class Proxy:
     """Runs on threads of its own, so that it drains a Zenoh put that blocks the robot's loop."""
 
@@ -33,6 +58,9 @@ class Proxy:
         self._listener: tuple[socket.socket, threading.Thread] | None = None
         self._sockets: set[socket.socket] = set()
         self._flowing = threading.Event()
+        self._dead: set[socket.socket] = set()
+        self._delay = 0.0
+        self._up, self._down = Wire(), Wire()
         self.start()
 
     def start(self) -> None:
@@ -66,6 +94,15 @@ class Proxy:
     def thaw(self) -> None:
         self._flowing.set()
 
+    def shape(self, round_trip: float = 0, mbit: float = 0) -> None:
+        """From now on, adds that many seconds to a round trip, and caps each direction."""
+        self._delay = round_trip / 2
+        self._up.bits_per_second = self._down.bits_per_second = mbit * 1e6
+
+    def roam(self) -> None:
+        """The open connections lose all their bytes and never close, while new ones work."""
+        self._dead |= self._sockets
+
     def close(self) -> None:
         self.stop()
         self._holder.close()
@@ -81,21 +118,51 @@ class Proxy:
                 threading.Thread(target=self._relay, args=pair, daemon=True).start()
 
     def _relay(self, client: socket.socket, robot: socket.socket) -> None:
-        back = threading.Thread(target=self._pump, args=[robot, client], daemon=True)
+        back = threading.Thread(target=self._pump, args=[robot, client, self._down], daemon=True)
         back.start()
-        self._pump(client, robot)
+        self._pump(client, robot, self._up)
         back.join()
         self._sockets -= {client, robot}
         client.close()
         robot.close()
 
-    def _pump(self, source: socket.socket, sink: socket.socket) -> None:
+    def _pump(self, source: socket.socket, sink: socket.socket, wire: Wire) -> None:
+        in_flight: queue.Queue[tuple[float, bytes]] = queue.Queue()
+        courier = None
         with contextlib.suppress(OSError):
-            while data := source.recv(1 << 18):
-                self._flowing.wait()
-                with contextlib.suppress(
-                    OSError
-                ):  # Keep draining, as a closed peer's kernel would.
-                    sink.sendall(data)
+            while data := source.recv(wire.packet_size):
+                wire.carry(len(data))
+                if self._delay and not courier:
+                    courier = threading.Thread(
+                        target=self._deliver_late, args=[in_flight, sink], daemon=True
+                    )
+                    courier.start()
+                if courier:
+                    in_flight.put((time.monotonic() + self._delay, data))
+                else:
+                    self._deliver(data, sink)
+        if courier:
+            in_flight.put((time.monotonic() + self._delay, b""))
+            courier.join()
+        else:
+            self._deliver(b"", sink)
+
+    def _deliver_late(
+        self, in_flight: queue.Queue[tuple[float, bytes]], sink: socket.socket
+    ) -> None:
+        data = b"first"
+        while data:
+            due, data = in_flight.get()
+            time.sleep(max(0, due - time.monotonic()))
+            self._deliver(data, sink)
+
+    def _deliver(self, data: bytes, sink: socket.socket) -> None:
+        """No data stands for the end of the stream."""
         self._flowing.wait()
-        _shut(sink, socket.SHUT_WR)
+        if sink in self._dead:
+            return
+        if not data:
+            _shut(sink, socket.SHUT_WR)
+            return
+        with contextlib.suppress(OSError):  # Keep draining, as a closed peer's kernel would.
+            sink.sendall(data)

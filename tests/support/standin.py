@@ -45,6 +45,7 @@ class StandIn(Graph):
         self.flags = [flag, self.url]
         self.start, self.stop = self.proxy.start, self.proxy.stop
         self.freeze, self.thaw = self.proxy.freeze, self.proxy.thaw
+        self.shape, self.roam = self.proxy.shape, self.proxy.roam
 
     def __enter__(self) -> StandIn:
         return self

@@ -1,6 +1,6 @@
 /* The checks behind the focuses motion, goal, topic and arm. */
-#include "diagnose/urdf.h"
 #include "diagnose_scene.h"
+#include "ros/urdf.h"
 
 #include <stdlib.h>
 

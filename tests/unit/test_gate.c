@@ -1,10 +1,10 @@
 /* The parts of the gate that need no robot, and the lease, whose real length no test can wait. */
 #include "base/text.h"
-#include "robot/fleet.h"
-#include "robot/internal.h"
-#include "robot/odometry.h"
-#include "robot/policy.h"
-#include "robot/velocity.h"
+#include "control/fleet.h"
+#include "control/policy.h"
+#include "observe/internal.h"
+#include "ros/odometry.h"
+#include "ros/velocity.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -111,7 +111,7 @@ static void fake_info(ros_link *link, link_info *out)
     *out = (link_info){.name = "fake", .sends = FORMAT_JSON};
 }
 
-static status fake_resolve(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+static status fake_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
                            error *err)
 {
     (void)link, (void)c, (void)to_write, (void)deadline, (void)err;
@@ -119,7 +119,7 @@ static status fake_resolve(ros_link *link, call *c, target *t, bool to_write, na
     return OK;
 }
 
-static status fake_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
+static status fake_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                              goal_sink sink, nanos deadline, error *err)
 {
     (void)c, (void)t, (void)id, (void)json, (void)deadline, (void)err;
@@ -141,11 +141,10 @@ static status fake_cancel_goal(ros_link *link, call *c, const char *action, cons
 static void test_a_leased_goal_ends_only_once_nobody_waits_on_it(void **state)
 {
     (void)state;
-    static const link_ops ops = {.info = fake_info,
-                                 .resolve = fake_resolve,
-                                 .send_goal = fake_send_goal,
-                                 .cancel_goal = fake_cancel_goal};
-    fake_link link = {.base.ops = &ops};
+    static const link_ops ops = {.info = fake_info, .resolve = fake_resolve};
+    static const control_ops writing = {.send_goal = fake_send_goal,
+                                        .cancel_goal = fake_cancel_goal};
+    fake_link link = {.base = {&ops, &writing}};
     const robot_settings one = {.link.rosbridge = "ws://127.0.0.1:1"};
     const settings all = {.robots = &one, .robot_count = 1};
     fleet *f = NULL;

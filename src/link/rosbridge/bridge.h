@@ -123,14 +123,14 @@ const char *carry_request_hint(const char *words);
 bool carry_prefers_cbor(const char *type_name);
 
 /* Whether the topic's messages may be large enough to hold up others. */
-bool carry_is_bulky(const target *t);
+bool carry_is_bulky(const resolved_name *t);
 
 /* resolve.c: types, as in link_ops. */
 
 /* How the names of our own short-lived topics begin. */
 #define SCRATCH_TOPIC "/rosgate_type_probe_"
 
-status bridge_resolve(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+status bridge_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
                       error *err);
 status bridge_find_type(ros_link *link, call *c, const char *type_name, nanos deadline,
                         const ros_type **out, error *err);
@@ -146,8 +146,8 @@ status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, n
 
 /* subscribe.c, as in link_ops. */
 
-status bridge_subscribe(ros_link *link, call *c, const target *t, sample_sink sink, nanos deadline,
-                        subscription **out, error *err);
+status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
+                        nanos deadline, subscription **out, error *err);
 void bridge_unsubscribe(ros_link *link, subscription *s);
 
 /* Whether we read the topic now. */
@@ -155,11 +155,11 @@ bool bridge_reads(bridge *b, const char *topic);
 
 /* publish.c, as in link_ops. */
 
-status bridge_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
-                      nanos deadline, error *err);
+status bridge_publish(ros_link *link, call *c, const resolved_name *t, span bytes,
+                      presend_check clear, nanos deadline, error *err);
 status bridge_ping(ros_link *link, call *c, nanos deadline, error *err);
-status bridge_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
-                       error *err);
+status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
+                    topic_peers *out, error *err);
 
 /* Whether the bridge has a publisher on the topic for us, and then its type. */
 bool advert_type(bridge *b, const char *topic, char type[ROS_NAME_MAX]);
@@ -173,8 +173,8 @@ void adverts_close(bridge *b);
 /* services.c, typedefs.c and parameters.c: calls, as in link_ops, and those that must not reach
  * rosapi. */
 
-status bridge_call_service(ros_link *link, call *c, const target *t, span json, nanos deadline,
-                           sample **response, error *err);
+status bridge_call_service(ros_link *link, call *c, const resolved_name *t, span json,
+                           presend_check clear, nanos deadline, sample **response, error *err);
 
 /* A call to rosapi that we answer ourselves, by writing the response's members to `out`. */
 typedef struct stand_in {
@@ -199,7 +199,7 @@ status stand_in_param_names(stand_in *s, error *err);
 
 /* goal.c and cancel.c, as in link_ops. */
 
-status bridge_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
+status bridge_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                         goal_sink sink, nanos deadline, error *err);
 bool bridge_robot_goal_id(ros_link *link, goal_id id, goal_id *out);
 status bridge_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,

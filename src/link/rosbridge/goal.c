@@ -286,7 +286,7 @@ static status await_turn(bridge_goal *g, call *c, nanos deadline, error *err)
 }
 
 /* Sends the goal, and behind it a call, which only a bridge that does not block will answer. */
-static status transmit(bridge_goal *g, lane *l, const target *t, span json, error *err)
+static status transmit(bridge_goal *g, lane *l, const resolved_name *t, span json, error *err)
 {
     char id[ID_TEXT], service[ROS_NAME_MAX];
     buf out = {0};
@@ -344,10 +344,11 @@ static status await_acceptance(bridge_goal *g, call *c, nanos deadline, error *e
                      g->action);
 }
 
-static status start(bridge_goal *g, call *c, const target *t, span json, nanos deadline, error *err)
+static status start(bridge_goal *g, call *c, const resolved_name *t, span json, nanos deadline,
+                    error *err)
 {
     bridge *b = g->bridge;
-    target topic = {.kind = NAME_TOPIC, .type_name = "action_msgs/msg/GoalStatusArray"};
+    resolved_name topic = {.kind = NAME_TOPIC, .type_name = "action_msgs/msg/GoalStatusArray"};
     snprintf(topic.name, sizeof topic.name, "%s/_action/status", t->name);
     sample_sink sink = {.sample = on_status, .lost = on_status_lost, .context = g};
     subscription *watch = NULL;
@@ -361,7 +362,7 @@ static status start(bridge_goal *g, call *c, const target *t, span json, nanos d
     if (rc == OK)
         rc = await_turn(g, c, deadline, err);
     if (rc == OK)
-        rc = clearance_ask(g->sink.clear, err);
+        rc = presend_ask(g->sink.clear, err);
     if (rc == OK)
         rc = transmit(g, l, t, json, err);
     lane_release(l);
@@ -381,7 +382,7 @@ static status start(bridge_goal *g, call *c, const target *t, span json, nanos d
     return rc;
 }
 
-status bridge_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
+status bridge_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                         goal_sink sink, nanos deadline, error *err)
 {
     bridge *b = (bridge *)link;

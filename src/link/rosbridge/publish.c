@@ -95,7 +95,7 @@ static status publishing_lane(bridge *b, call *c, nanos deadline, lane **out, er
  * never expire. Old velocities must not be handed out: newer bridges take `qos`, and on older ones
  * only the last, a zero, is kept.
  */
-static status send_advertise(lane *l, const target *t, error *err)
+static status send_advertise(lane *l, const resolved_name *t, error *err)
 {
     buf out = {0};
     operation_begin(&out, "advertise", TOPIC_ID);
@@ -112,7 +112,7 @@ static status send_advertise(lane *l, const target *t, error *err)
 }
 
 /* The caller holds the lock. */
-static status add_advert(bridge *b, lane *l, const target *t, advert **out, error *err)
+static status add_advert(bridge *b, lane *l, const resolved_name *t, advert **out, error *err)
 {
     status rc = send_advertise(l, t, err);
     if (rc != OK)
@@ -147,7 +147,7 @@ static status await_handled(bridge *b, lane *l, call *c, nanos deadline, error *
  * only starts then. A call shows when it has, but must not block the commands' lane. So another
  * lane asks for the publisher first. Gives that lane, or NULL.
  */
-static lane *prepare_publisher(bridge *b, call *c, const target *t, nanos deadline)
+static lane *prepare_publisher(bridge *b, call *c, const resolved_name *t, nanos deadline)
 {
     lane *l = NULL;
     error ignored; /* the message goes out regardless */
@@ -158,7 +158,8 @@ static lane *prepare_publisher(bridge *b, call *c, const target *t, nanos deadli
 }
 
 /* Advertises a topic, unless that was done, and waits until subscribers can have found it. */
-static status advertise(bridge *b, lane *l, call *c, const target *t, nanos deadline, error *err)
+static status advertise(bridge *b, lane *l, call *c, const resolved_name *t, nanos deadline,
+                        error *err)
 {
     char known[ROS_NAME_MAX];
     nanos latest = clock_earlier(optional_deadline(deadline), clock_now() + PREPARE_TIME);
@@ -188,9 +189,10 @@ static status advertise(bridge *b, lane *l, call *c, const target *t, nanos dead
     return call_wait_until(c, clock_earlier(ready, optional_deadline(deadline)), err);
 }
 
-static status send_message(lane *l, const target *t, span json, clearance clear, error *err)
+static status send_message(lane *l, const resolved_name *t, span json, presend_check clear,
+                           error *err)
 {
-    status rc = clearance_ask(clear, err);
+    status rc = presend_ask(clear, err);
     if (rc != OK)
         return rc;
     buf out = {0};
@@ -201,7 +203,7 @@ static status send_message(lane *l, const target *t, span json, clearance clear,
 }
 
 /* A large message takes a lane of its own, and uses the publisher that the bridge already has. */
-static status send_bulky(bridge *b, call *c, const target *t, span json, clearance clear,
+static status send_bulky(bridge *b, call *c, const resolved_name *t, span json, presend_check clear,
                          nanos deadline, error *err)
 {
     lane *l = NULL;
@@ -218,8 +220,8 @@ static status send_bulky(bridge *b, call *c, const target *t, span json, clearan
     return rc;
 }
 
-status bridge_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
-                      nanos deadline, error *err)
+status bridge_publish(ros_link *link, call *c, const resolved_name *t, span bytes,
+                      presend_check clear, nanos deadline, error *err)
 {
     bridge *b = (bridge *)link;
     if (!*t->type_name)
@@ -258,7 +260,7 @@ typedef struct census {
     call *call;
     const char *topic;
     nanos deadline;
-    audience *out;
+    topic_peers *out;
 } census;
 
 /* Counts the subscribers (index 0) or the publishers (1), or leaves the count at -1. */
@@ -283,11 +285,11 @@ static void count_nodes(void *context, size_t index)
     answer_free(&a);
 }
 
-status bridge_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
-                       error *err)
+status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
+                    topic_peers *out, error *err)
 {
     bridge *b = (bridge *)link;
-    *out = (audience){.subscribers = -1, .publishers = -1};
+    *out = (topic_peers){.subscribers = -1, .publishers = -1};
     status rc = bridge_ping(link, c, deadline, err);
     if (rc != OK)
         return rc;

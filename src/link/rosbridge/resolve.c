@@ -222,7 +222,7 @@ static bool contradicts(const char *actual, const char *claim)
     return text_ends(actual, "/") ? !text_starts(claim, actual) : strcmp(actual, claim) != 0;
 }
 
-static status look_up_action(bridge *b, call *c, target *t, nanos deadline,
+static status look_up_action(bridge *b, call *c, resolved_name *t, nanos deadline,
                              char actual[ROS_NAME_MAX], error *err)
 {
     if (fact_get_name(b, FACT_ACTION_TYPE, t->name, NEVER, actual) &&
@@ -243,7 +243,7 @@ static status look_up_action(bridge *b, call *c, target *t, nanos deadline,
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
 
-static bool recall_type(bridge *b, const target *t, char type[ROS_NAME_MAX])
+static bool recall_type(bridge *b, const resolved_name *t, char type[ROS_NAME_MAX])
 {
     if (t->kind == NAME_SERVICE)
         return fact_get_name(b, FACT_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, type);
@@ -253,8 +253,8 @@ static bool recall_type(bridge *b, const target *t, char type[ROS_NAME_MAX])
 }
 
 /* Finds the type of a topic or a service, or leaves `actual` empty. */
-static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual[ROS_NAME_MAX],
-                      error *err)
+static status look_up(bridge *b, call *c, resolved_name *t, nanos deadline,
+                      char actual[ROS_NAME_MAX], error *err)
 {
     bool topic = t->kind == NAME_TOPIC;
     if (name_is_hidden(t->name)) { /* rosapi denies that these exist */
@@ -283,7 +283,7 @@ static status look_up(bridge *b, call *c, target *t, nanos deadline, char actual
     return unless_unanswered(rc);
 }
 
-static status refuse_claim(bridge *b, const target *t, const char *actual, error *err)
+static status refuse_claim(bridge *b, const resolved_name *t, const char *actual, error *err)
 {
     if (t->kind == NAME_TOPIC && advert_withdraw_stray(b, t->name))
         return error_set(err, ERR_INPUT,
@@ -300,7 +300,8 @@ static bool is_settled(const char *type_name)
     return text_starts(type_name, "std_msgs/") || text_starts(type_name, "geometry_msgs/msg/Twist");
 }
 
-status bridge_resolve(ros_link *link, call *c, target *t, bool to_write, nanos deadline, error *err)
+status bridge_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
+                      error *err)
 {
     bridge *b = (bridge *)link;
     char actual[ROS_NAME_MAX] = "";

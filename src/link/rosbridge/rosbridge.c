@@ -54,13 +54,16 @@ static const link_ops bridge_ops = {
     .find_type = bridge_find_type,
     .subscribe = bridge_subscribe,
     .unsubscribe = bridge_unsubscribe,
-    .publish = bridge_publish,
-    .audience = bridge_audience,
     .call_service = bridge_call_service,
+    .close = bridge_close,
+};
+
+static const control_ops bridge_control = {
+    .publish = bridge_publish,
+    .peers = bridge_peers,
     .send_goal = bridge_send_goal,
     .robot_goal_id = bridge_robot_goal_id,
     .cancel_goal = bridge_cancel_goal,
-    .close = bridge_close,
 };
 
 status rosbridge_link_new(const link_settings *settings, type_registry *types, ros_link **out,
@@ -69,7 +72,7 @@ status rosbridge_link_new(const link_settings *settings, type_registry *types, r
     bridge *b = malloc(sizeof *b);
     if (!b)
         return error_memory(err);
-    *b = (bridge){.link.ops = &bridge_ops,
+    *b = (bridge){.link = {&bridge_ops, &bridge_control},
                   .types = types,
                   .ros_namespace = settings->ros_namespace,
                   .pool = {.owner = b, .lock = PTHREAD_MUTEX_INITIALIZER},

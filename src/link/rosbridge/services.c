@@ -93,7 +93,7 @@ static const struct risky_service *find_risky(const char *leaf, const char *type
 }
 
 /* Whether the services under a prefix are a rosapi's, which can run under any name. */
-static status belongs_to_rosapi(bridge *b, call *c, const target *t, const char *prefix,
+static status belongs_to_rosapi(bridge *b, call *c, const resolved_name *t, const char *prefix,
                                 nanos deadline, bool *out, error *err)
 {
     char text[ROS_NAME_MAX + 16];
@@ -129,7 +129,7 @@ static status answer_instead(stand_in *s, const struct risky_service *risky, spa
 }
 
 /* Adds what the bridge's own words leave out. */
-static void explain(const target *t, error *err)
+static void explain(const resolved_name *t, error *err)
 {
     char field[ROS_NAME_MAX];
     bool odd = carry_may_fail(type_part(t->type, "response_message"), field, sizeof field);
@@ -150,8 +150,8 @@ static void explain(const target *t, error *err)
             err->text, field);
 }
 
-status bridge_call_service(ros_link *link, call *c, const target *t, span json, nanos deadline,
-                           sample **response, error *err)
+status bridge_call_service(ros_link *link, call *c, const resolved_name *t, span json,
+                           presend_check clear, nanos deadline, sample **response, error *err)
 {
     bridge *b = (bridge *)link;
     const char *leaf = strrchr(t->name, '/') + 1;
@@ -160,6 +160,8 @@ status bridge_call_service(ros_link *link, call *c, const target *t, span json, 
     text_copy(prefix, sizeof prefix, (span){t->name, (size_t)(leaf - t->name)});
     bool deadly = false;
     status rc = risky ? belongs_to_rosapi(b, c, t, prefix, deadline, &deadly, err) : OK;
+    if (rc == OK)
+        rc = presend_ask(clear, err);
     if (rc == OK && deadly) {
         stand_in s = {
             .bridge = b, .call = c, .deadline = deadline, .rosapi = prefix, .leaf = risky->leaf};

@@ -83,7 +83,7 @@ static void remember(topic_feed *feed, message m)
 }
 
 /* Whether a reader that joins gets all that a subscription of its own would give, and no more. */
-static bool can_join(const topic_feed *feed, const target *t)
+static bool can_join(const topic_feed *feed, const resolved_name *t)
 {
     nanos now = clock_now();
     if (!feed->lane || strcmp(feed->topic, t->name) != 0 ||
@@ -255,8 +255,8 @@ static keeping keeping_for(const char *topic)
 }
 
 /* Subscribes on a lane. The caller holds the lock. */
-static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, topic_feed **out,
-                         error *err)
+static status start_feed(bridge *b, lane *l, const resolved_name *t, nanos deadline,
+                         topic_feed **out, error *err)
 {
     topic_feed *feed = malloc(sizeof *feed);
     if (!feed)
@@ -285,8 +285,8 @@ static status start_feed(bridge *b, lane *l, const target *t, nanos deadline, to
  * Joins a feed or starts one. Leaves *out NULL if that takes a new lane and `spare` is NULL.
  * The caller holds the lock.
  */
-static status attach(bridge *b, const target *t, lane *spare, nanos deadline, topic_feed **out,
-                     error *err)
+static status attach(bridge *b, const resolved_name *t, lane *spare, nanos deadline,
+                     topic_feed **out, error *err)
 {
     for (*out = b->topics.feeds; *out; *out = (*out)->next)
         if (can_join(*out, t))
@@ -301,8 +301,8 @@ static status attach(bridge *b, const target *t, lane *spare, nanos deadline, to
     return l ? start_feed(b, l, t, deadline, out, err) : OK;
 }
 
-status bridge_subscribe(ros_link *link, call *c, const target *t, sample_sink sink, nanos deadline,
-                        subscription **out, error *err)
+status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
+                        nanos deadline, subscription **out, error *err)
 {
     bridge *b = (bridge *)link;
     status rc = carry_check_incoming(t->type, err);

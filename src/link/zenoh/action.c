@@ -15,7 +15,7 @@ enum { CDR_HEADER_SIZE = 4 };
 
 typedef struct followed_goal {
     struct followed_goal *next;
-    target action;
+    resolved_name action;
     goal_id id;
     goal_sink sink;
     subscription *feedback;
@@ -43,8 +43,8 @@ static status call_part(visit *v, service_request request, buf *json, sample **r
     return rc;
 }
 
-status action_result(visit *v, const target *t, goal_id id, goal_status *end, sample **result,
-                     error *err)
+status action_result(visit *v, const resolved_name *t, goal_id id, goal_status *end,
+                     sample **result, error *err)
 {
     service_request request = {.name = t->name,
                                .suffix = action_parts[PART_RESULT].suffix,
@@ -86,7 +86,8 @@ static void on_feedback(void *context, sample *s)
 
 static status listen_to_feedback(visit *v, followed_goal *g, error *err)
 {
-    target topic = {.kind = NAME_TOPIC, .type = type_part(g->action.type, "feedback_message")};
+    resolved_name topic = {.kind = NAME_TOPIC,
+                           .type = type_part(g->action.type, "feedback_message")};
     snprintf(topic.name, sizeof topic.name, "%s%s", g->action.name,
              action_parts[PART_FEEDBACK].suffix);
     text_copy(topic.type_name, sizeof topic.type_name, span_of(topic.type->name));
@@ -143,8 +144,8 @@ void action_stop_following(goal_list *goals)
     reap_goals(goals, true);
 }
 
-static status request_goal(visit *v, const target *t, goal_id id, span goal, clearance clear,
-                           error *err)
+static status request_goal(visit *v, const resolved_name *t, goal_id id, span goal,
+                           presend_check clear, error *err)
 {
     service_request request = {.name = t->name,
                                .suffix = action_parts[PART_GOAL].suffix,
@@ -153,22 +154,26 @@ static status request_goal(visit *v, const target *t, goal_id id, span goal, cle
                                .clear = clear,
                                .lasting = true,
                                .urgent = true}; /* or its cancel could overtake it */
-    buf json = {0};
+    /* The id takes 16 bytes, so the goal's fields keep their alignment behind it. */
+    enum { CDR_HEADER = 4 };
+    buf bytes = {0};
+    buf_add(&bytes, goal.data, CDR_HEADER);
+    buf_add(&bytes, id.bytes, sizeof id.bytes);
+    buf_add(&bytes, goal.data + CDR_HEADER, goal.size - CDR_HEADER);
+    request.bytes = buf_span(&bytes);
     sample *response = NULL;
     value content;
-    jw_object(&json, NULL);
-    write_goal_id(&json, &id);
-    if (goal.size)
-        jw_raw(&json, "goal", goal);
-    jw_end_object(&json);
-    status rc = call_part(v, request, &json, &response, &content, err);
+    status rc = bytes.failed ? error_memory(err) : service_call_bytes(v, request, &response, err);
+    if (rc == OK)
+        rc = sample_open(response, &content, err);
+    buf_free(&bytes);
     if (rc == OK && !value_bool(value_get(content, "accepted")))
         rc = error_set(err, ERR_REMOTE, "%s rejected the goal; its log may say why", t->name);
     sample_free(response);
     return rc;
 }
 
-status action_send(visit *v, goal_list *goals, const target *t, goal_id id, span json,
+status action_send(visit *v, goal_list *goals, const resolved_name *t, goal_id id, span goal,
                    goal_sink sink, error *err)
 {
     if (!type_part(t->type, "feedback_message") || !type_part(t->type, "send_goal_service"))
@@ -184,7 +189,7 @@ status action_send(visit *v, goal_list *goals, const target *t, goal_id id, span
     g->visit = visit_fork(v, &g->call);
     status rc = listen_to_feedback(v, g, err);
     if (rc == OK)
-        rc = request_goal(v, t, id, json, sink.clear, err);
+        rc = request_goal(v, t, id, goal, sink.clear, err);
     if (rc == OK && pthread_create(&g->thread, NULL, await_result, g))
         rc = error_set(err, ERR_LINK_LOST, "the goal is running, but no thread can follow it");
     if (rc) {

@@ -1,7 +1,7 @@
 #include "link/zenoh/connection.h"
 
 #include "base/text.h"
-#include "link/zenoh/census.h"
+#include "link/zenoh/discovery.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -45,7 +45,7 @@ static bool advance(connection *cn, const char *key, size_t size, publisher *out
 }
 
 /* A bridge's key has no type in it, and a message of the wrong type can end a subscriber. */
-static status check_bridged_types(endpoints subscribers, const target *t, const token *ours,
+static status check_bridged_types(endpoints subscribers, const resolved_name *t, const token *ours,
                                   error *err)
 {
     for (size_t i = 0; i < subscribers.count; i++)
@@ -57,7 +57,7 @@ static status check_bridged_types(endpoints subscribers, const target *t, const 
     return OK;
 }
 
-status publish_bytes(visit *v, const target *t, span bytes, clearance clear, error *err)
+status publish_bytes(visit *v, const resolved_name *t, span bytes, presend_check clear, error *err)
 {
     endpoints subscribers;
     attachment_layout layout = LAYOUT_UNKNOWN;
@@ -72,7 +72,7 @@ status publish_bytes(visit *v, const target *t, span bytes, clearance clear, err
         return error_memory(err);
     rc = ours.flavour == FLAVOUR_RMW ? layout_choose(v, subscribers, &ours, &layout, err)
                                      : check_bridged_types(subscribers, t, &ours, err);
-    if (rc || (rc = clearance_ask(clear, err)))
+    if (rc || (rc = presend_ask(clear, err)))
         return rc;
     publisher p;
     bool fresh = false;
@@ -89,7 +89,7 @@ status publish_bytes(visit *v, const target *t, span bytes, clearance clear, err
 }
 
 /* A bridge has one token for all the nodes at an end, so ask it for them. */
-static status count_bridged(visit *v, const target *t, audience *out, error *err)
+static status count_bridged(visit *v, const resolved_name *t, topic_peers *out, error *err)
 {
     graph *g = NULL;
     status rc = visit_graph(v, GRAPH_ALL, &g, err);
@@ -104,9 +104,9 @@ static status count_bridged(visit *v, const target *t, audience *out, error *err
     return rc;
 }
 
-status publish_audience(visit *v, const target *t, audience *out, error *err)
+status publish_peers(visit *v, const resolved_name *t, topic_peers *out, error *err)
 {
-    *out = (audience){0};
+    *out = (topic_peers){0};
     status rc = exchange_ping(v->connection, v->call, v->deadline, err);
     if (rc || v->scope.flavour == FLAVOUR_BRIDGE)
         return rc ? rc : count_bridged(v, t, out, err);

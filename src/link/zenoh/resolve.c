@@ -18,7 +18,7 @@ static span type_of(const token *t, name_kind kind)
 }
 
 /* The endpoint that decides t's type, or NULL, and one whose type is not the claimed one. */
-static status find_model(visit *v, const target *t, bool to_write, const token **model,
+static status find_model(visit *v, const resolved_name *t, bool to_write, const token **model,
                          const token **other, error *err)
 {
     token_kind kinds[] = {TOKEN_SERVER, TOKEN_CLIENT};
@@ -44,7 +44,7 @@ static status find_model(visit *v, const target *t, bool to_write, const token *
     return OK;
 }
 
-static status resolve_missing(visit *v, target *t)
+static status resolve_missing(visit *v, resolved_name *t)
 {
     t->missing = true;
     if (!*t->type_name)
@@ -59,7 +59,7 @@ static status resolve_missing(visit *v, target *t)
     return rc;
 }
 
-status resolve_target(visit *v, target *t, bool to_write, error *err)
+status resolve_target(visit *v, resolved_name *t, bool to_write, error *err)
 {
     const token *model = NULL, *other = NULL;
     status rc = find_model(v, t, to_write, &model, &other, err);

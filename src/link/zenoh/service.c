@@ -136,7 +136,7 @@ status service_call_bytes(visit *v, service_request request, sample **response, 
         memcpy(header.gid, v->connection->gid, GID_SIZE);
         q.what.attachment = (span){bytes, attachment_write(bytes, &header, layout)};
     }
-    if ((rc = clearance_ask(request.clear, err)))
+    if ((rc = presend_ask(request.clear, err)))
         return rc;
     rc = exchange_query(v->connection, v->call, q, err);
     /* One server's "no" is the answer only once no other can say "yes". */

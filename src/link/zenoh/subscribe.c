@@ -12,7 +12,7 @@ enum { CHANNELS_MAX = 16 };
 struct subscription {
     outlet outlet;
     watch watch;
-    target target;
+    resolved_name target;
     visit visit; /* of the follower */
     call call;
     map channels;    /* by key; changed by one thread at a time */
@@ -61,7 +61,7 @@ static status attach(visit *v, subscription *s, const token *t, bool latched, bo
 
 static status attach_publishers(visit *v, subscription *s, bool late, error *err)
 {
-    const target *t = &s->target;
+    const resolved_name *t = &s->target;
     endpoints publishers;
     status rc = visit_find(v, t->name, "", TOKEN_PUBLISHER, &publishers, err);
     bool has_type = false;
@@ -150,7 +150,7 @@ static void free_subscription(subscription *s)
     free(s);
 }
 
-status subscription_start(visit *v, const target *t, sample_sink sink, subscription **out,
+status subscription_start(visit *v, const resolved_name *t, sample_sink sink, subscription **out,
                           error *err)
 {
     subscription *s = calloc(1, sizeof *s);

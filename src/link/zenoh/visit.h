@@ -122,7 +122,7 @@ typedef struct service_request {
     span bytes;
     /* With several servers, a response in which this member is neither zero nor empty wins. */
     const char *preferred;
-    clearance clear;
+    presend_check clear;
     bool urgent;
     bool stops;   /* it is a cancel, which waits for no check of the server */
     bool lasting; /* it starts something, so a lost answer is ERR_LINK_LOST */
@@ -136,7 +136,7 @@ status service_call_json(visit *v, service_request request, span json, sample **
                          value *content, error *err);
 
 /* resolve.c: as link_ops.resolve and link_ops.find_type. */
-status resolve_target(visit *v, target *t, bool to_write, error *err);
+status resolve_target(visit *v, resolved_name *t, bool to_write, error *err);
 status resolve_type_name(visit *v, const char *type_name, const ros_type **out, error *err);
 
 /* learn.c: the definition of an endpoint's type, from the registry or from the robot. */
@@ -152,13 +152,13 @@ static inline bool is_fatal(status rc)
 }
 
 /* subscribe.c: as link_ops.subscribe and link_ops.unsubscribe. */
-status subscription_start(visit *v, const target *t, sample_sink sink, subscription **out,
+status subscription_start(visit *v, const resolved_name *t, sample_sink sink, subscription **out,
                           error *err);
 void subscription_end(subscription *s);
 
 /* publish.c: as link_ops.publish and link_ops.audience. */
-status publish_bytes(visit *v, const target *t, span bytes, clearance clear, error *err);
-status publish_audience(visit *v, const target *t, audience *out, error *err);
+status publish_bytes(visit *v, const resolved_name *t, span bytes, presend_check clear, error *err);
+status publish_peers(visit *v, const resolved_name *t, topic_peers *out, error *err);
 
 /* action.c: the goals that a link follows. Start from {0} and initialise the lock. */
 typedef struct goal_list {
@@ -167,12 +167,12 @@ typedef struct goal_list {
 } goal_list;
 
 /* As link_ops.send_goal, cancel_goal and goal_result. */
-status action_send(visit *v, goal_list *goals, const target *t, goal_id id, span json,
+status action_send(visit *v, goal_list *goals, const resolved_name *t, goal_id id, span goal,
                    goal_sink sink, error *err);
 status action_cancel(visit *v, const char *action, const goal_id *id, cancel_outcome *out,
                      error *err);
-status action_result(visit *v, const target *t, goal_id id, goal_status *end, sample **result,
-                     error *err);
+status action_result(visit *v, const resolved_name *t, goal_id id, goal_status *end,
+                     sample **result, error *err);
 
 /* Stops following every goal. */
 void action_stop_following(goal_list *goals);

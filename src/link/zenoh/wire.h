@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "link/graph.h"
+#include "ros/graph.h"
 
 #define RMW_TOKENS "@ros2_lv/**"
 #define RMW_NODE_TOKENS "@ros2_lv/*/*/*/*/NN/**"

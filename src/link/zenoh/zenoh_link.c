@@ -101,7 +101,7 @@ static status op_graph(ros_link *link, call *c, unsigned parts, const char *name
     return finish(&v, rc ? rc : visit_graph(&v, parts, out, err));
 }
 
-static status op_resolve(ros_link *link, call *c, target *t, bool to_write, nanos deadline,
+static status op_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
                          error *err)
 {
     visit v;
@@ -117,7 +117,7 @@ static status op_find_type(ros_link *link, call *c, const char *type_name, nanos
     return finish(&v, rc ? rc : resolve_type_name(&v, type_name, out, err));
 }
 
-static status op_subscribe(ros_link *link, call *c, const target *t, sample_sink sink,
+static status op_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
                            nanos deadline, subscription **out, error *err)
 {
     visit v;
@@ -131,34 +131,35 @@ static void op_unsubscribe(ros_link *link, subscription *s)
     subscription_end(s);
 }
 
-static status op_publish(ros_link *link, call *c, const target *t, span bytes, clearance clear,
-                         nanos deadline, error *err)
+static status op_publish(ros_link *link, call *c, const resolved_name *t, span bytes,
+                         presend_check clear, nanos deadline, error *err)
 {
     visit v;
     status rc = begin(link, c, deadline, &v, err);
     return finish(&v, rc ? rc : publish_bytes(&v, t, bytes, clear, err));
 }
 
-static status op_audience(ros_link *link, call *c, const target *t, nanos deadline, audience *out,
-                          error *err)
+static status op_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
+                       topic_peers *out, error *err)
 {
     visit v;
     status rc = begin(link, c, deadline, &v, err);
-    return finish(&v, rc ? rc : publish_audience(&v, t, out, err));
+    return finish(&v, rc ? rc : publish_peers(&v, t, out, err));
 }
 
-static status op_call_service(ros_link *link, call *c, const target *t, span bytes, nanos deadline,
-                              sample **response, error *err)
+static status op_call_service(ros_link *link, call *c, const resolved_name *t, span bytes,
+                              presend_check clear, nanos deadline, sample **response, error *err)
 {
     if (!t->type)
         return error_set(err, ERR_NOT_FOUND, "%s", t->why_no_type.text);
     visit v;
-    service_request request = {.name = t->name, .suffix = "", .type = t->type, .bytes = bytes};
+    service_request request = {
+        .name = t->name, .suffix = "", .type = t->type, .bytes = bytes, .clear = clear};
     status rc = begin(link, c, deadline, &v, err);
     return finish(&v, rc ? rc : service_call_bytes(&v, request, response, err));
 }
 
-static status op_send_goal(ros_link *link, call *c, const target *t, goal_id id, span json,
+static status op_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                            goal_sink sink, nanos deadline, error *err)
 {
     visit v;
@@ -175,8 +176,8 @@ static status op_cancel_goal(ros_link *link, call *c, const char *action, const 
     return finish(&v, rc ? rc : action_cancel(&v, action, id, out, err));
 }
 
-static status op_goal_result(ros_link *link, call *c, const target *t, goal_id id, nanos deadline,
-                             goal_status *end, sample **result, error *err)
+static status op_goal_result(ros_link *link, call *c, const resolved_name *t, goal_id id,
+                             nanos deadline, goal_status *end, sample **result, error *err)
 {
     visit v;
     status rc = begin(link, c, deadline, &v, err);
@@ -202,13 +203,16 @@ static const link_ops zenoh_ops = {
     .find_type = op_find_type,
     .subscribe = op_subscribe,
     .unsubscribe = op_unsubscribe,
-    .publish = op_publish,
-    .audience = op_audience,
     .call_service = op_call_service,
-    .send_goal = op_send_goal,
-    .cancel_goal = op_cancel_goal,
     .goal_result = op_goal_result,
     .close = op_close,
+};
+
+static const control_ops zenoh_control = {
+    .publish = op_publish,
+    .peers = op_peers,
+    .send_goal = op_send_goal,
+    .cancel_goal = op_cancel_goal,
 };
 
 status zenoh_link_new(const link_settings *settings, zenoh_pool *pool, ros_link **out, error *err)
@@ -219,7 +223,7 @@ status zenoh_link_new(const link_settings *settings, zenoh_pool *pool, ros_link 
         free(z);
         return rc;
     }
-    z->base.ops = &zenoh_ops;
+    z->base = (ros_link){&zenoh_ops, &zenoh_control};
     z->settings = *settings;
     pthread_mutex_init(&z->goals.lock, NULL);
     pthread_mutex_init(&z->lock, NULL);

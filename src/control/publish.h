@@ -1,0 +1,59 @@
+/* Publishing through the gate: one message, or a steady stream of it. Any thread. */
+#pragma once
+
+#include "observe/robot_clock.h"
+#include "ros/odometry.h"
+#include "types/condition.h"
+
+#define STREAM_SECONDS_MAX 45
+
+typedef struct publish_request {
+    const char *topic;     /* canonical, as are the other two topics */
+    const char *type_name; /* may be NULL */
+    value message;
+    /* Any of the following makes it a stream. 0 and NULL stand for not given. */
+    double duration;
+    double distance, angle;
+    const condition *until;
+    const char *until_topic;
+    const char *odom_topic;
+    double rate_hz;
+} publish_request;
+
+typedef enum stream_end {
+    END_NONE, /* no stream ran */
+    END_DURATION,
+    END_DISTANCE,
+    END_ANGLE,
+    END_UNTIL,
+    END_REPLACED,
+    END_STOPPED,
+    END_CANCELLED,
+    END_SILENCE,
+    END_LINK,
+    END_ERROR,
+} stream_end;
+
+/* What happened, as far as it got, also after a failure. */
+typedef struct publish_report {
+    resolved_name topic;
+    char nearest[512]; /* for a topic that did not exist: " Did you mean ...?", or "" */
+    bool checked;      /* against its definition */
+    bool guarded;      /* a zero follows, or followed */
+    double hold;       /* after how many seconds, for a single message */
+    size_t sent;       /* messages that the link took */
+    bool delivered;    /* a round trip followed at least one of them */
+    topic_peers peers;
+    bool stamped;
+    time_source time;
+    stream_end end;
+    double elapsed;
+    bool zero_delivered;
+    char odom_topic[ROS_NAME_MAX]; /* "" if none was found */
+    travel travel;
+    buf matched; /* JSON: the values for which `until` held. The caller frees it. */
+} publish_report;
+
+/* Checks a message, passes it through the gate and publishes it. */
+status robot_publish(robot *r, call *c, const publish_request *request, publish_report *report,
+                     error *err);

@@ -1,0 +1,17 @@
+/* Changes parameters through the gate. Any thread. */
+#pragma once
+
+#include "observe/parameters.h"
+
+typedef struct parameter_change {
+    parameter before, after; /* after.json is NULL if it could not be read back */
+    bool accepted;
+    const char *reason; /* the node's, if it refused */
+} parameter_change;
+
+/*
+ * Sets the members of `wanted` through the gate, each converted to its declared type; nested
+ * objects stand for dotted names. Nothing is sent unless all of them exist and convert.
+ */
+status parameters_set(robot *r, call *c, const char *node, value wanted, arena *memory,
+                      parameter_change **out, size_t *count, error *err);

@@ -1,0 +1,88 @@
+#include "observe/arrivals.h"
+
+#include <math.h>
+
+void moments_add(moments *m, double x)
+{
+    double off = x - m->mean;
+    m->mean += off / (double)++m->count;
+    m->squares += off * (x - m->mean);
+}
+
+double moments_deviation(const moments *m)
+{
+    return m->count > 1 ? sqrt(m->squares / (double)(m->count - 1)) : NAN;
+}
+
+static void add_number(arrivals *a, const sample *s)
+{
+    struct numbering *n = a->publishers, *end = n + a->publisher_count;
+    while (n < end && memcmp(n->publisher, s->publisher, sizeof n->publisher) != 0)
+        n++;
+    if (n == a->publishers + ARRIVALS_PUBLISHERS_MAX)
+        return;
+    if (n == end) {
+        *n = (struct numbering){.lowest = s->sequence};
+        memcpy(n->publisher, s->publisher, sizeof n->publisher);
+        a->publisher_count++;
+    }
+    n->lowest = s->sequence < n->lowest ? s->sequence : n->lowest;
+    n->highest = s->sequence > n->highest ? s->sequence : n->highest;
+    n->count++;
+}
+
+void arrivals_add(arrivals *a, const sample *s)
+{
+    if (s->latched) {
+        a->latched++;
+        return;
+    }
+    /* Two link threads can hand samples over slightly out of order. */
+    nanos time = a->count && s->received < a->last ? a->last : s->received;
+    if (a->count++) {
+        nanos gap = time - a->last;
+        a->longest_gap = gap > a->longest_gap ? gap : a->longest_gap;
+        a->gap_squares += (double)gap * (double)gap;
+    } else {
+        a->first = time;
+    }
+    a->last = time;
+    a->bytes += s->message.bytes.size;
+    if (s->sequence > 0)
+        add_number(a, s);
+}
+
+double arrivals_rate(const arrivals *a, nanos end)
+{
+    if (a->count < 2)
+        return a->count ? NAN : 0;
+    /* A burst, or a topic that stopped, must not keep the rate that it had while it ran. */
+    bool stopped = end - a->last > 2 * a->longest_gap + 100 * MILLISECOND;
+    if (stopped || a->last == a->first)
+        return (double)a->count / clock_seconds(end - a->first);
+    return (double)(a->count - 1) / clock_seconds(a->last - a->first);
+}
+
+double arrivals_jitter(const arrivals *a)
+{
+    if (a->count < 3)
+        return NAN;
+    double gaps = (double)(a->count - 1), sum = (double)(a->last - a->first);
+    return sqrt(fmax(0, a->gap_squares - sum * sum / gaps) / (gaps - 1)) / SECOND;
+}
+
+nanos arrivals_longest_gap(const arrivals *a, nanos end)
+{
+    return end - a->last > a->longest_gap ? end - a->last : a->longest_gap;
+}
+
+int64_t arrivals_lost(const arrivals *a)
+{
+    int64_t lost = 0;
+    for (const struct numbering *n = a->publishers; n < a->publishers + a->publisher_count; n++) {
+        int64_t skipped = n->highest - n->lowest - (n->count - 1);
+        if (skipped > 0)
+            lost = skipped < INT64_MAX - lost ? lost + skipped : INT64_MAX;
+    }
+    return a->publisher_count ? lost : -1;
+}

@@ -1,0 +1,191 @@
+#include "observe/parameter_types.h"
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "observe/outgoing.h"
+#include "observe/secrets.h"
+#include "observe/services.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+status parameters_ask(robot *r, call *c, const char *node, const char *service,
+                      const char *type_name, const parameter *items, size_t count, nanos deadline,
+                      sample **response, value *root, error *err)
+{
+    char name[ROS_NAME_MAX + 32];
+    snprintf(name, sizeof name, "%s/%s", node, service);
+    buf request = {0};
+    jw_object(&request, NULL);
+    if (count) {
+        jw_array(&request, "names");
+        for (size_t i = 0; i < count; i++)
+            jw_string(&request, NULL, items[i].name);
+        jw_end_array(&request);
+    }
+    jw_end_object(&request);
+    const char *json = buf_text(&request);
+    status rc = request.failed ? error_memory(err)
+                               : robot_ask(r, c, name, type_name, json, deadline, response, err);
+    buf_free(&request);
+    return rc ? rc : sample_open(*response, root, err);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const parameter *)a)->name, ((const parameter *)b)->name);
+}
+
+static status explain_no_service(robot *r, call *c, const char *node, nanos deadline, error *err)
+{
+    graph *g = NULL;
+    error unreadable;
+    if (robot_graph(r, c, GRAPH_NODES, NULL, deadline, &g, &unreadable))
+        return err->code;
+    char hint[512];
+    nearest near = {.wanted = node};
+    for (size_t i = 0; i < g->node_count; i++)
+        nearest_offer(&near, g->nodes[i]);
+    if (graph_has_node(g, node))
+        error_format(err, "node %s offers no parameter services", node);
+    else if (g->why_empty)
+        error_format(err, "%s", g->why_empty);
+    else
+        error_format(err, "node %s does not exist.%s list_nodes shows them all", node,
+                     nearest_hint(&near, hint, sizeof hint));
+    graph_release(g);
+    return err->code;
+}
+
+status parameters_list(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                       parameter **out, size_t *count, error *err)
+{
+    sample *response = NULL;
+    value root = {0};
+    buf scratch = {0};
+    status rc = parameters_ask(r, c, node, "list_parameters", "rcl_interfaces/srv/ListParameters",
+                               NULL, 0, deadline, &response, &root, err);
+    if (rc == ERR_NOT_FOUND)
+        rc = explain_no_service(r, c, node, deadline, err);
+    value names = value_get(root, "result.names");
+    *count = 0;
+    *out = arena_alloc(memory, value_count(names) + 1, sizeof **out);
+    for (value_walk w = value_items(names); *out && value_next(&w);)
+        (*out)[(*count)++].name = arena_copy(memory, value_string(w.item, &scratch));
+    if (rc == OK && (!*out || memory->failed || scratch.failed))
+        rc = error_memory(err);
+    if (rc == OK)
+        qsort(*out, *count, sizeof **out, by_name);
+    buf_free(&scratch);
+    sample_free(response);
+    return rc;
+}
+
+/* A bare null means that a parameter is not set, so it cannot stand for an infinite limit too. */
+static void write_number(buf *out, value v)
+{
+    const char *word = v.kind == VALUE_FLOAT ? json_word_for(value_number(v)) : NULL;
+    if (word)
+        jw_string(out, NULL, word);
+    else
+        value_write(out, NULL, v);
+}
+
+static void write_plain(buf *out, int type, value v)
+{
+    if (type != PARAMETER_DOUBLES) {
+        write_number(out, v);
+        return;
+    }
+    jw_array(out, NULL);
+    for (value_walk w = value_items(v); value_next(&w);)
+        write_number(out, w.item);
+    jw_end_array(out);
+}
+
+static void take_value(parameter *p, value holder, arena *memory, buf *text)
+{
+    const char *field = parameter_field(value_int(value_get(holder, "type")));
+    p->type = field ? (int)value_int(value_get(holder, "type")) : PARAMETER_NOT_SET;
+    value plain = field ? value_get(holder, field) : (value){0};
+    text->size = 0;
+    if (field && name_is_secret(p->name))
+        jw_string(text, NULL, SECRET_MASK);
+    else if (plain.kind == VALUE_NULL) /* all that rosbridge says of NaN and infinity */
+        return;
+    else
+        write_plain(text, p->type, plain);
+    p->json = arena_copy(memory, buf_span(text));
+}
+
+/* ERR_NOT_FOUND if the node gives too few values, as it does when one name is unknown or not set.
+ */
+static status fetch(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                    parameter *items, size_t count, error *err)
+{
+    sample *response = NULL;
+    value root = {0};
+    buf text = {0};
+    status rc = parameters_ask(r, c, node, "get_parameters", "rcl_interfaces/srv/GetParameters",
+                               items, count, deadline, &response, &root, err);
+    value values = value_get(root, "values");
+    if (rc == OK && value_count(values) != count)
+        rc = error_set(err, ERR_NOT_FOUND, "%s has no value for %s", node, items[0].name);
+    for (value_walk w = value_items(values); rc == OK && value_next(&w);)
+        take_value(&items[w.index], w.item, memory, &text);
+    if (rc == OK && (memory->failed || text.failed))
+        rc = error_memory(err);
+    buf_free(&text);
+    sample_free(response);
+    return rc;
+}
+
+/* One parameter without a value spoils a whole request, so halve the list to get the others. */
+static status fetch_around_unset(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                                 parameter *items, size_t count, error *err)
+{
+    status rc = count ? fetch(r, c, node, deadline, memory, items, count, err) : OK;
+    if (rc != ERR_NOT_FOUND)
+        return rc;
+    if (count == 1) {
+        items->json = "null";
+        return OK;
+    }
+    size_t half = count / 2;
+    rc = fetch_around_unset(r, c, node, deadline, memory, items, half, err);
+    return rc ? rc
+              : fetch_around_unset(r, c, node, deadline, memory, items + half, count - half, err);
+}
+
+/* JSON from rosbridge cannot carry a byte array: a request for one is never answered. */
+static status mark_byte_arrays(robot *r, call *c, const char *node, nanos deadline,
+                               parameter *items, size_t count, error *err)
+{
+    sample *response = NULL;
+    value root = {0};
+    buf scratch = {0};
+    status rc =
+        parameters_ask(r, c, node, "get_parameter_types", "rcl_interfaces/srv/GetParameterTypes",
+                       items, count, deadline, &response, &root, err);
+    span types = value_bytes(value_get(root, "types"), &scratch);
+    for (size_t i = 0; types.size == count && i < count; i++)
+        items[i].type = (unsigned char)types.data[i];
+    buf_free(&scratch);
+    sample_free(response);
+    return rc == ERR_NOT_FOUND ? OK : rc;
+}
+
+status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                       parameter *items, size_t count, error *err)
+{
+    bool json = count && outgoing_format(r) == FORMAT_JSON;
+    status rc = json ? mark_byte_arrays(r, c, node, deadline, items, count, err) : OK;
+    size_t first = 0;
+    for (size_t i = 0; rc == OK && i <= count; i++) {
+        if (i < count && !(json && items[i].type == PARAMETER_BYTES))
+            continue;
+        rc = fetch_around_unset(r, c, node, deadline, memory, items + first, i - first, err);
+        first = i + 1;
+    }
+    return rc;
+}

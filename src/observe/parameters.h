@@ -1,0 +1,18 @@
+/* Parameters, through each node's own services. Secrets never leave here. Any thread. */
+#pragma once
+
+#include "observe/robot.h"
+
+typedef struct parameter {
+    const char *name;
+    int type;         /* as in rcl_interfaces/msg/ParameterType; 0 for one that is not set */
+    const char *json; /* its plain value, masked if it is a secret; NULL if it cannot be read */
+} parameter;
+
+/* Lists a node's parameters by name alone, sorted. Everything is allocated in `memory`. */
+status parameters_list(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                       parameter **out, size_t *count, error *err);
+
+/* Fills in the types and values of parameters that the node has listed. */
+status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+                       parameter *items, size_t count, error *err);

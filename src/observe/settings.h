@@ -1,0 +1,64 @@
+/* What the user configured. cli/ fills it in before serving, and no tool can change it. */
+#pragma once
+
+#include "link/link.h"
+
+/* Shell patterns, in which `*` crosses `/`. */
+typedef struct patterns {
+    const char **items;
+    size_t count;
+    bool given; /* an empty `allow` that was given allows nothing */
+} patterns;
+
+typedef enum write_kind {
+    WRITE_TOPIC,
+    WRITE_SERVICE,
+    WRITE_ACTION,
+    WRITE_PARAMETER, /* named /node:parameter */
+    WRITE_ZENOH_KEY,
+    WRITE_KINDS,
+} write_kind;
+
+typedef struct speed_limits {
+    double linear;  /* m/s */
+    double angular; /* rad/s */
+    double hold;    /* seconds from a velocity command to its zero */
+} speed_limits;
+
+#define DEFAULT_SPEED_LIMITS ((speed_limits){.linear = 2, .angular = 4, .hold = 1})
+
+#define DEFAULT_MAX_ROUND_TRIP 0.5
+
+typedef struct topic_limits {
+    const char *pattern;
+    speed_limits limits; /* complete: what the file left out is the robot's */
+} topic_limits;
+
+typedef struct policy {
+    bool readonly;
+    bool cancel_on_exit;
+    patterns allow[WRITE_KINDS], deny[WRITE_KINDS], confirm[WRITE_KINDS];
+    patterns stop_exclude; /* actions; if not given, landing and gripper actions */
+    speed_limits limits;
+    const topic_limits *topics; /* the first that matches holds */
+    size_t topic_count;
+    double max_round_trip; /* seconds for which a link may stay silent under a velocity */
+    const char *audit_log; /* a path, or NULL */
+} policy;
+
+typedef struct robot_settings {
+    const char *name; /* NULL for the one robot of a plain start */
+    link_settings link;
+    policy policy;
+} robot_settings;
+
+typedef struct settings {
+    const robot_settings *robots; /* at least one */
+    size_t robot_count;
+    robot_settings zenoh;                /* endpoint and policy for the zenoh_* tools */
+    bool fixed_endpoints;                /* `connect` may name only configured endpoints */
+    bool leased_goals;                   /* clients can vanish unseen, so goals need asking about */
+    bool one_call;                       /* rosgate exits after one call from the shell */
+    const char *const *type_directories; /* ends with NULL */
+    size_t max_output;                   /* 0 for no budget */
+} settings;

@@ -1,0 +1,32 @@
+/* Why a topic carries no data. */
+#pragma once
+
+#include "observe/robot.h"
+
+typedef enum silence_cause {
+    SILENCE_UNEXPLAINED, /* the graph could not be seen */
+    SILENCE_NO_TOPIC,
+    SILENCE_NO_PUBLISHER,
+    SILENCE_WRONG_TYPE,
+    SILENCE_QUIET, /* it has a publisher, or the link does not show ends */
+} silence_cause;
+
+typedef struct silence {
+    silence_cause cause;
+    char evidence[600]; /* whole sentences, as is the fix */
+    char fix[400];
+} silence;
+
+/*
+ * Explains why nothing came on `topic`, of which name and type_name must be set. g may be NULL, and
+ * should have GRAPH_TOPICS and GRAPH_ENDS. No I/O.
+ */
+void silence_explain(const graph *g, const resolved_name *topic, const link_info *link,
+                     silence *out);
+
+/*
+ * Fetches the graph, explains the silence and gives it as one text in memory; never NULL. type_name
+ * is the caller's claim, or NULL. A caller that must not outlast its time-out asks before it waits.
+ */
+const char *silence_hint(robot *r, call *c, const char *topic, const char *type_name,
+                         nanos deadline, arena *memory);
