@@ -70,3 +70,21 @@ void action_read_status(value status_array, buf *goals)
         qsort(goals->data, goals->size / sizeof(listed_goal), sizeof(listed_goal), by_acceptance);
     buf_free(&scratch);
 }
+
+cancel_outcome action_read_cancel(value response, bool one_goal)
+{
+    /* The return codes of action_msgs/srv/CancelGoal. */
+    enum { CODE_NONE, CODE_REJECTED, CODE_UNKNOWN_GOAL, CODE_TERMINATED };
+    if (value_count(value_get(response, "goals_canceling")))
+        return CANCEL_ACCEPTED;
+    switch (value_int(value_get(response, "return_code"))) {
+    case CODE_UNKNOWN_GOAL:
+        return CANCEL_UNKNOWN_GOAL;
+    case CODE_TERMINATED:
+        return CANCEL_ALREADY_ENDED;
+    case CODE_NONE: /* rclpy refuses with no error and an empty list */
+        return one_goal ? CANCEL_REFUSED : CANCEL_SENT;
+    default:
+        return CANCEL_REFUSED;
+    }
+}

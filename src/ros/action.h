@@ -19,7 +19,7 @@ typedef struct goal_id {
 } goal_id;
 
 typedef enum cancel_outcome {
-    CANCEL_SENT, /* delivered, but this link does not show the answer */
+    CANCEL_SENT, /* delivered, but no answer shows its effect */
     CANCEL_ACCEPTED,
     CANCEL_REFUSED,
     CANCEL_UNKNOWN_GOAL,
@@ -49,3 +49,9 @@ typedef struct listed_goal {
 /* Replaces the contents of `goals` with the listed_goal items of a GoalStatusArray, oldest first.
  */
 void action_read_status(value status_array, buf *goals);
+
+/*
+ * What the response of an action's cancel_goal service says. `one_goal` is false if the request was
+ * for every goal; CANCEL_SENT then means that the server either had none or refused them all.
+ */
+cancel_outcome action_read_cancel(value response, bool one_goal);

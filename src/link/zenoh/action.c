@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The return codes of action_msgs/srv/CancelGoal. */
-enum { CANCEL_CODE_NONE, CANCEL_CODE_REJECTED, CANCEL_CODE_UNKNOWN, CANCEL_CODE_TERMINATED };
-
 /* A goal id is the first 16 bytes of a feedback message, after the CDR header. */
 enum { CDR_HEADER_SIZE = 4 };
 
@@ -206,19 +203,6 @@ status action_send(visit *v, goal_list *goals, const resolved_name *t, goal_id i
     return OK;
 }
 
-static cancel_outcome outcome_of(value response, bool one_goal)
-{
-    int64_t code = value_int(value_get(response, "return_code"));
-    if (value_count(value_get(response, "goals_canceling")))
-        return CANCEL_ACCEPTED;
-    if (code == CANCEL_CODE_UNKNOWN)
-        return CANCEL_UNKNOWN_GOAL;
-    if (code == CANCEL_CODE_TERMINATED)
-        return CANCEL_ALREADY_ENDED;
-    /* rclpy answers a refusal with no error and an empty list. */
-    return one_goal || code == CANCEL_CODE_REJECTED ? CANCEL_REFUSED : CANCEL_SENT;
-}
-
 status action_cancel(visit *v, const char *action, const goal_id *id, cancel_outcome *out,
                      error *err)
 {
@@ -245,7 +229,7 @@ status action_cancel(visit *v, const char *action, const goal_id *id, cancel_out
     jw_end_object(&json);
     jw_end_object(&json);
     if ((rc = call_part(v, request, &json, &response, &content, err)) == OK)
-        *out = outcome_of(content, id != NULL);
+        *out = action_read_cancel(content, id != NULL);
     sample_free(response);
     return rc;
 }

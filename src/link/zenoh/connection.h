@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/call.h"
+#include "link/identity.h"
 #include "link/zenoh/config.h"
 #include "link/zenoh/directory.h"
 
@@ -17,8 +18,6 @@ typedef enum lane_kind {
     LANE_BULK, /* large payloads, and at first the census */
     LANES,
 } lane_kind;
-
-enum { NODE_NAME_SIZE = 24 };
 
 typedef struct connection connection;
 

@@ -2,10 +2,7 @@
 
 #include "base/text.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 enum { SLOTS_MAX = 512, IDLE_SLOTS_MAX = 16 };
 
@@ -23,7 +20,6 @@ struct pool_slot {
 
 struct zenoh_pool {
     type_registry *types;
-    char node[NODE_NAME_SIZE];
     pthread_mutex_t lock;
     TAILQ_HEAD(, pool_slot) slots; /* the one that was let go longest ago comes first */
     size_t count, idle;
@@ -32,12 +28,8 @@ struct zenoh_pool {
 zenoh_pool *zenoh_pool_new(type_registry *types)
 {
     zenoh_pool *pool = calloc(1, sizeof *pool);
-    uint32_t tag = 0;
-    if (!pool || getrandom(&tag, sizeof tag, 0) != sizeof tag) {
-        free(pool);
+    if (!pool)
         return NULL;
-    }
-    snprintf(pool->node, sizeof pool->node, "/rosgate_%08" PRIx32, tag);
     pool->types = types;
     pthread_mutex_init(&pool->lock, NULL);
     TAILQ_INIT(&pool->slots);
@@ -150,7 +142,7 @@ static connection *replace_connection(pool_slot *slot, connection *ended)
     if (slot->connection == ended) {
         replaced = ended;
         slot->connection = connection_new(
-            slot->endpoint, *slot->config_file ? slot->config_file : NULL, slot->pool->node);
+            slot->endpoint, *slot->config_file ? slot->config_file : NULL, link_node_name());
     }
     pthread_mutex_unlock(&slot->pool->lock);
     connection_release(replaced);
@@ -181,4 +173,12 @@ connection *pool_peek(pool_slot *slot)
         return cn;
     connection_release(cn);
     return NULL;
+}
+
+void pool_drop(pool_slot *slot)
+{
+    connection *cn = present_connection(slot);
+    if (cn)
+        connection_end(cn);
+    connection_release(cn);
 }

@@ -23,3 +23,6 @@ status pool_connect(pool_slot *slot, call *c, nanos deadline, connection **out, 
 
 /* The slot's connection if it is up, or NULL. The caller releases it. */
 connection *pool_peek(pool_slot *slot);
+
+/* Ends the slot's connection, or its attempt at one, without waiting. */
+void pool_drop(pool_slot *slot);

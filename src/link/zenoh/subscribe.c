@@ -189,3 +189,10 @@ void subscription_end(subscription *s)
         pthread_join(s->follower, NULL);
     free_subscription(s);
 }
+
+status subscription_catch_up(subscription *s, call *c, nanos deadline, error *err)
+{
+    /* The router answers with the query's priority, which must be that of the robot's messages. */
+    question q = {.what = {.key = "@rosgate/ping", .lane = LANE_QUERIES}, .expires = deadline};
+    return exchange_query(s->visit.connection, c, q, err);
+}

@@ -155,6 +155,7 @@ static inline bool is_fatal(status rc)
 status subscription_start(visit *v, const resolved_name *t, sample_sink sink, subscription **out,
                           error *err);
 void subscription_end(subscription *s);
+status subscription_catch_up(subscription *s, call *c, nanos deadline, error *err);
 
 /* publish.c: as link_ops.publish and link_ops.audience. */
 status publish_bytes(visit *v, const resolved_name *t, span bytes, presend_check clear, error *err);

@@ -131,6 +131,17 @@ static void op_unsubscribe(ros_link *link, subscription *s)
     subscription_end(s);
 }
 
+static status op_catch_up(ros_link *link, call *c, subscription *s, nanos deadline, error *err)
+{
+    (void)link;
+    return subscription_catch_up(s, c, deadline, err);
+}
+
+static void op_drop(ros_link *link)
+{
+    pool_drop(((zenoh_link *)link)->slot);
+}
+
 static status op_publish(ros_link *link, call *c, const resolved_name *t, span bytes,
                          presend_check clear, nanos deadline, error *err)
 {
@@ -203,6 +214,7 @@ static const link_ops zenoh_ops = {
     .find_type = op_find_type,
     .subscribe = op_subscribe,
     .unsubscribe = op_unsubscribe,
+    .catch_up = op_catch_up,
     .call_service = op_call_service,
     .goal_result = op_goal_result,
     .close = op_close,
@@ -213,6 +225,7 @@ static const control_ops zenoh_control = {
     .peers = op_peers,
     .send_goal = op_send_goal,
     .cancel_goal = op_cancel_goal,
+    .drop = op_drop,
 };
 
 status zenoh_link_new(const link_settings *settings, zenoh_pool *pool, ros_link **out, error *err)
