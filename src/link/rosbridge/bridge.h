@@ -149,6 +149,7 @@ status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, n
 status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
                         nanos deadline, subscription **out, error *err);
 void bridge_unsubscribe(ros_link *link, subscription *s);
+status bridge_catch_up(ros_link *link, call *c, subscription *s, nanos deadline, error *err);
 
 /* Whether we read the topic now. */
 bool bridge_reads(bridge *b, const char *topic);
@@ -160,6 +161,7 @@ status bridge_publish(ros_link *link, call *c, const resolved_name *t, span byte
 status bridge_ping(ros_link *link, call *c, nanos deadline, error *err);
 status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
                     topic_peers *out, error *err);
+void bridge_drop(ros_link *link);
 
 /* Whether the bridge has a publisher on the topic for us, and then its type. */
 bool advert_type(bridge *b, const char *topic, char type[ROS_NAME_MAX]);
@@ -184,6 +186,7 @@ typedef struct stand_in {
     const char *rosapi; /* its namespace, with the last slash */
     const char *leaf;
     value request;
+    presend_check clear; /* for a call that changes something */
     buf out;
 } stand_in;
 

@@ -23,6 +23,7 @@ struct lane {
     const lane_listener *kept_for; /* once recycled, the only listener that may take it */
     waitlist changed;
     error why_closed;
+    bool dropped;               /* why_closed is final, and the pool has counted the loss */
     uint64_t pongs, quiet_pong; /* the last that came, and the one that shows it quiet */
     char awaited[ID_SIZE];      /* the id of the unanswered call, or "" */
     char service[ROS_NAME_MAX + 32];
@@ -79,6 +80,8 @@ static void take_answer(lane *l, frame *f)
         answer = NULL;
         l->awaited[0] = '\0';
         waitlist_wake(&l->changed);
+        if (l->dropped)
+            websocket_stop(l->socket);
     }
     pthread_mutex_unlock(&l->pool->lock);
     sample_free(answer);
@@ -177,8 +180,9 @@ static void on_closed(void *context, const error *why)
 
     pthread_mutex_lock(&pool->lock);
     l->state = LANE_CLOSING;
-    l->why_closed = *why;
-    if (why->code == ERR_LINK_LOST || why->code == ERR_UNREACHABLE) {
+    if (!l->dropped)
+        l->why_closed = *why;
+    if (!l->dropped && (why->code == ERR_LINK_LOST || why->code == ERR_UNREACHABLE)) {
         pool->losses++;
         pool->connected_since = 0;
     }
@@ -187,7 +191,7 @@ static void on_closed(void *context, const error *why)
 
     const lane_listener *listener = l->listener;
     if (listener && listener->lost)
-        listener->lost(pool->owner, l, why);
+        listener->lost(pool->owner, l, &l->why_closed);
 
     pthread_mutex_lock(&pool->lock);
     l->state = LANE_CLOSED;
@@ -368,6 +372,30 @@ void pool_close(lane_pool *pool)
         websocket_join(l->socket);
 }
 
+void pool_give_up(lane_pool *pool, lane *lingering, request last)
+{
+    error ignored;
+    if (lingering && lane_ask(lingering, last, clock_now() + SECOND, &ignored) != OK)
+        lingering = NULL;
+    pthread_mutex_lock(&pool->lock);
+    pool->losses++;
+    pool->connected_since = 0;
+    for (lane *l = pool->lanes; l; l = l->next) {
+        if (l->state > LANE_OPEN)
+            continue;
+        l->state = LANE_CLOSING;
+        l->dropped = true;
+        error_set(&l->why_closed, ERR_LINK_LOST,
+                  "the connection to rosbridge at %s was lost (it stopped answering); the next "
+                  "call reconnects",
+                  pool->address.shown);
+        waitlist_wake(&l->changed);
+        if (l != lingering || !*l->awaited)
+            websocket_stop(l->socket);
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
 void pool_free(lane_pool *pool)
 {
     for (lane *l; (l = pool->lanes); lane_free(l))
@@ -382,11 +410,22 @@ void operation_begin(buf *out, const char *op, const char *id)
     jw_string(out, "id", id);
 }
 
+static status check_not_dropped(lane *l, error *err)
+{
+    pthread_mutex_lock(&l->pool->lock);
+    bool dropped = l->dropped;
+    if (dropped)
+        *err = l->why_closed;
+    pthread_mutex_unlock(&l->pool->lock);
+    return dropped ? err->code : OK;
+}
+
 status lane_send(lane *l, buf *operation, error *err)
 {
     jw_end_object(operation);
-    status rc =
-        operation->failed ? error_memory(err) : websocket_send(l->socket, buf_span(operation), err);
+    status rc = operation->failed ? error_memory(err) : check_not_dropped(l, err);
+    if (rc == OK)
+        rc = websocket_send(l->socket, buf_span(operation), err);
     buf_free(operation);
     return rc;
 }
@@ -447,7 +486,9 @@ status lane_call(lane *l, call *c, request what, nanos deadline, sample **out, e
     *out = NULL;
     if (call_cancelled(c))
         return error_set(err, ERR_CANCELLED, "the call was cancelled");
-    status rc = lane_ask(l, what, deadline, err);
+    status rc = presend_ask(what.clear, err);
+    if (rc == OK)
+        rc = lane_ask(l, what, deadline, err);
     return rc == OK ? lane_await(l, c, deadline, out, err) : rc;
 }
 

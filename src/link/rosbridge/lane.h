@@ -38,6 +38,7 @@ typedef struct request {
     const char *service;
     span args;  /* JSON; empty for none */
     bool probe; /* it may well fail, and that is no news for the robot's log */
+    presend_check clear;
 } request;
 
 /* When the pool connected, on the wall clock, or 0 if no lane is open. */
@@ -45,6 +46,13 @@ nanos pool_connected_since(lane_pool *pool);
 
 /* Closes every lane, taken or not, and waits for its thread. Listeners hear of it as a loss. */
 void pool_close(lane_pool *pool);
+
+/*
+ * Gives up every lane without waiting, as if all were lost. A bridge discards the operations that
+ * it has yet to handle when their connection closes, so `lingering`, unless NULL, closes only once
+ * the bridge has answered `last`.
+ */
+void pool_give_up(lane_pool *pool, lane *lingering, request last);
 
 /* Frees a closed pool. */
 void pool_free(lane_pool *pool);

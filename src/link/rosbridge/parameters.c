@@ -18,6 +18,8 @@ static status ask_node(stand_in *s, const char *node, const char *leaf, buf *arg
     char service[2 * ROS_NAME_MAX];
     snprintf(service, sizeof service, "%s/%s", node, leaf);
     request what = {.service = service, .args = buf_span(args), .probe = true};
+    if (strcmp(leaf, "set_parameters") == 0)
+        what.clear = s->clear;
     status rc = args->failed ? error_memory(err)
                              : ask_request(s->bridge, s->call, what, s->deadline, out, err);
     buf_free(args);

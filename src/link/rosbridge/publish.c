@@ -255,6 +255,17 @@ status bridge_ping(ros_link *link, call *c, nanos deadline, error *err)
     return rc;
 }
 
+void bridge_drop(ros_link *link)
+{
+    bridge *b = (bridge *)link;
+    char service[ROS_NAME_MAX];
+    request last = {.service = rosapi_name(b, "get_time", service), .probe = true};
+    lock_adverts(b);
+    pool_give_up(&b->pool, b->adverts.lane, last);
+    pthread_mutex_unlock(&b->adverts.lock);
+    lane_release(current_lane(b)); /* forgets it, so that the next ping opens a fresh one */
+}
+
 typedef struct census {
     bridge *bridge;
     call *call;

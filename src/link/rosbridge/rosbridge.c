@@ -54,6 +54,7 @@ static const link_ops bridge_ops = {
     .find_type = bridge_find_type,
     .subscribe = bridge_subscribe,
     .unsubscribe = bridge_unsubscribe,
+    .catch_up = bridge_catch_up,
     .call_service = bridge_call_service,
     .close = bridge_close,
 };
@@ -64,6 +65,7 @@ static const control_ops bridge_control = {
     .send_goal = bridge_send_goal,
     .robot_goal_id = bridge_robot_goal_id,
     .cancel_goal = bridge_cancel_goal,
+    .drop = bridge_drop,
 };
 
 status rosbridge_link_new(const link_settings *settings, type_registry *types, ros_link **out,

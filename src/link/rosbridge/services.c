@@ -160,16 +160,18 @@ status bridge_call_service(ros_link *link, call *c, const resolved_name *t, span
     text_copy(prefix, sizeof prefix, (span){t->name, (size_t)(leaf - t->name)});
     bool deadly = false;
     status rc = risky ? belongs_to_rosapi(b, c, t, prefix, deadline, &deadly, err) : OK;
-    if (rc == OK)
-        rc = presend_ask(clear, err);
     if (rc == OK && deadly) {
-        stand_in s = {
-            .bridge = b, .call = c, .deadline = deadline, .rosapi = prefix, .leaf = risky->leaf};
+        stand_in s = {.bridge = b,
+                      .call = c,
+                      .deadline = deadline,
+                      .rosapi = prefix,
+                      .leaf = risky->leaf,
+                      .clear = clear};
         return answer_instead(&s, risky, json, response, err);
     }
     if (rc == OK)
-        rc = pool_call(&b->pool, c, (request){.service = t->name, .args = json}, deadline, response,
-                       err);
+        rc = pool_call(&b->pool, c, (request){.service = t->name, .args = json, .clear = clear},
+                       deadline, response, err);
     if (rc != OK) {
         fact_forget(b, FACT_SERVICE_TYPE, t->name);
         explain(t, err);

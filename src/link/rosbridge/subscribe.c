@@ -86,7 +86,7 @@ static void remember(topic_feed *feed, message m)
 static bool can_join(const topic_feed *feed, const resolved_name *t)
 {
     nanos now = clock_now();
-    if (!feed->lane || strcmp(feed->topic, t->name) != 0 ||
+    if (!feed->lane || !lane_is_open(feed->lane) || strcmp(feed->topic, t->name) != 0 ||
         strcmp(feed->type_name, t->type_name) != 0)
         return false;
     if (feed->keeps == KEEP_NOTHING)
@@ -292,6 +292,10 @@ static status attach(bridge *b, const resolved_name *t, lane *spare, nanos deadl
         if (can_join(*out, t))
             return OK;
     lane *l = spare;
+    if (b->topics.shared && !lane_is_open(b->topics.shared)) {
+        lane_release(b->topics.shared);
+        b->topics.shared = NULL;
+    }
     if (!carry_is_bulky(t)) {
         if (!b->topics.shared && spare && lane_is_open(spare))
             b->topics.shared = lane_retain(spare);
@@ -364,6 +368,18 @@ void bridge_unsubscribe(ros_link *link, subscription *s)
         end_feed(b, s->feed);
     pthread_mutex_unlock(&b->topics.lock);
     free(s);
+}
+
+status bridge_catch_up(ros_link *link, call *c, subscription *s, nanos deadline, error *err)
+{
+    bridge *b = (bridge *)link;
+    pthread_mutex_lock(&b->topics.lock);
+    lane *l = s->feed->lane ? lane_retain(s->feed->lane) : NULL;
+    pthread_mutex_unlock(&b->topics.lock);
+    status rc = l ? lane_ping(l, c, deadline, err)
+                  : error_set(err, ERR_LINK_LOST, "the connection to rosbridge was lost");
+    lane_release(l);
+    return rc;
 }
 
 bool bridge_reads(bridge *b, const char *topic)
