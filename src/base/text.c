@@ -48,6 +48,27 @@ bool text_search(const char *pattern, const char *text)
            (strpbrk(pattern, "*?[") && fnmatch(pattern, text, FNM_CASEFOLD) == 0);
 }
 
+void text_add_printable(buf *out, span text, size_t most)
+{
+    bool utf8 = text_is_utf8(text);
+    const unsigned char *at = (const unsigned char *)text.data, *end = at + text.size;
+    for (size_t start = out->size; at < end && !out->failed;) {
+        size_t size = !utf8 || *at < 0x80 ? 1 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
+        size_t before = out->size;
+        if (isspace(*at))
+            buf_add_char(out, ' ');
+        else if (size == 1 ? *at < ' ' || *at >= 0x7f : *at == 0xc2 && at[1] < 0xa0)
+            buf_printf(out, "\\x%02x", at[size - 1]);
+        else
+            buf_add(out, at, size);
+        if (out->size - start > most) {
+            out->size = before;
+            return;
+        }
+        at += size;
+    }
+}
+
 void text_add_base64(buf *out, span bytes)
 {
     size_t size = simdutf_base64_length_from_binary(bytes.size, SIMDUTF_BASE64_DEFAULT);

@@ -22,6 +22,12 @@ bool text_is_utf8(span text);
  */
 bool text_search(const char *pattern, const char *text);
 
+/*
+ * Appends at most `most` bytes that cannot steer a terminal: line breaks and tabs become spaces,
+ * and other control codes, and all past ASCII in text that is not UTF-8, are written as \x1b is.
+ */
+void text_add_printable(buf *out, span text, size_t most);
+
 /* Appends bytes as base64, or as lower-case hex. */
 void text_add_base64(buf *out, span bytes);
 void text_add_hex(buf *out, span bytes);

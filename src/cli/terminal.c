@@ -9,15 +9,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* A robot's text must not steer the terminal, so controls, the C1 ones too, become spaces. */
 static void show(const char *text, size_t most)
 {
     buf line = {0};
-    for (const unsigned char *at = (const unsigned char *)text; *at && line.size < most; at++) {
-        bool c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        buf_add_char(&line, c1 || *at < ' ' || *at == 0x7f ? ' ' : (char)*at);
-        at += c1;
-    }
+    text_add_printable(&line, span_of(text), most);
     fputs(buf_text(&line), stderr);
     buf_free(&line);
 }

@@ -3,17 +3,6 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 
-bool name_is_secret(const char *name)
-{
-    static const char *const words[] = {"password",   "passwd",      "passphrase", "secret",
-                                        "token",      "credential",  "apikey",     "api_key",
-                                        "access_key", "private_key", "auth_key",   "*[._:]psk"};
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (text_search(words[i], name))
-            return true;
-    return false;
-}
-
 bool value_names_secret(value name)
 {
     char text[1024];
