@@ -1,39 +1,40 @@
 /*
- * What the files of link/rosbridge/ share. Locks nest in this order only: topics, goals, adverts or
- * knowledge, the pool.
+ * What the files of link/rosbridge/ share. Locks nest in this order only: topics, goals, publishers
+ * or cache, the pool.
  */
 #pragma once
 
 #include "base/map.h"
-#include "link/rosbridge/lane.h"
+#include "link/rosbridge/connection.h"
 
-typedef enum fact_kind {
-    FACT_TOPIC_TYPE,
-    FACT_SERVICE_TYPE,
-    FACT_ACTION_TYPE,
-    FACT_DEFINITION, /* a message's text, as rosapi gave it */
-    FACT_INTERFACES, /* under "": the installed types, each between newlines; "" if not told */
-    FACT_DISTRO,     /* under "" */
-    FACT_KINDS,
-} fact_kind;
+typedef enum cache_kind {
+    CACHE_TOPIC_TYPE,
+    CACHE_SERVICE_TYPE,
+    CACHE_ACTION_TYPE,
+    CACHE_DEFINITION, /* a message's text, as rosapi gave it */
+    CACHE_INTERFACES, /* under "": the installed types, each between newlines; "" if not told */
+    CACHE_DISTRO,     /* under "" */
+    CACHE_KINDS,
+} cache_kind;
 
 typedef struct bridge {
     ros_link link;
     type_registry *types;
     const char *ros_namespace;
-    lane_pool pool;
+    ws_pool pool;
 
     struct {
         pthread_mutex_t lock;
-        lane *shared; /* for the topics with small messages */
+        ws_connection *shared; /* for the topics with small messages */
         struct topic_feed *feeds;
     } topics;
 
     struct {
         pthread_mutex_t lock;
-        lane *lane; /* carries no call before the link closes, so nothing can block it */
+        ws_connection
+            *connection; /* carries no call before the link closes, so nothing can block it */
         map by_topic;
-    } adverts;
+    } publishers;
 
     struct {
         pthread_mutex_t lock;
@@ -45,9 +46,9 @@ typedef struct bridge {
     struct {
         pthread_mutex_t lock;
         unsigned losses;
-        map facts[FACT_KINDS];
+        map entries[CACHE_KINDS];
         atomic_bool namespaced; /* rosapi was last found under ros_namespace */
-    } knowledge;
+    } cache;
 } bridge;
 
 /* rosapi.c: questions that are safe to ask. */
@@ -90,40 +91,40 @@ bool list_has(value list, const char *text);
 /* Whether a node is, by its name, a rosbridge server. */
 bool node_is_bridge(const char *node);
 
-/* knowledge.c: texts by name. */
+/* cache.c: texts by name. */
 
-/* Notes a fact as of now. One that there is no memory for is just not known. */
-void fact_set(bridge *b, fact_kind kind, const char *name, span text);
+/* Notes an entry as of now. One that there is no memory for is just not known. */
+void cache_set(bridge *b, cache_kind kind, const char *name, span text);
 
-/* Appends a fact to `out`, if it is known and no older than max_age. */
-bool fact_get(bridge *b, fact_kind kind, const char *name, nanos max_age, buf *out);
+/* Appends an entry to `out`, if it is known and no older than max_age. */
+bool cache_get(bridge *b, cache_kind kind, const char *name, nanos max_age, buf *out);
 
 /* The same for a type's name. */
-bool fact_get_name(bridge *b, fact_kind kind, const char *name, nanos max_age,
-                   char out[ROS_NAME_MAX]);
+bool cache_get_name(bridge *b, cache_kind kind, const char *name, nanos max_age,
+                    char out[ROS_NAME_MAX]);
 
-void fact_forget(bridge *b, fact_kind kind, const char *name);
-void facts_free(bridge *b);
+void cache_forget(bridge *b, cache_kind kind, const char *name);
+void cache_free(bridge *b);
 
-/* carry.c: what rosbridge's encodings cannot hold. */
+/* encoding_limits.c: what rosbridge's encodings cannot hold. */
 
 /* ERR_UNSUPPORTED if no message of this type, which may be NULL, can come through. */
-status carry_check_incoming(const ros_type *type, error *err);
+status encoding_check_incoming(const ros_type *type, error *err);
 
 /* Whether some messages of the type cannot, and then the path of a field that is to blame. */
-bool carry_may_fail(const ros_type *type, char *path, size_t size);
+bool encoding_may_fail(const ros_type *type, char *path, size_t size);
 
 /* Whether the bridge's words mean that the robot answered, and the answer could not be carried. */
-bool carry_failed_answer(const char *words);
+bool encoding_failed_answer(const char *words);
 
 /* What to add to the bridge's words if they may mean that it cannot carry a request, or "". */
-const char *carry_request_hint(const char *words);
+const char *encoding_request_hint(const char *words);
 
 /* Whether every release from 2.0 on encodes the type as CBOR, and saves much by that. */
-bool carry_prefers_cbor(const char *type_name);
+bool encoding_prefers_cbor(const char *type_name);
 
 /* Whether the topic's messages may be large enough to hold up others. */
-bool carry_is_bulky(const resolved_name *t);
+bool needs_own_connection(const resolved_name *t);
 
 /* resolve.c: types, as in link_ops. */
 
@@ -139,7 +140,7 @@ status bridge_find_type(ros_link *link, call *c, const char *type_name, nanos de
 status find_action_type(bridge *b, call *c, const char *action, nanos deadline,
                         char out[ROS_NAME_MAX], error *err);
 
-/* survey.c: the graph, as in link_ops. */
+/* graph.c: the graph, as in link_ops. */
 
 status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
                     graph **out, error *err);
@@ -164,13 +165,13 @@ status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadl
 void bridge_drop(ros_link *link);
 
 /* Whether the bridge has a publisher on the topic for us, and then its type. */
-bool advert_type(bridge *b, const char *topic, char type[ROS_NAME_MAX]);
+bool advertised_type(bridge *b, const char *topic, char type[ROS_NAME_MAX]);
 
 /* Withdraws our publisher if the topic exists only because of it, and says whether it did. */
-bool advert_withdraw_stray(bridge *b, const char *topic);
+bool unadvertise_stray(bridge *b, const char *topic);
 
 /* Waits briefly until the bridge has handled what was published: closing would discard it. */
-void adverts_close(bridge *b);
+void publishers_close(bridge *b);
 
 /* services.c, typedefs.c and parameters.c: calls, as in link_ops, and those that must not reach
  * rosapi. */
@@ -179,7 +180,7 @@ status bridge_call_service(ros_link *link, call *c, const resolved_name *t, span
                            presend_check clear, nanos deadline, sample **response, error *err);
 
 /* A call to rosapi that we answer ourselves, by writing the response's members to `out`. */
-typedef struct stand_in {
+typedef struct emulated_call {
     bridge *bridge;
     call *call;
     nanos deadline;
@@ -188,17 +189,17 @@ typedef struct stand_in {
     value request;
     presend_check clear; /* for a call that changes something */
     buf out;
-} stand_in;
+} emulated_call;
 
 /* A field of the request, which may be an object or a list. */
-value stand_in_value(const stand_in *s, const char *key, size_t position);
+value emulated_argument(const emulated_call *s, const char *key, size_t position);
 
 /* Each answers for the rosapi service that it is named after. */
-status stand_in_details(stand_in *s, error *err);
-status stand_in_get_param(stand_in *s, error *err);
-status stand_in_has_param(stand_in *s, error *err);
-status stand_in_set_param(stand_in *s, error *err);
-status stand_in_param_names(stand_in *s, error *err);
+status emulate_details(emulated_call *s, error *err);
+status emulate_get_param(emulated_call *s, error *err);
+status emulate_has_param(emulated_call *s, error *err);
+status emulate_set_param(emulated_call *s, error *err);
+status emulate_param_names(emulated_call *s, error *err);
 
 /* goal.c and cancel.c, as in link_ops. */
 

@@ -4,67 +4,67 @@
 
 #include <stdlib.h>
 
-enum { FACTS_MAX = 20000 }; /* of one kind; past that we start afresh */
+enum { ENTRIES_MAX = 20000 }; /* of one kind; past that we start afresh */
 
-typedef struct fact {
+typedef struct cache_entry {
     nanos noted;
     size_t size;
     char text[];
-} fact;
+} cache_entry;
 
-void facts_free(bridge *b)
+void cache_free(bridge *b)
 {
-    for (size_t kind = 0; kind < FACT_KINDS; kind++)
-        map_free(&b->knowledge.facts[kind], free);
+    for (size_t kind = 0; kind < CACHE_KINDS; kind++)
+        map_free(&b->cache.entries[kind], free);
 }
 
-static map *lock_facts(bridge *b, fact_kind kind)
+static map *lock_cache(bridge *b, cache_kind kind)
 {
-    pthread_mutex_lock(&b->knowledge.lock);
+    pthread_mutex_lock(&b->cache.lock);
     unsigned losses = b->pool.losses;
-    if (losses != b->knowledge.losses || b->knowledge.facts[kind].count > FACTS_MAX)
-        facts_free(b);
-    b->knowledge.losses = losses;
-    return &b->knowledge.facts[kind];
+    if (losses != b->cache.losses || b->cache.entries[kind].count > ENTRIES_MAX)
+        cache_free(b);
+    b->cache.losses = losses;
+    return &b->cache.entries[kind];
 }
 
-void fact_set(bridge *b, fact_kind kind, const char *name, span text)
+void cache_set(bridge *b, cache_kind kind, const char *name, span text)
 {
-    fact *fresh = malloc(sizeof *fresh + text.size);
+    cache_entry *fresh = malloc(sizeof *fresh + text.size);
     if (fresh) {
-        *fresh = (fact){.noted = clock_now(), .size = text.size};
+        *fresh = (cache_entry){.noted = clock_now(), .size = text.size};
         if (text.size)
             memcpy(fresh->text, text.data, text.size);
     }
-    map_entry *entry = map_put(lock_facts(b, kind), span_of(name));
+    map_entry *entry = map_put(lock_cache(b, kind), span_of(name));
     free(entry ? entry->value : fresh);
     if (entry)
         entry->value = fresh;
-    pthread_mutex_unlock(&b->knowledge.lock);
+    pthread_mutex_unlock(&b->cache.lock);
 }
 
-bool fact_get(bridge *b, fact_kind kind, const char *name, nanos max_age, buf *out)
+bool cache_get(bridge *b, cache_kind kind, const char *name, nanos max_age, buf *out)
 {
-    const fact *known = map_get(lock_facts(b, kind), span_of(name));
+    const cache_entry *known = map_get(lock_cache(b, kind), span_of(name));
     bool usable = known && clock_now() - known->noted <= max_age;
     if (usable)
         buf_add(out, known->text, known->size);
-    pthread_mutex_unlock(&b->knowledge.lock);
+    pthread_mutex_unlock(&b->cache.lock);
     return usable && !out->failed;
 }
 
-bool fact_get_name(bridge *b, fact_kind kind, const char *name, nanos max_age,
-                   char out[ROS_NAME_MAX])
+bool cache_get_name(bridge *b, cache_kind kind, const char *name, nanos max_age,
+                    char out[ROS_NAME_MAX])
 {
     buf text = {0};
-    bool known = fact_get(b, kind, name, max_age, &text);
+    bool known = cache_get(b, kind, name, max_age, &text);
     text_copy(out, ROS_NAME_MAX, buf_span(&text));
     buf_free(&text);
     return known;
 }
 
-void fact_forget(bridge *b, fact_kind kind, const char *name)
+void cache_forget(bridge *b, cache_kind kind, const char *name)
 {
-    free(map_remove(lock_facts(b, kind), span_of(name)));
-    pthread_mutex_unlock(&b->knowledge.lock);
+    free(map_remove(lock_cache(b, kind), span_of(name)));
+    pthread_mutex_unlock(&b->cache.lock);
 }

@@ -42,28 +42,30 @@ static status cancel_at_server(bridge *b, call *c, const char *action, const goa
     return rc;
 }
 
-static status send_cancel(lane *l, const bridge_goal *g, error *err)
+static status send_cancel(ws_connection *cn, const bridge_goal *g, error *err)
 {
     char id[ID_TEXT];
     buf out = {0};
     operation_begin(&out, "cancel_action_goal", goal_operation_id(&g->id, id));
     jw_string(&out, "action", g->action);
-    return lane_send(l, &out, err);
+    return ws_send(cn, &out, err);
 }
 
 /*
  * Sends the bridge's own cancel, which cannot hit another goal, on `own` or, if that is NULL, on
- * any lane: releases before November 2025 take it from every connection. Called without the lock.
+ * any connection: releases before November 2025 take it from every connection. Called without the
+ * lock.
  */
-static status cancel_at_bridge(const bridge_goal *g, lane *own, call *c, nanos deadline, error *err)
+static status cancel_at_bridge(const bridge_goal *g, ws_connection *own, call *c, nanos deadline,
+                               error *err)
 {
-    lane *l = own;
-    status rc = l ? OK : lane_take(&g->bridge->pool, c, NULL, deadline, &l, err);
+    ws_connection *cn = own;
+    status rc = cn ? OK : ws_take(&g->bridge->pool, c, NULL, deadline, &cn, err);
     if (rc == OK)
-        rc = send_cancel(l, g, err);
+        rc = send_cancel(cn, g, err);
     if (rc == OK)
-        rc = lane_ping(l, c, deadline, err);
-    lane_release(l);
+        rc = ws_ping(cn, c, deadline, err);
+    ws_release(cn);
     return rc;
 }
 
@@ -94,7 +96,8 @@ static status cancel_by_real_id(bridge_goal *g, call *c, nanos deadline, cancel_
 /* Sets *taken if the bridge is known to have taken the cancel. */
 static status cancel_by_operation(bridge_goal *g, call *c, nanos deadline, bool *taken, error *err)
 {
-    lane *own = g->lane && lane_answered(g->lane) ? lane_retain(g->lane) : NULL;
+    ws_connection *own =
+        g->connection && ws_answered(g->connection) ? ws_retain(g->connection) : NULL;
     pthread_mutex_unlock(&g->bridge->goals.lock);
     status rc = cancel_at_bridge(g, own, c, deadline, err);
     pthread_mutex_lock(&g->bridge->goals.lock);
@@ -114,8 +117,8 @@ static status cancel_ours(bridge_goal *g, call *c, nanos deadline, cancel_outcom
     *out = CANCEL_SENT;
     error ignored;
     /* Most bridges act on this at once, with no need to know which goal is ours. */
-    if (g->lane && clock_now() < g->settled)
-        send_cancel(g->lane, g, &ignored);
+    if (g->connection && clock_now() < g->settled)
+        send_cancel(g->connection, g, &ignored);
     status rc = goal_await_settled(g, c, optional_deadline(deadline), err);
     if (has_ended(g))
         return OK;
@@ -127,7 +130,8 @@ static status cancel_ours(bridge_goal *g, call *c, nanos deadline, cancel_outcom
     bool sure = goal_is_identified(g) && !g->doubted, taken = false;
     if (sure) {
         /* A bridge's list of allowed services may keep this from being answered. */
-        rc = cancel_by_real_id(g, c, g->lane ? optional_deadline(deadline) : deadline, out, err);
+        rc = cancel_by_real_id(g, c, g->connection ? optional_deadline(deadline) : deadline, out,
+                               err);
         if (unless_unanswered(rc) != OK || rc == OK)
             return rc;
         *out = CANCEL_SENT;

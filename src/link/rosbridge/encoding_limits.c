@@ -55,7 +55,7 @@ static const char *kind_text(const ros_field *field)
     return field->kind == ROS_WSTRING ? "wstring" : "bounded string";
 }
 
-status carry_check_incoming(const ros_type *type, error *err)
+status encoding_check_incoming(const ros_type *type, error *err)
 {
     search s = {.wanted = cannot_arrive, .always_there = true};
     const ros_field *field = find_field(&s, type);
@@ -67,7 +67,7 @@ status carry_check_incoming(const ros_type *type, error *err)
     return field ? ERR_UNSUPPORTED : OK;
 }
 
-bool carry_may_fail(const ros_type *type, char *path, size_t size)
+bool encoding_may_fail(const ros_type *type, char *path, size_t size)
 {
     search s = {.wanted = cannot_arrive};
     const ros_field *field = find_field(&s, type);
@@ -77,13 +77,13 @@ bool carry_may_fail(const ros_type *type, char *path, size_t size)
     return field != NULL;
 }
 
-bool carry_failed_answer(const char *words)
+bool encoding_failed_answer(const char *words)
 {
     return strstr(words, "inst is not a ROS Message") ||
            strstr(words, "has no attribute 'get_fields_and_field_types'");
 }
 
-const char *carry_request_hint(const char *words)
+const char *encoding_request_hint(const char *words)
 {
     bool odd = strstr(words, "msg is not a dict, but a <class 'str'>") ||
                strstr(words, "requires a string<") || strstr(words, "requires a wstring");
@@ -92,7 +92,7 @@ const char *carry_request_hint(const char *words)
                : "";
 }
 
-bool carry_prefers_cbor(const char *type_name)
+bool encoding_prefers_cbor(const char *type_name)
 {
     static const char *const types[] = {
         "sensor_msgs/msg/Image",       "sensor_msgs/msg/CompressedImage",
@@ -105,7 +105,7 @@ bool carry_prefers_cbor(const char *type_name)
     return false;
 }
 
-bool carry_is_bulky(const resolved_name *t)
+bool needs_own_connection(const resolved_name *t)
 {
     search s = {.wanted = is_blob};
     bool bulky = !*t->type_name || find_field(&s, t->type);

@@ -72,8 +72,8 @@ static void note_status(bridge_goal *g, value entry, buf *scratch)
         note_new_goal(g, seen);
     if (g->matches != 1 || memcmp(&seen, &g->real, sizeof seen) != 0)
         return;
-    if (state >= GOAL_SUCCEEDED && g->real_status < GOAL_SUCCEEDED && g->lane)
-        lane_set_alarm(g->lane, clock_now() + RESULT_TIME);
+    if (state >= GOAL_SUCCEEDED && g->real_status < GOAL_SUCCEEDED && g->connection)
+        ws_set_alarm(g->connection, clock_now() + RESULT_TIME);
     g->real_status = (goal_status)state;
 }
 
@@ -96,7 +96,7 @@ static void on_status(void *context, sample *s)
     sample_free(s);
 }
 
-/* The goal's own lane reports a loss that matters. */
+/* The goal's own connection reports a loss that matters. */
 static void on_status_lost(void *context, const error *why)
 {
     (void)context;
@@ -126,8 +126,8 @@ static void finish(bridge_goal *g, goal_status end, sample *result)
         g->sink.finished(g->sink.context, end, result, result ? NULL : &g->why);
     else
         sample_free(result);
-    lane_release(g->lane);
-    g->lane = NULL;
+    ws_release(g->connection);
+    g->connection = NULL;
     waitlist_wake(&g->bridge->goals.changed);
     stop_watching(g);
 }
@@ -144,8 +144,8 @@ static void finish_failed(bridge_goal *g, const char *words)
                   rejected ? "the server of %s rejected the goal"
                            : "no action server of that type answers at %s; see list_actions",
                   g->action);
-    } else if (ended || g->fed_back || carry_failed_answer(words)) {
-        if (!carry_may_fail(type_part(g->type, "result"), field, sizeof field))
+    } else if (ended || g->fed_back || encoding_failed_answer(words)) {
+        if (!encoding_may_fail(type_part(g->type, "result"), field, sizeof field))
             snprintf(field, sizeof field, "a bounded string, a wstring or a byte array");
         error_set(&g->why, ERR_REMOTE,
                   "the goal has ended (%s), but rosbridge could not deliver its result (%s). It "
@@ -154,7 +154,7 @@ static void finish_failed(bridge_goal *g, const char *words)
     } else {
         error_set(&g->why, ERR_REMOTE, "rosbridge failed the goal for %s: %s%s", g->action, words,
                   strstr(words, "nknown op") ? ". Upgrade rosbridge_suite to 2.0 or later"
-                                             : carry_request_hint(words));
+                                             : encoding_request_hint(words));
     }
     finish(g, ended && g->matches ? g->real_status : GOAL_UNKNOWN, NULL);
 }
@@ -193,17 +193,17 @@ static void take_feedback(bridge_goal *g, frame *f)
         g->sink.feedback(g->sink.context, s);
 }
 
-/* Locks the goals, and finds the one on that lane, or NULL. */
-static bridge_goal *lock_goal_on(bridge *b, const lane *l)
+/* Locks the goals, and finds the one on that connection, or NULL. */
+static bridge_goal *lock_goal_on(bridge *b, const ws_connection *cn)
 {
     pthread_mutex_lock(&b->goals.lock);
     bridge_goal *g = b->goals.newest;
-    while (g && g->lane != l)
+    while (g && g->connection != cn)
         g = g->older;
     return g;
 }
 
-static void on_frame(void *owner, lane *from, frame *f)
+static void on_frame(void *owner, ws_connection *from, frame *f)
 {
     bridge *b = owner;
     char id[ID_TEXT], ours[ID_TEXT], words[512];
@@ -219,7 +219,7 @@ static void on_frame(void *owner, lane *from, frame *f)
     pthread_mutex_unlock(&b->goals.lock);
 }
 
-static void on_alarm(void *owner, lane *from)
+static void on_alarm(void *owner, ws_connection *from)
 {
     bridge *b = owner;
     bridge_goal *g = lock_goal_on(b, from);
@@ -230,7 +230,7 @@ static void on_alarm(void *owner, lane *from)
     pthread_mutex_unlock(&b->goals.lock);
 }
 
-static void on_lost(void *owner, lane *from, const error *why)
+static void on_lost(void *owner, ws_connection *from, const error *why)
 {
     bridge *b = owner;
     bridge_goal *g = lock_goal_on(b, from);
@@ -241,7 +241,7 @@ static void on_lost(void *owner, lane *from, const error *why)
     pthread_mutex_unlock(&b->goals.lock);
 }
 
-static const lane_listener listener = {.frame = on_frame, .alarm = on_alarm, .lost = on_lost};
+static const ws_listener listener = {.frame = on_frame, .alarm = on_alarm, .lost = on_lost};
 
 /* Forgets the oldest of the goals that nobody follows. ERR_LIMIT if too many are followed. */
 static status make_room(bridge *b, error *err)
@@ -255,7 +255,7 @@ static status make_room(bridge *b, error *err)
             continue;
         }
         *at = g->older;
-        lane_release(g->lane);
+        ws_release(g->connection);
         free(g);
     }
     if (running >= RUNNING_MAX)
@@ -286,7 +286,8 @@ static status await_turn(bridge_goal *g, call *c, nanos deadline, error *err)
 }
 
 /* Sends the goal, and behind it a call, which only a bridge that does not block will answer. */
-static status transmit(bridge_goal *g, lane *l, const resolved_name *t, span json, error *err)
+static status transmit(bridge_goal *g, ws_connection *cn, const resolved_name *t, span json,
+                       error *err)
 {
     char id[ID_TEXT], service[ROS_NAME_MAX];
     buf out = {0};
@@ -295,15 +296,15 @@ static status transmit(bridge_goal *g, lane *l, const resolved_name *t, span jso
     jw_string(&out, "action_type", t->type_name);
     jw_raw(&out, "args", json);
     jw_bool(&out, "feedback", true);
-    status rc = lane_send(l, &out, err);
+    status rc = ws_send(cn, &out, err);
     if (rc != OK)
         return rc;
-    g->lane = lane_retain(l);
+    g->connection = ws_retain(cn);
     g->sent = clock_now();
     g->settled = g->sent + ACCEPT_TIME_THREADED;
-    error ignored; /* the lane reports its loss */
+    error ignored; /* the connection reports its loss */
     request probe = {.service = rosapi_name(g->bridge, "get_time", service), .probe = true};
-    lane_ask(l, probe, g->settled, &ignored);
+    ws_ask(cn, probe, g->settled, &ignored);
     return OK;
 }
 
@@ -314,7 +315,7 @@ status goal_await_settled(bridge_goal *g, call *c, nanos deadline, error *err)
         nanos early = g->sent + ACCEPT_TIME;
         if (clock_now() < early)
             rc = goal_pause_until(g->bridge, c, clock_earlier(early, g->settled), deadline, err);
-        else if (g->matches || g->fed_back || lane_answered(g->lane))
+        else if (g->matches || g->fed_back || ws_answered(g->connection))
             rc = goal_pause_until(g->bridge, c, g->settled, deadline, err);
         else
             g->settled = early;
@@ -352,10 +353,10 @@ static status start(bridge_goal *g, call *c, const resolved_name *t, span json, 
     snprintf(topic.name, sizeof topic.name, "%s/_action/status", t->name);
     sample_sink sink = {.sample = on_status, .lost = on_status_lost, .context = g};
     subscription *watch = NULL;
-    lane *l = NULL;
+    ws_connection *cn = NULL;
     status rc = bridge_subscribe(&b->link, c, &topic, sink, deadline, &watch, err);
     if (rc == OK)
-        rc = lane_take(&b->pool, c, &listener, deadline, &l, err);
+        rc = ws_take(&b->pool, c, &listener, deadline, &cn, err);
 
     pthread_mutex_lock(&b->goals.lock);
     g->watch = watch;
@@ -364,18 +365,18 @@ static status start(bridge_goal *g, call *c, const resolved_name *t, span json, 
     if (rc == OK)
         rc = presend_ask(g->sink.clear, err);
     if (rc == OK)
-        rc = transmit(g, l, t, json, err);
-    lane_release(l);
+        rc = transmit(g, cn, t, json, err);
+    ws_release(cn);
     if (rc == OK)
         rc = await_acceptance(g, c, deadline, err);
     g->over |= !g->sent;
     if (rc != OK)
-        fact_forget(b, FACT_ACTION_TYPE, g->action);
+        cache_forget(b, CACHE_ACTION_TYPE, g->action);
     /* A goal that may yet be accepted stays watched, for the cancel that will follow. */
     if (rc != OK && (g->over || clock_now() >= g->settled))
         stop_watching(g);
     else if (rc != OK)
-        lane_set_alarm(g->lane, g->settled);
+        ws_set_alarm(g->connection, g->settled);
     g->users--;
     waitlist_wake(&b->goals.changed);
     pthread_mutex_unlock(&b->goals.lock);

@@ -1,8 +1,8 @@
 /*
- * Goals, each on a lane of its own. The bridge makes up the goal's real id and never reveals it,
- * and on stock Humble its own cancel operation is not read until the goal has ended. So we watch
- * the action's status topic for the goal that appears when we send ours, and cancel by that id.
- * Where two appear together, neither is taken for ours.
+ * Goals, each on a connection of its own. The bridge makes up the goal's real id and never reveals
+ * it, and on stock Humble its own cancel operation is not read until the goal has ended. So we
+ * watch the action's status topic for the goal that appears when we send ours, and cancel by that
+ * id. Where two appear together, neither is taken for ours.
  */
 #pragma once
 
@@ -18,10 +18,10 @@ typedef struct bridge_goal {
     char action[ROS_NAME_MAX];
     const ros_type *type;
     goal_sink sink;
-    int users;           /* calls that are working on it */
-    lane *lane;          /* NULL before it is sent, and once it has ended or is lost */
-    subscription *watch; /* of the status topic */
-    map others;          /* the ids of the goals seen there */
+    int users;                 /* calls that are working on it */
+    ws_connection *connection; /* NULL before it is sent, and once it has ended or is lost */
+    subscription *watch;       /* of the status topic */
+    map others;                /* the ids of the goals seen there */
 
     nanos sent;       /* 0 before that */
     nanos settled;    /* from then on, a new goal is someone else's */

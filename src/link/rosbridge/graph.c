@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
 
-typedef struct survey {
+typedef struct graph_query {
     bridge *bridge;
     call *call;
     nanos deadline;
@@ -12,15 +12,15 @@ typedef struct survey {
     arena memory;
     map names[NAME_KINDS]; /* to the type, or to NULL */
     answer nodes;
-} survey;
+} graph_query;
 
-static status ask(survey *s, const char *leaf, const char *key, const char *text, answer *out,
+static status ask(graph_query *s, const char *leaf, const char *key, const char *text, answer *out,
                   error *err)
 {
     return ask_rosapi(s->bridge, s->call, leaf, key, text, s->deadline, out, err);
 }
 
-static map_entry *next_name(const survey *s, name_kind kind, const map_entry *previous)
+static map_entry *next_name(const graph_query *s, name_kind kind, const map_entry *previous)
 {
     map_entry *entry = map_next(&s->names[kind], previous);
     while (entry && s->only && strcmp(entry->key, s->only) != 0)
@@ -28,13 +28,13 @@ static map_entry *next_name(const survey *s, name_kind kind, const map_entry *pr
     return entry;
 }
 
-static char *keep_text(survey *s, value text)
+static char *keep_text(graph_query *s, value text)
 {
     char copy[ROS_NAME_MAX];
     return arena_copy(&s->memory, span_of(value_text(text, copy, sizeof copy)));
 }
 
-static status list_names(survey *s, name_kind kind, error *err)
+static status list_names(graph_query *s, name_kind kind, error *err)
 {
     static const char *const lists[] = {"topics", "services", "action_servers"};
     answer a = {0};
@@ -55,13 +55,13 @@ static status list_names(survey *s, name_kind kind, error *err)
     return rc;
 }
 
-static bool wants_type(const survey *s, const map_entry *service)
+static bool wants_type(const graph_query *s, const map_entry *service)
 {
     bool named = s->only && strcmp(service->key, s->only) == 0;
     return !service->value && (named || !name_is_boilerplate(service->key));
 }
 
-static status type_service(survey *s, map_entry *service, error *err)
+static status type_service(graph_query *s, map_entry *service, error *err)
 {
     answer a = {0};
     status rc = ask(s, "service_type", "service", service->key, &a, err);
@@ -71,18 +71,19 @@ static status type_service(survey *s, map_entry *service, error *err)
 }
 
 /* Services that end alike, such as each node's get_state, mostly share a type. */
-typedef struct kinship {
+typedef struct similar_services {
     map by_ending; /* the type of the last service that ended so */
     map by_name;   /* types that came with another service's */
-} kinship;
+} similar_services;
 
-static status find_kin(survey *s, char *type, kinship *kin, error *err)
+static status list_same_type(graph_query *s, char *type, similar_services *similar, error *err)
 {
     answer a = {0};
     char name[ROS_NAME_MAX];
     status rc = ask(s, "services_for_type", "type", type, &a, err);
     for (value_walk w = value_items(value_get(a.root, "services")); rc == OK && value_next(&w);) {
-        map_entry *entry = map_put(&kin->by_name, span_of(value_text(w.item, name, sizeof name)));
+        map_entry *entry =
+            map_put(&similar->by_name, span_of(value_text(w.item, name, sizeof name)));
         if (entry)
             entry->value = type;
         else
@@ -92,37 +93,38 @@ static status find_kin(survey *s, char *type, kinship *kin, error *err)
     return rc == ERR_UNSUPPORTED ? OK : rc;
 }
 
-static status type_with_kin(survey *s, map_entry *service, kinship *kin, error *err)
+static status type_with_similar(graph_query *s, map_entry *service, similar_services *similar,
+                                error *err)
 {
-    if ((service->value = map_get(&kin->by_name, span_of(service->key))))
+    if ((service->value = map_get(&similar->by_name, span_of(service->key))))
         return OK;
     const char *slash = strrchr(service->key, '/');
-    map_entry *ending = map_put(&kin->by_ending, span_of(slash ? slash : service->key));
+    map_entry *ending = map_put(&similar->by_ending, span_of(slash ? slash : service->key));
     status rc = ending ? type_service(s, service, err) : error_memory(err);
     char *type = service->value;
     if (rc || !type || !*type)
         return rc;
     bool again = ending->value && strcmp(ending->value, type) == 0;
     ending->value = type;
-    return again ? find_kin(s, type, kin, err) : OK;
+    return again ? list_same_type(s, type, similar, err) : OK;
 }
 
 /* Each costs a call, which takes a busy bridge long. What is left at half time stays unknown. */
-static status type_services(survey *s, error *err)
+static status type_services(graph_query *s, error *err)
 {
     nanos deadline = s->deadline;
     s->deadline -= s->only ? 0 : (deadline - clock_now()) / 2;
-    kinship kin = {0};
+    similar_services similar = {0};
     status rc = OK;
     for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_SERVICE, e));)
-        rc = wants_type(s, e) ? type_with_kin(s, e, &kin, err) : OK;
-    map_free(&kin.by_ending, NULL);
-    map_free(&kin.by_name, NULL);
+        rc = wants_type(s, e) ? type_with_similar(s, e, &similar, err) : OK;
+    map_free(&similar.by_ending, NULL);
+    map_free(&similar.by_name, NULL);
     s->deadline = deadline;
     return rc == ERR_TIMEOUT && !s->only ? OK : rc;
 }
 
-static status type_listed(survey *s, value services, error *err)
+static status type_listed(graph_query *s, value services, error *err)
 {
     char name[ROS_NAME_MAX];
     status rc = OK;
@@ -137,7 +139,7 @@ static status type_listed(survey *s, value services, error *err)
     return rc;
 }
 
-static status type_actions(survey *s, error *err)
+static status type_actions(graph_query *s, error *err)
 {
     status rc = OK;
     for (map_entry *e = NULL; rc == OK && (e = next_name(s, NAME_ACTION, e));) {
@@ -152,13 +154,14 @@ static status type_actions(survey *s, error *err)
 }
 
 /* Adds an end, unless it is one that the bridge holds for us. */
-static void add_end(survey *s, name_kind kind, const char *name, const char *node, bool provides)
+static void add_end(graph_query *s, name_kind kind, const char *name, const char *node,
+                    bool provides)
 {
     char type[ROS_NAME_MAX];
     if (!(s->parts & (1U << kind)) || name_is_hidden(name) || text_starts(name, SCRATCH_TOPIC))
         return;
     if (kind == NAME_TOPIC && node_is_bridge(node) &&
-        (provides ? advert_type(s->bridge, name, type) : bridge_reads(s->bridge, name)))
+        (provides ? advertised_type(s->bridge, name, type) : bridge_reads(s->bridge, name)))
         return;
     graph_add_end(s->graph, (graph_end){.kind = kind,
                                         .name = name,
@@ -167,7 +170,7 @@ static void add_end(survey *s, name_kind kind, const char *name, const char *nod
                                         .provides = provides});
 }
 
-static void add_listed(survey *s, name_kind kind, value names, const char *node, bool provides)
+static void add_listed(graph_query *s, name_kind kind, value names, const char *node, bool provides)
 {
     char name[ROS_NAME_MAX];
     for (value_walk w = value_items(names); value_next(&w);)
@@ -175,7 +178,7 @@ static void add_listed(survey *s, name_kind kind, value names, const char *node,
 }
 
 /* node_details of a node that is gone ends rosapi, so each is looked for again just before. */
-static status add_ends_of_node(survey *s, const char *node, error *err)
+static status add_ends_of_node(graph_query *s, const char *node, error *err)
 {
     answer a = {0};
     status rc = ask(s, "nodes", NULL, NULL, &a, err);
@@ -192,7 +195,7 @@ static status add_ends_of_node(survey *s, const char *node, error *err)
     return rc;
 }
 
-static status add_ends_of_all(survey *s, error *err)
+static status add_ends_of_all(graph_query *s, error *err)
 {
     map done = {0}; /* two nodes of one name have one answer */
     char node[ROS_NAME_MAX];
@@ -209,7 +212,7 @@ static status add_ends_of_all(survey *s, error *err)
     return rc;
 }
 
-static status add_ends_of_topic(survey *s, const char *role, bool provides, error *err)
+static status add_ends_of_topic(graph_query *s, const char *role, bool provides, error *err)
 {
     answer a = {0};
     char node[ROS_NAME_MAX];
@@ -220,7 +223,7 @@ static status add_ends_of_topic(survey *s, const char *role, bool provides, erro
     return rc;
 }
 
-static status add_ends_of_name(survey *s, error *err)
+static status add_ends_of_name(graph_query *s, error *err)
 {
     bool topic = next_name(s, NAME_TOPIC, NULL), service = next_name(s, NAME_SERVICE, NULL);
     if (list_has(value_get(s->nodes.root, "nodes"), s->only))
@@ -242,7 +245,7 @@ static status add_ends_of_name(survey *s, error *err)
     return rc;
 }
 
-static void add_names(survey *s)
+static void add_names(graph_query *s)
 {
     char node[ROS_NAME_MAX];
     for (value_walk w = value_items(value_get(s->nodes.root, "nodes")); value_next(&w);)
@@ -259,7 +262,7 @@ static void add_names(survey *s)
     }
 }
 
-static status fill(survey *s, error *err)
+static status fill(graph_query *s, error *err)
 {
     status rc = OK;
     bool ends = (s->parts & GRAPH_ENDS) && (s->parts & (GRAPH_TOPICS | GRAPH_SERVICES));
@@ -283,12 +286,12 @@ static status fill(survey *s, error *err)
 status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
                     graph **out, error *err)
 {
-    survey s = {.bridge = (bridge *)link,
-                .call = c,
-                .deadline = deadline,
-                .parts = parts,
-                .only = name,
-                .graph = graph_new()};
+    graph_query s = {.bridge = (bridge *)link,
+                     .call = c,
+                     .deadline = deadline,
+                     .parts = parts,
+                     .only = name,
+                     .graph = graph_new()};
     status rc = s.graph ? fill(&s, err) : error_memory(err);
     for (name_kind kind = 0; kind < NAME_KINDS; kind++)
         map_free(&s.names[kind], NULL);

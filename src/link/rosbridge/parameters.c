@@ -12,7 +12,7 @@ typedef struct parameter {
 } parameter;
 
 /* Sends `args`, and frees it. */
-static status ask_node(stand_in *s, const char *node, const char *leaf, buf *args, answer *out,
+static status ask_node(emulated_call *s, const char *node, const char *leaf, buf *args, answer *out,
                        error *err)
 {
     char service[2 * ROS_NAME_MAX];
@@ -31,7 +31,8 @@ static status ask_node(stand_in *s, const char *node, const char *leaf, buf *arg
     return rc;
 }
 
-static status ask_about(stand_in *s, const parameter *p, const char *leaf, answer *out, error *err)
+static status ask_about(emulated_call *s, const parameter *p, const char *leaf, answer *out,
+                        error *err)
 {
     buf args = {0};
     jw_object(&args, NULL);
@@ -43,10 +44,11 @@ static status ask_about(stand_in *s, const parameter *p, const char *leaf, answe
 }
 
 /* Reads the request's "/node:name", and asks the node for that parameter's type. */
-static status find_parameter(stand_in *s, parameter *p, error *err)
+static status find_parameter(emulated_call *s, parameter *p, error *err)
 {
     char given[2 * ROS_NAME_MAX];
-    const char *colon = strchr(value_text(stand_in_value(s, "name", 0), given, sizeof given), ':');
+    const char *colon =
+        strchr(value_text(emulated_argument(s, "name", 0), given, sizeof given), ':');
     if (!colon)
         return error_set(err, ERR_INPUT, "write the parameter as /node:name, not '%s'", given);
     text_copy(p->name, sizeof p->name, span_of(colon + 1));
@@ -62,7 +64,7 @@ static status find_parameter(stand_in *s, parameter *p, error *err)
     return rc;
 }
 
-static void write_outcome(stand_in *s, const parameter *p, bool successful)
+static void write_outcome(emulated_call *s, const parameter *p, bool successful)
 {
     jw_bool(&s->out, "successful", successful);
     if (successful)
@@ -71,7 +73,7 @@ static void write_outcome(stand_in *s, const parameter *p, bool successful)
         jw_printf(&s->out, "reason", "%s has no parameter %s", p->node, p->name);
 }
 
-status stand_in_has_param(stand_in *s, error *err)
+status emulate_has_param(emulated_call *s, error *err)
 {
     parameter p = {0};
     status rc = find_parameter(s, &p, err);
@@ -79,7 +81,7 @@ status stand_in_has_param(stand_in *s, error *err)
     return rc;
 }
 
-status stand_in_get_param(stand_in *s, error *err)
+status emulate_get_param(emulated_call *s, error *err)
 {
     parameter p = {0};
     status rc = find_parameter(s, &p, err);
@@ -95,7 +97,7 @@ status stand_in_get_param(stand_in *s, error *err)
         value_write(&json, NULL, value_get(found, parameter_field(p.type)));
         jw_span(&s->out, "value", buf_span(&json));
     } else {
-        jw_span(&s->out, "value", value_string(stand_in_value(s, "default_value", 1), &json));
+        jw_span(&s->out, "value", value_string(emulated_argument(s, "default_value", 1), &json));
     }
     write_outcome(s, &p, p.type != 0);
     s->out.failed |= json.failed;
@@ -105,7 +107,7 @@ status stand_in_get_param(stand_in *s, error *err)
 }
 
 /* The bridge checks the value against the field of the declared type. */
-static status set_declared(stand_in *s, const parameter *p, value wanted, error *err)
+static status set_declared(emulated_call *s, const parameter *p, value wanted, error *err)
 {
     buf args = {0};
     jw_object(&args, NULL);
@@ -125,13 +127,14 @@ static status set_declared(stand_in *s, const parameter *p, value wanted, error 
     return rc;
 }
 
-status stand_in_set_param(stand_in *s, error *err)
+status emulate_set_param(emulated_call *s, error *err)
 {
     parameter p = {0};
     buf scratch = {0};
     value wanted;
     status rc = OK;
-    if (value_open_json(value_string(stand_in_value(s, "value", 1), &scratch), &wanted, err) != OK)
+    if (value_open_json(value_string(emulated_argument(s, "value", 1), &scratch), &wanted, err) !=
+        OK)
         rc = error_set(err, ERR_INPUT,
                        "`value` must be JSON text, such as \"1.5\" or \"\\\"map\\\"\"; "
                        "set_parameters takes plain values");
@@ -145,7 +148,7 @@ status stand_in_set_param(stand_in *s, error *err)
     return rc;
 }
 
-static status add_names_of(stand_in *s, const char *node, error *err)
+static status add_names_of(emulated_call *s, const char *node, error *err)
 {
     answer a = {0};
     buf args = {0};
@@ -157,7 +160,7 @@ static status add_names_of(stand_in *s, const char *node, error *err)
     return rc == ERR_REFUSED ? OK : rc; /* the node has just gone */
 }
 
-status stand_in_param_names(stand_in *s, error *err)
+status emulate_param_names(emulated_call *s, error *err)
 {
     static const char suffix[] = "/list_parameters";
     char name[ROS_NAME_MAX];

@@ -11,7 +11,7 @@
 /* The robot's installed types, each between newlines. Empty if this rosapi does not list them. */
 static status get_interfaces(bridge *b, call *c, nanos deadline, buf *out, error *err)
 {
-    if (fact_get(b, FACT_INTERFACES, "", NEVER, out))
+    if (cache_get(b, CACHE_INTERFACES, "", NEVER, out))
         return OK;
     answer a = {0};
     char name[ROS_NAME_MAX];
@@ -21,7 +21,7 @@ static status get_interfaces(bridge *b, call *c, nanos deadline, buf *out, error
     if (out->failed)
         rc = error_memory(err);
     if (rc == OK || rc == ERR_UNSUPPORTED)
-        fact_set(b, FACT_INTERFACES, "", buf_span(out));
+        cache_set(b, CACHE_INTERFACES, "", buf_span(out));
     answer_free(&a);
     return unless_unanswered(rc);
 }
@@ -60,12 +60,12 @@ static status find_local(bridge *b, call *c, const char *type_name, nanos deadli
                      strcmp(oldest->hash, (*out)->hash) == 0))
         return rc;
     char distro[ROS_NAME_MAX];
-    if (!fact_get_name(b, FACT_DISTRO, "", NEVER, distro)) {
+    if (!cache_get_name(b, CACHE_DISTRO, "", NEVER, distro)) {
         answer a = {0};
         nanos soon = optional_deadline(deadline);
         if (ask_rosapi(b, c, "get_ros_version", NULL, NULL, soon, &a, &ignored) == OK)
-            fact_set(b, FACT_DISTRO, "",
-                     span_of(value_text(value_get(a.root, "distro"), distro, sizeof distro)));
+            cache_set(b, CACHE_DISTRO, "",
+                      span_of(value_text(value_get(a.root, "distro"), distro, sizeof distro)));
         answer_free(&a);
     }
     query.distro = *distro ? distro : NULL;
@@ -82,8 +82,8 @@ static status fetch_definitions(bridge *b, call *c, nanos deadline, error *err)
     value_walk texts = value_items(value_get(a.root, "typedefs_full_text"));
     for (value_walk w = value_items(value_get(a.root, "types"));
          value_next(&w) && value_next(&texts);)
-        fact_set(b, FACT_DEFINITION, value_text(w.item, name, sizeof name),
-                 value_string(texts.item, &scratch));
+        cache_set(b, CACHE_DEFINITION, value_text(w.item, name, sizeof name),
+                  value_string(texts.item, &scratch));
     buf_free(&scratch);
     answer_free(&a);
     return rc;
@@ -95,20 +95,20 @@ static status fetch_unused_definition(bridge *b, call *c, const char *type_name,
 {
     char topic[ROS_NAME_MAX], service[ROS_NAME_MAX];
     snprintf(topic, sizeof topic, SCRATCH_TOPIC "%llx", (unsigned long long)clock_wall());
-    lane *l = NULL;
+    ws_connection *cn = NULL;
     sample *barrier = NULL;
     error ignored;
-    status rc = lane_take(&b->pool, c, NULL, deadline, &l, err);
+    status rc = ws_take(&b->pool, c, NULL, deadline, &cn, err);
     if (rc != OK)
         return rc;
     request what = {.service = rosapi_name(b, "get_time", service), .probe = true};
-    rc = lane_send_topic(l, "subscribe", topic, type_name, err);
+    rc = ws_send_topic(cn, "subscribe", topic, type_name, err);
     if (rc == OK)
-        rc = lane_call(l, c, what, deadline, &barrier, err);
+        rc = ws_call(cn, c, what, deadline, &barrier, err);
     if (rc == OK)
         rc = fetch_definitions(b, c, deadline, err);
-    lane_send_topic(l, "unsubscribe", topic, NULL, &ignored);
-    lane_release(l);
+    ws_send_topic(cn, "unsubscribe", topic, NULL, &ignored);
+    ws_release(cn);
     sample_free(barrier);
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
@@ -121,16 +121,16 @@ static status find_remote(bridge *b, call *c, const char *type_name, bool even_i
     status rc = OK;
     error ignored;
     nanos soon = optional_deadline(deadline);
-    bool known = fact_get(b, FACT_DEFINITION, type_name, NEVER, &text);
+    bool known = cache_get(b, CACHE_DEFINITION, type_name, NEVER, &text);
     if (!known) {
         rc = fetch_definitions(b, c, soon, err);
-        known = fact_get(b, FACT_DEFINITION, type_name, NEVER, &text);
+        known = cache_get(b, CACHE_DEFINITION, type_name, NEVER, &text);
     }
     if (rc == OK && !known && even_if_unused) {
         rc = check_installed(b, c, type_name, deadline, err);
         if (rc == OK)
             rc = fetch_unused_definition(b, c, type_name, soon, err);
-        known = fact_get(b, FACT_DEFINITION, type_name, NEVER, &text);
+        known = cache_get(b, CACHE_DEFINITION, type_name, NEVER, &text);
     }
     if (!known || text_starts(buf_text(&text), "# failed to get") ||
         registry_learn_text(b->types, type_name, buf_span(&text), out, &ignored) != OK)
@@ -191,7 +191,7 @@ static status complete_action_type(bridge *b, call *c, nanos deadline, char type
 status find_action_type(bridge *b, call *c, const char *action, nanos deadline,
                         char out[ROS_NAME_MAX], error *err)
 {
-    if (fact_get_name(b, FACT_ACTION_TYPE, action, ACTION_TYPE_AGE, out))
+    if (cache_get_name(b, CACHE_ACTION_TYPE, action, ACTION_TYPE_AGE, out))
         return OK;
     char service[ROS_NAME_MAX + 32], package[100], name[100];
     snprintf(service, sizeof service, "%s/_action/get_result", action);
@@ -211,7 +211,7 @@ status find_action_type(bridge *b, call *c, const char *action, nanos deadline,
         rc = complete_action_type(b, c, deadline, out, err);
     }
     if (rc == OK)
-        fact_set(b, FACT_ACTION_TYPE, action, span_of(out));
+        cache_set(b, CACHE_ACTION_TYPE, action, span_of(out));
     return rc;
 }
 
@@ -225,16 +225,16 @@ static bool contradicts(const char *actual, const char *claim)
 static status look_up_action(bridge *b, call *c, resolved_name *t, nanos deadline,
                              char actual[ROS_NAME_MAX], error *err)
 {
-    if (fact_get_name(b, FACT_ACTION_TYPE, t->name, NEVER, actual) &&
+    if (cache_get_name(b, CACHE_ACTION_TYPE, t->name, NEVER, actual) &&
         contradicts(actual, t->type_name))
-        fact_forget(b, FACT_ACTION_TYPE, t->name);
+        cache_forget(b, CACHE_ACTION_TYPE, t->name);
     answer a = {0};
     status rc =
         ask_rosapi(b, c, "action_servers", NULL, NULL, optional_deadline(deadline), &a, err);
     bool unlisted = rc == OK && !list_has(value_get(a.root, "action_servers"), t->name);
     answer_free(&a);
     if (unlisted)
-        fact_forget(b, FACT_ACTION_TYPE, t->name);
+        cache_forget(b, CACHE_ACTION_TYPE, t->name);
     rc = unless_unanswered(rc);
     if (rc == OK)
         rc = find_action_type(b, c, t->name, deadline, actual, err);
@@ -246,10 +246,10 @@ static status look_up_action(bridge *b, call *c, resolved_name *t, nanos deadlin
 static bool recall_type(bridge *b, const resolved_name *t, char type[ROS_NAME_MAX])
 {
     if (t->kind == NAME_SERVICE)
-        return fact_get_name(b, FACT_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, type);
+        return cache_get_name(b, CACHE_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, type);
     /* While we publish on a topic, its type is fixed for this bridge. */
-    return advert_type(b, t->name, type) ||
-           (t->may_guess && fact_get_name(b, FACT_TOPIC_TYPE, t->name, NEVER, type));
+    return advertised_type(b, t->name, type) ||
+           (t->may_guess && cache_get_name(b, CACHE_TOPIC_TYPE, t->name, NEVER, type));
 }
 
 /* Finds the type of a topic or a service, or leaves `actual` empty. */
@@ -263,7 +263,7 @@ static status look_up(bridge *b, call *c, resolved_name *t, nanos deadline,
                      topic ? "msg/GoalStatusArray" : "srv/CancelGoal");
         return OK;
     }
-    fact_kind kind = topic ? FACT_TOPIC_TYPE : FACT_SERVICE_TYPE;
+    cache_kind kind = topic ? CACHE_TOPIC_TYPE : CACHE_SERVICE_TYPE;
     t->recalled = recall_type(b, t, actual) && !t->recalled && !contradicts(actual, t->type_name);
     if (t->recalled)
         return OK;
@@ -276,16 +276,16 @@ static status look_up(bridge *b, call *c, resolved_name *t, nanos deadline,
         t->why_no_type = *err;
     t->missing = rc == OK && !*actual;
     if (*actual)
-        fact_set(b, kind, t->name, span_of(actual));
+        cache_set(b, kind, t->name, span_of(actual));
     else
-        fact_forget(b, kind, t->name);
+        cache_forget(b, kind, t->name);
     answer_free(&a);
     return unless_unanswered(rc);
 }
 
 static status refuse_claim(bridge *b, const resolved_name *t, const char *actual, error *err)
 {
-    if (t->kind == NAME_TOPIC && advert_withdraw_stray(b, t->name))
+    if (t->kind == NAME_TOPIC && unadvertise_stray(b, t->name))
         return error_set(err, ERR_INPUT,
                          "%s has type %s, not %s, since rosgate first published on it. rosbridge "
                          "forgets that in 10 s; try again then",
@@ -295,7 +295,7 @@ static status refuse_claim(bridge *b, const resolved_name *t, const char *actual
 }
 
 /* These are the same in every distribution, so a command need not wait for their definitions. */
-static bool is_settled(const char *type_name)
+static bool is_same_everywhere(const char *type_name)
 {
     return text_starts(type_name, "std_msgs/") || text_starts(type_name, "geometry_msgs/msg/Twist");
 }
@@ -324,7 +324,7 @@ status bridge_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, 
                   t->why_no_type.code ? ". " : "", t->why_no_type.text);
         return OK;
     }
-    bool robot_first = (to_write || t->define) && !is_settled(t->type_name);
+    bool robot_first = (to_write || t->define) && !is_same_everywhere(t->type_name);
     return find_definition(b, c, t->type_name, robot_first, deadline, &t->type, &t->why_no_type,
                            err);
 }

@@ -13,7 +13,7 @@ void answer_free(answer *a)
 status ask_request(bridge *b, call *c, request what, nanos deadline, answer *out, error *err)
 {
     answer_free(out);
-    status rc = pool_call(&b->pool, c, what, deadline, &out->sample, err);
+    status rc = ws_pool_call(&b->pool, c, what, deadline, &out->sample, err);
     return rc == OK ? sample_open(out->sample, &out->root, err) : rc;
 }
 
@@ -39,20 +39,20 @@ static const char *name_under(const char *space, const char *leaf, char name[ROS
 
 const char *rosapi_name(bridge *b, const char *leaf, char name[ROS_NAME_MAX])
 {
-    return name_under(b->knowledge.namespaced ? b->ros_namespace : "", leaf, name);
+    return name_under(b->cache.namespaced ? b->ros_namespace : "", leaf, name);
 }
 
 status ask_rosapi(bridge *b, call *c, const char *leaf, const char *key, const char *text,
                   nanos deadline, answer *out, error *err)
 {
     char name[ROS_NAME_MAX];
-    bool namespaced = b->knowledge.namespaced;
+    bool namespaced = b->cache.namespaced;
     status rc = ask_service(b, c, rosapi_name(b, leaf, name), key, text, deadline, out, err);
     if (rc == ERR_NOT_FOUND && b->ros_namespace) {
         name_under(namespaced ? "" : b->ros_namespace, leaf, name);
         rc = ask_service(b, c, name, key, text, deadline, out, err);
         if (rc == OK)
-            b->knowledge.namespaced = !namespaced;
+            b->cache.namespaced = !namespaced;
     }
     if (rc == ERR_NOT_FOUND)
         return error_set(err, ERR_UNSUPPORTED, "%s does not exist: " NO_ROSAPI,

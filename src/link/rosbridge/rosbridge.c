@@ -8,7 +8,7 @@
 static void bridge_info(ros_link *link, link_info *out)
 {
     bridge *b = (bridge *)link;
-    nanos since = pool_connected_since(&b->pool);
+    nanos since = ws_pool_connected_since(&b->pool);
     *out = (link_info){.name = "rosbridge",
                        .domain = -1,
                        .connected = since != 0,
@@ -26,22 +26,22 @@ static void bridge_info(ros_link *link, link_info *out)
 static status bridge_connect(ros_link *link, call *c, nanos deadline, error *err)
 {
     bridge *b = (bridge *)link;
-    if (pool_connected_since(&b->pool))
+    if (ws_pool_connected_since(&b->pool))
         return OK;
-    lane *l = NULL;
-    status rc = lane_take(&b->pool, c, NULL, deadline, &l, err);
-    lane_release(l);
+    ws_connection *cn = NULL;
+    status rc = ws_take(&b->pool, c, NULL, deadline, &cn, err);
+    ws_release(cn);
     return rc;
 }
 
 static void bridge_close(ros_link *link)
 {
     bridge *b = (bridge *)link;
-    adverts_close(b);
-    pool_close(&b->pool);
+    publishers_close(b);
+    ws_pool_close(&b->pool);
     goals_free(b);
-    facts_free(b);
-    pool_free(&b->pool);
+    cache_free(b);
+    ws_pool_free(&b->pool);
     free(b);
 }
 
@@ -79,9 +79,9 @@ status rosbridge_link_new(const link_settings *settings, type_registry *types, r
                   .ros_namespace = settings->ros_namespace,
                   .pool = {.owner = b, .lock = PTHREAD_MUTEX_INITIALIZER},
                   .topics.lock = PTHREAD_MUTEX_INITIALIZER,
-                  .adverts.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .publishers.lock = PTHREAD_MUTEX_INITIALIZER,
                   .goals.lock = PTHREAD_MUTEX_INITIALIZER,
-                  .knowledge.lock = PTHREAD_MUTEX_INITIALIZER};
+                  .cache.lock = PTHREAD_MUTEX_INITIALIZER};
     status rc = websocket_address_read(settings, &b->pool.address, err);
     if (rc == OK)
         *out = &b->link;

@@ -8,17 +8,17 @@
 
 #include <stdio.h>
 
-value stand_in_value(const stand_in *s, const char *key, size_t position)
+value emulated_argument(const emulated_call *s, const char *key, size_t position)
 {
     bool listed = s->request.kind == VALUE_ARRAY;
     return listed ? value_at(s->request, position) : value_get(s->request, key);
 }
 
-static status stand_in_node_details(stand_in *s, error *err)
+static status emulate_node_details(emulated_call *s, error *err)
 {
     char given[ROS_NAME_MAX], node[ROS_NAME_MAX], service[ROS_NAME_MAX];
     answer a = {0};
-    value_text(stand_in_value(s, "node", 0), given, sizeof given);
+    value_text(emulated_argument(s, "node", 0), given, sizeof given);
     snprintf(service, sizeof service, "%snodes", s->rosapi);
     status rc = name_canonical(span_of(given), node, err);
     if (rc == OK)
@@ -39,10 +39,10 @@ static status stand_in_node_details(stand_in *s, error *err)
     return rc;
 }
 
-static status stand_in_action_type(stand_in *s, error *err)
+static status emulate_action_type(emulated_call *s, error *err)
 {
     char given[ROS_NAME_MAX], action[ROS_NAME_MAX], type[ROS_NAME_MAX] = "";
-    value_text(stand_in_value(s, "action", 0), given, sizeof given);
+    value_text(emulated_argument(s, "action", 0), given, sizeof given);
     status rc = name_canonical(span_of(given), action, err);
     if (rc == OK)
         rc = find_action_type(s->bridge, s->call, action, s->deadline, type, err);
@@ -55,7 +55,7 @@ static status stand_in_action_type(stand_in *s, error *err)
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
 
-static status refuse_delete(stand_in *s, error *err)
+static status refuse_delete(emulated_call *s, error *err)
 {
     return error_set(err, ERR_REFUSED,
                      "%sdelete_param ends rosapi on many releases, so it is never called; "
@@ -65,20 +65,20 @@ static status refuse_delete(stand_in *s, error *err)
 
 static const struct risky_service {
     const char *leaf, *type;
-    status (*answer)(stand_in *s, error *err);
+    status (*answer)(emulated_call *s, error *err);
 } risky_services[] = {
-    {"node_details", "rosapi_msgs/srv/NodeDetails", stand_in_node_details},
-    {"action_type", "rosapi_msgs/srv/ActionType", stand_in_action_type},
-    {"message_details", "rosapi_msgs/srv/MessageDetails", stand_in_details},
-    {"service_request_details", "rosapi_msgs/srv/ServiceRequestDetails", stand_in_details},
-    {"service_response_details", "rosapi_msgs/srv/ServiceResponseDetails", stand_in_details},
-    {"action_goal_details", "rosapi_msgs/srv/ActionGoalDetails", stand_in_details},
-    {"action_result_details", "rosapi_msgs/srv/ActionResultDetails", stand_in_details},
-    {"action_feedback_details", "rosapi_msgs/srv/ActionFeedbackDetails", stand_in_details},
-    {"get_param", "rosapi_msgs/srv/GetParam", stand_in_get_param},
-    {"has_param", "rosapi_msgs/srv/HasParam", stand_in_has_param},
-    {"set_param", "rosapi_msgs/srv/SetParam", stand_in_set_param},
-    {"get_param_names", "rosapi_msgs/srv/GetParamNames", stand_in_param_names},
+    {"node_details", "rosapi_msgs/srv/NodeDetails", emulate_node_details},
+    {"action_type", "rosapi_msgs/srv/ActionType", emulate_action_type},
+    {"message_details", "rosapi_msgs/srv/MessageDetails", emulate_details},
+    {"service_request_details", "rosapi_msgs/srv/ServiceRequestDetails", emulate_details},
+    {"service_response_details", "rosapi_msgs/srv/ServiceResponseDetails", emulate_details},
+    {"action_goal_details", "rosapi_msgs/srv/ActionGoalDetails", emulate_details},
+    {"action_result_details", "rosapi_msgs/srv/ActionResultDetails", emulate_details},
+    {"action_feedback_details", "rosapi_msgs/srv/ActionFeedbackDetails", emulate_details},
+    {"get_param", "rosapi_msgs/srv/GetParam", emulate_get_param},
+    {"has_param", "rosapi_msgs/srv/HasParam", emulate_has_param},
+    {"set_param", "rosapi_msgs/srv/SetParam", emulate_set_param},
+    {"get_param_names", "rosapi_msgs/srv/GetParamNames", emulate_param_names},
     {"delete_param", "rosapi_msgs/srv/DeleteParam", refuse_delete},
 };
 
@@ -101,7 +101,7 @@ static status belongs_to_rosapi(bridge *b, call *c, const resolved_name *t, cons
     if (text_ends(prefix, "/rosapi/"))
         return OK;
     /* t->type_name may be only the caller's claim. */
-    if (fact_get_name(b, FACT_SERVICE_TYPE, t->name, NEVER, text)) {
+    if (cache_get_name(b, CACHE_SERVICE_TYPE, t->name, NEVER, text)) {
         *out = text_starts(text, "rosapi");
         return OK;
     }
@@ -113,7 +113,7 @@ static status belongs_to_rosapi(bridge *b, call *c, const resolved_name *t, cons
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
 
-static status answer_instead(stand_in *s, const struct risky_service *risky, span json,
+static status answer_instead(emulated_call *s, const struct risky_service *risky, span json,
                              sample **response, error *err)
 {
     status rc = json.size ? value_open_json(json, &s->request, err) : OK;
@@ -132,16 +132,16 @@ static status answer_instead(stand_in *s, const struct risky_service *risky, spa
 static void explain(const resolved_name *t, error *err)
 {
     char field[ROS_NAME_MAX];
-    bool odd = carry_may_fail(type_part(t->type, "response_message"), field, sizeof field);
+    bool odd = encoding_may_fail(type_part(t->type, "response_message"), field, sizeof field);
     if (err->code == ERR_NOT_FOUND && text_starts(t->name, "/rosapi/"))
         error_format(err, "%s: either this release lacks it, or " NO_ROSAPI, err->text);
-    else if (err->code == ERR_REMOTE && carry_failed_answer(err->text))
+    else if (err->code == ERR_REMOTE && encoding_failed_answer(err->text))
         error_format(
             err, "%s ran, but rosbridge cannot deliver its response, which holds %s; --zenoh can",
             t->name, odd ? field : "a bounded string or a wstring");
     else if (err->code == ERR_REMOTE)
         error_format(err, "rosbridge failed the call to %s: %s%s", t->name, err->text,
-                     carry_request_hint(err->text));
+                     encoding_request_hint(err->text));
     else if (err->code == ERR_TIMEOUT && odd)
         error_format(
             err,
@@ -161,19 +161,19 @@ status bridge_call_service(ros_link *link, call *c, const resolved_name *t, span
     bool deadly = false;
     status rc = risky ? belongs_to_rosapi(b, c, t, prefix, deadline, &deadly, err) : OK;
     if (rc == OK && deadly) {
-        stand_in s = {.bridge = b,
-                      .call = c,
-                      .deadline = deadline,
-                      .rosapi = prefix,
-                      .leaf = risky->leaf,
-                      .clear = clear};
+        emulated_call s = {.bridge = b,
+                           .call = c,
+                           .deadline = deadline,
+                           .rosapi = prefix,
+                           .leaf = risky->leaf,
+                           .clear = clear};
         return answer_instead(&s, risky, json, response, err);
     }
     if (rc == OK)
-        rc = pool_call(&b->pool, c, (request){.service = t->name, .args = json, .clear = clear},
-                       deadline, response, err);
+        rc = ws_pool_call(&b->pool, c, (request){.service = t->name, .args = json, .clear = clear},
+                          deadline, response, err);
     if (rc != OK) {
-        fact_forget(b, FACT_SERVICE_TYPE, t->name);
+        cache_forget(b, CACHE_SERVICE_TYPE, t->name);
         explain(t, err);
         return rc;
     }

@@ -1,6 +1,7 @@
 /*
  * Subscriptions. Readers of one topic share a feed, because the bridge gives a topic's whole
- * latched history only to its first subscriber. Small topics share a lane; a bulky one has its own.
+ * latched history only to its first subscriber. Small topics share a connection; a large one has
+ * its own.
  */
 #include "base/json_writer.h"
 #include "base/text.h"
@@ -12,11 +13,11 @@
 /* The bridge does not mark history. It comes in one burst, straight after subscribing. */
 #define BURST_START (500 * MILLISECOND)
 #define BURST_LENGTH (50 * MILLISECOND)
-#define LIVELY_GAP (250 * MILLISECOND)
+#define LIVE_GAP (250 * MILLISECOND)
 #define CBOR_PATIENCE SECOND
 #define ABSENT_RECHECK (500 * MILLISECOND)
 
-enum { HISTORY_BYTES = 2 << 20, LIVELY_COUNT = 3 };
+enum { HISTORY_BYTES = 2 << 20, LIVE_COUNT = 3 };
 
 typedef enum keeping {
     KEEP_BURST,   /* until a message comes that is no part of it */
@@ -27,7 +28,7 @@ typedef enum keeping {
 
 typedef struct topic_feed {
     struct topic_feed *next;
-    lane *lane; /* NULL once it is lost */
+    ws_connection *connection; /* NULL once it is lost */
     char topic[ROS_NAME_MAX], type_name[ROS_NAME_MAX];
     const ros_type *type;
     subscription *readers;
@@ -68,7 +69,7 @@ static void remember(topic_feed *feed, message m)
                                   : now - feed->started < BURST_START;
     if (m.bytes.size > HISTORY_BYTES / 2 || (feed->keeps == KEEP_BURST && !in_burst))
         feed->keeps = KEEP_NOTHING;
-    feed->streak = now - feed->latest < LIVELY_GAP ? feed->streak + 1 : 0;
+    feed->streak = now - feed->latest < LIVE_GAP ? feed->streak + 1 : 0;
     feed->latest = now;
     if (feed->keeps == KEEP_NOTHING || feed->keeps == KEEP_LAST)
         forget_history(feed);
@@ -86,11 +87,11 @@ static void remember(topic_feed *feed, message m)
 static bool can_join(const topic_feed *feed, const resolved_name *t)
 {
     nanos now = clock_now();
-    if (!feed->lane || !lane_is_open(feed->lane) || strcmp(feed->topic, t->name) != 0 ||
+    if (!feed->connection || !ws_is_open(feed->connection) || strcmp(feed->topic, t->name) != 0 ||
         strcmp(feed->type_name, t->type_name) != 0)
         return false;
     if (feed->keeps == KEEP_NOTHING)
-        return feed->streak >= LIVELY_COUNT && now - feed->latest < LIVELY_GAP;
+        return feed->streak >= LIVE_COUNT && now - feed->latest < LIVE_GAP;
     /* One old message may have been latched or not. Only the bridge knows. */
     bool lone = feed->history && !feed->history->next;
     return feed->keeps != KEEP_BURST || !lone || now - feed->latest < BURST_LENGTH;
@@ -106,11 +107,11 @@ static void replay(const topic_feed *feed, sample_sink sink)
     }
 }
 
-/* The feed of that topic on that lane; NULL for either stands for any. */
-static topic_feed *find_feed(bridge *b, const lane *l, const char *topic)
+/* The feed of that topic on that connection; NULL for either stands for any. */
+static topic_feed *find_feed(bridge *b, const ws_connection *cn, const char *topic)
 {
     topic_feed *feed = b->topics.feeds;
-    while (feed && ((l && feed->lane != l) || (topic && strcmp(feed->topic, topic) != 0)))
+    while (feed && ((cn && feed->connection != cn) || (topic && strcmp(feed->topic, topic) != 0)))
         feed = feed->next;
     return feed;
 }
@@ -126,7 +127,7 @@ static bool is_our_noise(const char *topic, span bytes)
     return false;
 }
 
-static void deliver(bridge *b, lane *from, frame *f)
+static void deliver(bridge *b, ws_connection *from, frame *f)
 {
     char topic[ROS_NAME_MAX];
     value_text(value_get(f->root, "topic"), topic, sizeof topic);
@@ -159,15 +160,15 @@ static status send_subscribe(topic_feed *feed, error *err)
     if (feed->cbor_until != NEVER)
         jw_string(&out, "compression", "cbor");
     feed->started = clock_now();
-    return lane_send(feed->lane, &out, err);
+    return ws_send(feed->connection, &out, err);
 }
 
-/* The caller holds the lock. A lane that cannot send is about to report its loss. */
+/* The caller holds the lock. A connection that cannot send is about to report its loss. */
 static void subscribe_again(topic_feed *feed)
 {
     error ignored;
     feed->cbor_until = feed->recheck = NEVER;
-    lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
+    ws_send_topic(feed->connection, "unsubscribe", feed->topic, NULL, &ignored);
     send_subscribe(feed, &ignored);
 }
 
@@ -179,12 +180,12 @@ static void ask_for_type(bridge *b, topic_feed *feed)
     snprintf(args, sizeof args, "{\"topic\":\"%s\"}", feed->topic); /* canonical: no escapes */
     request what = {rosapi_name(b, "topic_type", service), span_of(args), .probe = true};
     feed->recheck = clock_now() + ABSENT_RECHECK;
-    if (lane_answered(feed->lane))
-        lane_ask(feed->lane, what, clock_now() + SECOND, &ignored);
+    if (ws_answered(feed->connection))
+        ws_ask(feed->connection, what, clock_now() + SECOND, &ignored);
 }
 
-/* Such a feed has its lane to itself, so an answer there is about it. */
-static void take_type(bridge *b, lane *from, const frame *f)
+/* Such a feed has its connection to itself, so an answer there is about it. */
+static void take_type(bridge *b, ws_connection *from, const frame *f)
 {
     char type[ROS_NAME_MAX];
     pthread_mutex_lock(&b->topics.lock);
@@ -195,7 +196,7 @@ static void take_type(bridge *b, lane *from, const frame *f)
     pthread_mutex_unlock(&b->topics.lock);
 }
 
-static void on_frame(void *owner, lane *from, frame *f)
+static void on_frame(void *owner, ws_connection *from, frame *f)
 {
     if (strcmp(f->op, "publish") == 0)
         deliver(owner, from, f);
@@ -203,12 +204,12 @@ static void on_frame(void *owner, lane *from, frame *f)
         take_type(owner, from, f);
 }
 
-/* Does what is due for a lane's feeds, and sets its alarm. The caller holds the lock. */
-static void tend(bridge *b, lane *l)
+/* Does what is due for a connection's feeds, and sets its alarm. The caller holds the lock. */
+static void run_timers(bridge *b, ws_connection *cn)
 {
     nanos now = clock_now(), next = NEVER;
     for (topic_feed *feed = b->topics.feeds; feed; feed = feed->next) {
-        if (feed->lane != l)
+        if (feed->connection != cn)
             continue;
         /* CBOR is silent on the oldest bridges, and past the size limit, where JSON is split. */
         if (feed->cbor_until <= now)
@@ -217,35 +218,35 @@ static void tend(bridge *b, lane *l)
             ask_for_type(b, feed);
         next = clock_earlier(next, clock_earlier(feed->cbor_until, feed->recheck));
     }
-    lane_set_alarm(l, next);
+    ws_set_alarm(cn, next);
 }
 
-static void on_alarm(void *owner, lane *from)
+static void on_alarm(void *owner, ws_connection *from)
 {
     bridge *b = owner;
     pthread_mutex_lock(&b->topics.lock);
-    tend(b, from);
+    run_timers(b, from);
     pthread_mutex_unlock(&b->topics.lock);
 }
 
-static void on_lost(void *owner, lane *from, const error *why)
+static void on_lost(void *owner, ws_connection *from, const error *why)
 {
     bridge *b = owner;
     pthread_mutex_lock(&b->topics.lock);
     for (topic_feed *feed; (feed = find_feed(b, from, NULL));) {
-        feed->lane = NULL;
-        lane_release(from);
+        feed->connection = NULL;
+        ws_release(from);
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.lost(s->sink.context, why);
     }
     if (b->topics.shared == from) {
         b->topics.shared = NULL;
-        lane_release(from);
+        ws_release(from);
     }
     pthread_mutex_unlock(&b->topics.lock);
 }
 
-static const lane_listener listener = {.frame = on_frame, .alarm = on_alarm, .lost = on_lost};
+static const ws_listener listener = {.frame = on_frame, .alarm = on_alarm, .lost = on_lost};
 
 static keeping keeping_for(const char *topic)
 {
@@ -254,8 +255,8 @@ static keeping keeping_for(const char *topic)
     return text_ends(topic, "/_action/status") ? KEEP_LAST : KEEP_BURST;
 }
 
-/* Subscribes on a lane. The caller holds the lock. */
-static status start_feed(bridge *b, lane *l, const resolved_name *t, nanos deadline,
+/* Subscribes on a connection. The caller holds the lock. */
+static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, nanos deadline,
                          topic_feed **out, error *err)
 {
     topic_feed *feed = malloc(sizeof *feed);
@@ -263,9 +264,9 @@ static status start_feed(bridge *b, lane *l, const resolved_name *t, nanos deadl
         return error_memory(err);
     nanos now = clock_now(), patience = clock_earlier(CBOR_PATIENCE, (deadline - now) / 2);
     *feed = (topic_feed){.next = b->topics.feeds,
-                         .lane = l,
+                         .connection = cn,
                          .type = t->type,
-                         .cbor_until = carry_prefers_cbor(t->type_name) ? now + patience : NEVER,
+                         .cbor_until = encoding_prefers_cbor(t->type_name) ? now + patience : NEVER,
                          .recheck = t->missing && !*t->type_name ? now + ABSENT_RECHECK : NEVER,
                          .keeps = keeping_for(t->name)};
     memcpy(feed->topic, t->name, sizeof feed->topic);
@@ -275,51 +276,51 @@ static status start_feed(bridge *b, lane *l, const resolved_name *t, nanos deadl
         free(feed);
         return rc;
     }
-    lane_retain(l);
+    ws_retain(cn);
     *out = b->topics.feeds = feed;
-    tend(b, l);
+    run_timers(b, cn);
     return OK;
 }
 
 /*
- * Joins a feed or starts one. Leaves *out NULL if that takes a new lane and `spare` is NULL.
+ * Joins a feed or starts one. Leaves *out NULL if that takes a new connection and `spare` is NULL.
  * The caller holds the lock.
  */
-static status attach(bridge *b, const resolved_name *t, lane *spare, nanos deadline,
+static status attach(bridge *b, const resolved_name *t, ws_connection *spare, nanos deadline,
                      topic_feed **out, error *err)
 {
     for (*out = b->topics.feeds; *out; *out = (*out)->next)
         if (can_join(*out, t))
             return OK;
-    lane *l = spare;
-    if (b->topics.shared && !lane_is_open(b->topics.shared)) {
-        lane_release(b->topics.shared);
+    ws_connection *cn = spare;
+    if (b->topics.shared && !ws_is_open(b->topics.shared)) {
+        ws_release(b->topics.shared);
         b->topics.shared = NULL;
     }
-    if (!carry_is_bulky(t)) {
-        if (!b->topics.shared && spare && lane_is_open(spare))
-            b->topics.shared = lane_retain(spare);
+    if (!needs_own_connection(t)) {
+        if (!b->topics.shared && spare && ws_is_open(spare))
+            b->topics.shared = ws_retain(spare);
         if (b->topics.shared && !find_feed(b, b->topics.shared, t->name))
-            l = b->topics.shared;
+            cn = b->topics.shared;
     }
-    return l ? start_feed(b, l, t, deadline, out, err) : OK;
+    return cn ? start_feed(b, cn, t, deadline, out, err) : OK;
 }
 
 status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
                         nanos deadline, subscription **out, error *err)
 {
     bridge *b = (bridge *)link;
-    status rc = carry_check_incoming(t->type, err);
+    status rc = encoding_check_incoming(t->type, err);
     if (rc != OK)
         return rc;
     subscription *s = calloc(1, sizeof *s);
     if (!s)
         return error_memory(err);
-    lane *spare = NULL;
+    ws_connection *spare = NULL;
     pthread_mutex_lock(&b->topics.lock);
     while (rc == OK && (rc = attach(b, t, spare, deadline, &s->feed, err)) == OK && !s->feed) {
         pthread_mutex_unlock(&b->topics.lock);
-        rc = lane_take(&b->pool, c, &listener, deadline, &spare, err);
+        rc = ws_take(&b->pool, c, &listener, deadline, &spare, err);
         pthread_mutex_lock(&b->topics.lock);
     }
     if (rc == OK) {
@@ -331,7 +332,7 @@ status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_
         free(s);
     }
     pthread_mutex_unlock(&b->topics.lock);
-    lane_release(spare);
+    ws_release(spare);
     return rc;
 }
 
@@ -342,14 +343,14 @@ static void end_feed(bridge *b, topic_feed *feed)
     while (*at != feed)
         at = &(*at)->next;
     *at = feed->next;
-    if (feed->lane) {
-        lane_send_topic(feed->lane, "unsubscribe", feed->topic, NULL, &ignored);
-        tend(b, feed->lane);
+    if (feed->connection) {
+        ws_send_topic(feed->connection, "unsubscribe", feed->topic, NULL, &ignored);
+        run_timers(b, feed->connection);
     }
     /* A new connection costs the bridge as much as a frame, and two lines in the robot's log. */
-    if (feed->lane && feed->lane != b->topics.shared && feed->cbor_came)
-        lane_recycle(feed->lane);
-    lane_release(feed->lane);
+    if (feed->connection && feed->connection != b->topics.shared && feed->cbor_came)
+        ws_recycle(feed->connection);
+    ws_release(feed->connection);
     forget_history(feed);
     free(feed);
 }
@@ -374,11 +375,11 @@ status bridge_catch_up(ros_link *link, call *c, subscription *s, nanos deadline,
 {
     bridge *b = (bridge *)link;
     pthread_mutex_lock(&b->topics.lock);
-    lane *l = s->feed->lane ? lane_retain(s->feed->lane) : NULL;
+    ws_connection *cn = s->feed->connection ? ws_retain(s->feed->connection) : NULL;
     pthread_mutex_unlock(&b->topics.lock);
-    status rc = l ? lane_ping(l, c, deadline, err)
-                  : error_set(err, ERR_LINK_LOST, "the connection to rosbridge was lost");
-    lane_release(l);
+    status rc = cn ? ws_ping(cn, c, deadline, err)
+                   : error_set(err, ERR_LINK_LOST, "the connection to rosbridge was lost");
+    ws_release(cn);
     return rc;
 }
 

@@ -95,7 +95,7 @@ static void write_typedefs(buf *out, const ros_type *type, map *seen)
             write_typedefs(out, type->fields[i].nested, seen);
 }
 
-status stand_in_details(stand_in *s, error *err)
+status emulate_details(emulated_call *s, error *err)
 {
     static const struct {
         const char *leaf, *folder, *part;
@@ -112,7 +112,7 @@ status stand_in_details(stand_in *s, error *err)
         kind++;
     char given[ROS_NAME_MAX], name[ROS_NAME_MAX];
     const ros_type *type = NULL;
-    value_text(stand_in_value(s, "type", 0), given, sizeof given);
+    value_text(emulated_argument(s, "type", 0), given, sizeof given);
     if (!type_name_expand(span_of(given), kinds[kind].folder, name))
         return error_set(err, ERR_INPUT, "'%s' is not a type; write it as pkg/%s/Name", given,
                          kinds[kind].folder);
