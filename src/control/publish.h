@@ -2,7 +2,7 @@
 #pragma once
 
 #include "observe/robot_clock.h"
-#include "ros/odometry.h"
+#include "ros/travel.h"
 #include "types/condition.h"
 
 #define STREAM_SECONDS_MAX 45

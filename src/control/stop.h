@@ -2,6 +2,7 @@
 #pragma once
 
 #include "observe/robot.h"
+#include "ros/rest.h"
 
 typedef enum stop_step_kind {
     STEP_ZERO,      /* a zero on a topic */
@@ -20,8 +21,6 @@ typedef struct stop_step {
     const char *outcome; /* may be NULL */
     bool failed;         /* then `outcome` says why */
 } stop_step;
-
-typedef enum rest { REST_UNKNOWN, REST_MOVING, REST_STILL } rest;
 
 typedef struct rest_report {
     const char *topic; /* NULL if the robot has none */

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "observe/action_status.h"
 #include "observe/internal.h"
-#include "ros/odometry.h"
+#include "ros/travel.h"
 #include "ros/velocity.h"
 
 #include <math.h>
@@ -123,8 +123,8 @@ static void see_base(subject *s, value root, nanos time)
     if (s->pose_time) {
         rest_report *base = &s->rest;
         travel stride = {0};
-        travel_add(&stride, s->pose);
-        travel_add(&stride, now);
+        travel_add(&stride, s->pose, s->pose_time);
+        travel_add(&stride, now, time);
         double seconds = clock_seconds(time - s->pose_time);
         base->speed = fmax(now.linear, stride.distance / seconds);
         base->turning = fmax(now.angular, fabs(stride.angle) / seconds);

@@ -95,7 +95,7 @@ static void note_odometry(stream *s, const sample *m, value root)
     if (m->latched || !odometry_read(root, &now))
         return;
     s->watches[ODOMETRY].heard = m->received;
-    travel_add(t, now);
+    travel_add(t, now, m->received);
     if (s->request->distance > 0 && t->distance >= s->request->distance)
         finish(s, END_DISTANCE, NULL);
     if (s->request->angle > 0 && fabs(t->angle) >= s->request->angle)
@@ -332,7 +332,8 @@ static void follow_to_rest(stream *s, call *c)
     const watch *w = &s->watches[ODOMETRY];
     nanos began = clock_now();
     error ignored;
-    while (w->heard && (w->heard < began || s->report->travel.step > STILL))
+    while (w->heard && (w->heard < began ||
+                        travel_judge(&s->report->travel, began, clock_now()).state != REST_STILL))
         if (observe(s, c, began + COASTING_TIME, &ignored))
             break;
 }

@@ -6,7 +6,7 @@
 #include "observe/action_status.h"
 #include "observe/logbook.h"
 #include "observe/tf_feed.h"
-#include "ros/odometry.h"
+#include "ros/travel.h"
 
 typedef enum focus { FOCUS_HEALTH, FOCUS_MOTION, FOCUS_GOAL, FOCUS_TOPIC, FOCUS_ARM } focus;
 

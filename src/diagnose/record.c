@@ -67,7 +67,7 @@ static void note_joints(observations *o, const watch *w, value root)
     }
 }
 
-static void note_sensor(observations *o, watch *w, value root)
+static void note_sensor(observations *o, watch *w, value root, nanos received)
 {
     char frame[ROS_NAME_MAX];
     odometry place;
@@ -76,7 +76,7 @@ static void note_sensor(observations *o, watch *w, value root)
         w->frame = arena_copy(&o->memory, span_of(frame));
     }
     if (odometry_is_type(w->type) && odometry_read(root, &place)) {
-        travel_add(&w->journey, place);
+        travel_add(&w->journey, place, received);
         w->linear = fmax(w->linear, place.linear);
         w->angular = fmax(w->angular, place.angular);
     }
@@ -118,7 +118,7 @@ static void note_content(observations *o, watch *w, const sample *s, value root)
 {
     error ignored;
     if (w->role == WATCH_SENSOR) {
-        note_sensor(o, w, root);
+        note_sensor(o, w, root, s->received);
     } else if (w->role == WATCH_COMMAND && !s->latched) {
         speeds asked = velocity_read(w->type, root);
         note_speed(w, asked.linear, asked.angular, asked.moving, s->received);

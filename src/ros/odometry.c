@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-/* The path is summed in legs of this many metres, so that jitter on the spot is no distance. */
-#define LEG 0.02
-
 bool odometry_is_type(const char *type_name)
 {
     return strcmp(type_name, "nav_msgs/msg/Odometry") == 0 ||
@@ -29,25 +26,42 @@ static int closeness(const char *topic, const char *command_topic)
     return (int)shared * 4 + (its <= ours ? 2 : 0) + text_ends(topic, "/odom");
 }
 
-const graph_entry *odometry_find(const graph *g, const char *command_topic)
+bool odometry_goes_with(const char *topic, const char *command_topic)
 {
-    const graph_entry *best = NULL;
+    return closeness(topic, command_topic) > 0;
+}
+
+const char *odometry_choose(const char *const *topics, size_t count, const char *command_topic)
+{
+    const char *best = NULL;
     int best_score = 0;
     bool ambiguous = false;
-    for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++) {
-        const graph_entry *topic = &g->entries[NAME_TOPIC][i];
-        int score = odometry_is_type(topic->type) ? closeness(topic->name, command_topic) : 0;
+    for (size_t i = 0; i < count; i++) {
+        int score = closeness(topics[i], command_topic);
         if (score > best_score) {
-            best = topic;
+            best = topics[i];
             best_score = score;
             ambiguous = false;
         } else if (best && score == best_score) {
-            size_t size = namespace_size(best->name);
-            ambiguous |=
-                namespace_size(topic->name) != size || strncmp(topic->name, best->name, size) != 0;
+            size_t size = namespace_size(best);
+            ambiguous |= namespace_size(topics[i]) != size || strncmp(topics[i], best, size) != 0;
         }
     }
     return ambiguous ? NULL : best;
+}
+
+const graph_entry *odometry_find(const graph *g, const char *command_topic)
+{
+    buf names = {0};
+    for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &g->entries[NAME_TOPIC][i];
+        if (odometry_is_type(topic->type) && (topic->providers || !(g->parts & GRAPH_ENDS)))
+            buf_add(&names, (const void *)&topic->name, sizeof topic->name);
+    }
+    const char *name =
+        odometry_choose((const char *const *)names.data, names.size / sizeof name, command_topic);
+    buf_free(&names);
+    return name ? graph_find(g, NAME_TOPIC, name) : NULL;
 }
 
 static double number_at(value root, const char *path)
@@ -79,27 +93,8 @@ bool odometry_read(value root, odometry *out)
                           .z = number_at(pose, "position.z"),
                           .yaw = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z),
                           .linear = length_at(root, "twist.twist.linear"),
-                          .angular = length_at(root, "twist.twist.angular")};
+                          .angular = length_at(root, "twist.twist.angular"),
+                          .stamp = value_time(value_get(root, "header.stamp"))};
     }
     return isfinite(out->x + out->y + out->z + out->yaw);
-}
-
-static double between(odometry a, odometry b)
-{
-    return hypot(hypot(a.x - b.x, a.y - b.y), a.z - b.z);
-}
-
-void travel_add(travel *t, odometry now)
-{
-    if (t->readings++ == 0)
-        t->last = t->mark = now;
-    double turned = remainder(now.yaw - t->last.yaw, 2 * M_PI), leg = between(t->mark, now);
-    t->angle += turned;
-    t->step = fmax(between(t->last, now), fabs(turned));
-    t->distance = t->to_mark + leg;
-    t->last = now;
-    if (leg >= LEG) {
-        t->mark = now;
-        t->to_mark = t->distance;
-    }
 }

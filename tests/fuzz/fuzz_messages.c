@@ -4,7 +4,7 @@
 #include "observe/action_status.h"
 #include "observe/logbook.h"
 #include "observe/tf_feed.h"
-#include "ros/odometry.h"
+#include "ros/travel.h"
 #include "ros/velocity.h"
 #include "view/summary.h"
 

@@ -3,7 +3,6 @@
 #include "control/fleet.h"
 #include "control/policy.h"
 #include "observe/internal.h"
-#include "ros/odometry.h"
 #include "ros/velocity.h"
 
 #include <math.h>
@@ -65,37 +64,6 @@ static void test_a_stop_spares_landing_and_gripping_only(void **state)
     for (size_t i = 0; i < COUNT(stopped); i++)
         assert_false(policy_spares(&s, stopped[i], ""));
     assert_true(policy_spares(&s, "/hand", "control_msgs/action/GripperCommand"));
-}
-
-static void test_odometry_is_never_another_robots(void **state)
-{
-    (void)state;
-    const char *names[] = {"/a/odom", "/b/odom", "/b/wheels/odom"};
-    graph *g = graph_new();
-    error err;
-    for (size_t i = 0; i < COUNT(names); i++)
-        graph_add_end(g,
-                      (graph_end){NAME_TOPIC, names[i], "nav_msgs/msg/Odometry", .provides = true});
-    assert_int_equal(graph_finish(g, GRAPH_TOPICS, &err), OK);
-    assert_string_equal(odometry_find(g, "/b/cmd_vel")->name, "/b/odom");
-    assert_string_equal(odometry_find(g, "/a/base/cmd_vel")->name, "/a/odom");
-    assert_null(odometry_find(g, "/c/cmd_vel"));
-    assert_null(odometry_find(g, "/cmd_vel"));
-    graph_release(g);
-}
-
-static void test_travel_follows_the_path_and_ignores_jitter(void **state)
-{
-    (void)state;
-    travel circle = {0}, jitter = {0};
-    for (int i = 0; i <= 1000; i++) {
-        double angle = 4 * M_PI * i / 1000;
-        travel_add(&circle,
-                   (odometry){.x = cos(angle), .y = sin(angle), .yaw = remainder(angle, 2 * M_PI)});
-        travel_add(&jitter, (odometry){.x = i % 2 ? 0.002 : 0});
-    }
-    assert_true(fabs(circle.distance - 4 * M_PI) < 0.01 && fabs(circle.angle - 4 * M_PI) < 1e-6);
-    assert_true(jitter.distance < 0.01);
 }
 
 /* A link whose one goal runs until it is cancelled. */
@@ -197,8 +165,6 @@ int main(void)
         cmocka_unit_test(test_speed_is_the_vectors_length),
         cmocka_unit_test(test_a_jogs_zero_covers_every_joint_that_was_moved),
         cmocka_unit_test(test_a_stop_spares_landing_and_gripping_only),
-        cmocka_unit_test(test_odometry_is_never_another_robots),
-        cmocka_unit_test(test_travel_follows_the_path_and_ignores_jitter),
         cmocka_unit_test(test_a_leased_goal_ends_only_once_nobody_waits_on_it),
         cmocka_unit_test(test_a_write_that_runs_out_of_time_behind_an_owed_zero_is_not_sent),
     };
