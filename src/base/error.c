@@ -14,3 +14,23 @@ error *error_format(error *err, const char *format, ...)
     memcpy(err->text, text, strlen(text) + 1);
     return err;
 }
+
+const char *status_text(status code)
+{
+    static const char *const texts[] = {[OK] = "ok",
+                                        [ERR_INPUT] = "bad input",
+                                        [ERR_DATA] = "bad data",
+                                        [ERR_NOT_FOUND] = "not found",
+                                        [ERR_TIMEOUT] = "timed out",
+                                        [ERR_CANCELLED] = "cancelled",
+                                        [ERR_UNREACHABLE] = "unreachable",
+                                        [ERR_LINK_LOST] = "link lost",
+                                        [ERR_READONLY] = "read-only",
+                                        [ERR_REFUSED] = "refused",
+                                        [ERR_CONFIRM] = "needs approval",
+                                        [ERR_REMOTE] = "failed on the robot",
+                                        [ERR_UNSUPPORTED] = "unsupported",
+                                        [ERR_LIMIT] = "past a limit",
+                                        [ERR_SYSTEM] = "out of resources"};
+    return texts[code];
+}

@@ -27,6 +27,9 @@ static inline bool ends_the_call(status rc)
     return rc == ERR_CANCELLED || rc == ERR_LINK_LOST || rc == ERR_UNREACHABLE || rc == ERR_SYSTEM;
 }
 
+/* A status in a word or two, for the debug log. */
+const char *status_text(status code);
+
 typedef struct error {
     status code;
     char text[1024]; /* names the cause and the next step; cut if longer */

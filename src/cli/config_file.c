@@ -10,11 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { DEFAULT_MAX_OUTPUT = 32000, ROBOTS_MAX = 1000, ROBOT_NAME_MAX = 64 };
+enum { DEFAULT_MAX_OUTPUT = 32000, DEFAULT_MAX_WAIT = 55, ROBOTS_MAX = 1000, ROBOT_NAME_MAX = 64 };
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-static const char *const top_keys[] = {"version", "robots", "types", "max_output", NULL};
+static const char *const top_keys[] = {"version",  "robots",  "types", "max_output",
+                                       "max_wait", "verbose", NULL};
 static const char *const link_keys[] = {"rosbridge", "ca_file",      "headers",
                                         "zenoh",     "zenoh_config", "domain",
                                         "namespace", "attachment",   NULL};
@@ -25,7 +26,8 @@ config_file config_file_defaults(void)
                          .top.policy = {.cancel_on_exit = true,
                                         .max_round_trip = DEFAULT_MAX_ROUND_TRIP,
                                         .limits = DEFAULT_SPEED_LIMITS},
-                         .max_output = DEFAULT_MAX_OUTPUT};
+                         .max_output = DEFAULT_MAX_OUTPUT,
+                         .max_wait = DEFAULT_MAX_WAIT};
 }
 
 status config_check_directory(const char *path, error *err)
@@ -186,6 +188,13 @@ static status read_budget(entry e, size_t *out)
     return text ? locate(e, word_budget(span_of(text), out, e.file->err)) : code;
 }
 
+static status read_max_wait(entry e, double *out)
+{
+    const char *text = NULL;
+    status code = entry_text(e, &text);
+    return text ? locate(e, word_wait(span_of(text), out, e.file->err)) : code;
+}
+
 static status check_version(entry e)
 {
     double version = 1;
@@ -200,11 +209,18 @@ status config_file_read(const char *path, arena *memory, config_file *out, error
     status code = yaml_file_open(&file, &root);
     if (code != OK)
         return code;
-    if (root.node &&
-        (check_version(entry_get(root, "version")) || read_section(root, top_keys, &out->top) ||
-         read_types(entry_get(root, "types"), out) ||
-         read_budget(entry_get(root, "max_output"), &out->max_output) ||
-         read_robots(entry_get(root, "robots"), out)))
+    /* A file that was cut short or never saved must not pass for a policy. */
+    if (!root.node)
+        code = error_set(err, ERR_INPUT,
+                         "%s:1: the file is empty, so it guards nothing. Write the settings into "
+                         "it, or leave out --config",
+                         path);
+    else if (check_version(entry_get(root, "version")) || read_section(root, top_keys, &out->top) ||
+             read_types(entry_get(root, "types"), out) ||
+             read_budget(entry_get(root, "max_output"), &out->max_output) ||
+             read_max_wait(entry_get(root, "max_wait"), &out->max_wait) ||
+             entry_switch(entry_get(root, "verbose"), &out->verbose) ||
+             read_robots(entry_get(root, "robots"), out))
         code = err->code;
     yaml_file_close(&file);
     return code;

@@ -10,6 +10,8 @@ typedef struct config_file {
     size_t robot_count;
     const char **types; /* ends with NULL; may be NULL */
     size_t max_output;
+    double max_wait;
+    bool verbose;
 } config_file;
 
 /* What holds with no file. */

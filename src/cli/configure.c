@@ -1,8 +1,10 @@
 #include "cli/configure.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/config_file.h"
 #include "cli/words.h"
+#include "control/policy.h"
 #include "link/zenoh/zenoh_link.h"
 
 #include <stdlib.h>
@@ -126,6 +128,19 @@ static status settle_types(const options *o, const config_file *file, arena *mem
     return kept ? OK : error_memory(err);
 }
 
+/* Applies the flags, or with NULL the variables, that hold for the whole process. */
+static status settle_process(const options *o, arena *memory, settings *out, error *err)
+{
+    const char *wait = get_text(o, FLAG_MAX_WAIT, memory);
+    const char *verbose = get_text(o, FLAG_VERBOSE, memory);
+    out->verbose |= o && o->values[FLAG_VERBOSE];
+    if (wait && word_wait(span_of(wait), &out->max_wait, err))
+        return blame(o, FLAG_MAX_WAIT, err);
+    if (verbose && word_switch(span_of(verbose), &out->verbose, err))
+        return blame(o, FLAG_VERBOSE, err);
+    return OK;
+}
+
 status configure(const options *o, arena *memory, settings *out, error *err)
 {
     const char *path = o->values[FLAG_CONFIG], *budget = o->values[FLAG_MAX_OUTPUT];
@@ -135,8 +150,13 @@ status configure(const options *o, arena *memory, settings *out, error *err)
         (path && config_file_read(path, memory, &file, err)))
         return err->code;
     bool shared = o->values[FLAG_HTTP] != NULL;
-    *out = (settings){
-        .fixed_endpoints = shared, .leased_goals = shared, .max_output = file.max_output};
+    *out = (settings){.fixed_endpoints = shared,
+                      .leased_goals = shared,
+                      .max_output = file.max_output,
+                      .max_wait = file.max_wait,
+                      .verbose = file.verbose};
+    if (settle_process(NULL, memory, out, err) || settle_process(o, memory, out, err))
+        return err->code;
     if (budget && word_budget(span_of(budget), &out->max_output, err))
         return blame(o, FLAG_MAX_OUTPUT, err);
     layer given = {merge(typed.link, variables.link), typed.readonly || variables.readonly};
@@ -144,4 +164,42 @@ status configure(const options *o, arena *memory, settings *out, error *err)
         settle_types(o, &file, memory, out, err))
         return err->code;
     return memory->failed ? error_memory(err) : OK;
+}
+
+static void log_rule(const char *key, const patterns *by_kind)
+{
+    for (write_kind kind = 0; kind < WRITE_KINDS; kind++) {
+        buf list = {0};
+        for (size_t i = 0; i < by_kind[kind].count; i++)
+            buf_printf(&list, "%s%s", i ? ", " : "", by_kind[kind].items[i]);
+        if (by_kind[kind].given)
+            log_debug("  %s.%s: [%s]", key, write_kind_key(kind), buf_text(&list));
+        buf_free(&list);
+    }
+}
+
+/* Headers, and the settings after an endpoint's #, hold credentials under any name. */
+static void log_robot(const robot_settings *one)
+{
+    const link_settings *link = &one->link;
+    const policy *p = &one->policy;
+    const char *address = either(link->rosbridge, either(link->zenoh, "the default addresses"));
+    log_debug("robot %s at %.*s: domain %d, namespace %s%s", either(one->name, "(unnamed)"),
+              (int)(link->rosbridge ? strlen(address) : strcspn(address, "#")), address,
+              link->domain, either(link->ros_namespace, "/"), p->readonly ? ", read-only" : "");
+    log_debug("  limits: %g m/s, %g rad/s, hold %g s, round trip %g s, %zu topics with their own",
+              p->limits.linear, p->limits.angular, p->limits.hold, p->max_round_trip,
+              p->topic_count);
+    log_rule("allow", p->allow);
+    log_rule("deny", p->deny);
+    log_rule("confirm", p->confirm);
+}
+
+void configure_start_log(const options *o, const settings *s)
+{
+    log_enabled = s->verbose;
+    log_debug("version " ROSGATE_VERSION ", configuration file %s, max_output %zu, max_wait %g s",
+              either(o->values[FLAG_CONFIG], "none"), s->max_output, s->max_wait);
+    for (size_t i = 0; log_enabled && i < s->robot_count; i++)
+        log_robot(&s->robots[i]);
 }

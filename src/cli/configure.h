@@ -7,3 +7,6 @@
 
 /* Fills in *out, which lives as long as memory and argv. Touches no robot. */
 status configure(const options *o, arena *memory, settings *out, error *err);
+
+/* Turns the debug log on if the settings ask for it, and begins it with them. */
+void configure_start_log(const options *o, const settings *s);

@@ -34,6 +34,8 @@ static int run_with_fleet(const options *o, int stop_fd)
     error err;
     status code = configure(o, &memory, &s, &err);
     s.one_call = is_command(o, "call");
+    if (code == OK)
+        configure_start_log(o, &s);
     if (code == OK && o->values[FLAG_DEMO])
         code = demo_start(o, &memory, &s, &demo, &err);
     if (code == OK)
@@ -116,7 +118,7 @@ static status check_flags(const options *o, error *err)
         if (!o->values[id])
             continue;
         if (simulates ? !for_sim && id != FLAG_FAULT && id != FLAG_DOMAIN && id != FLAG_ZENOH
-                      : calls && id == FLAG_HTTP)
+                      : calls && (id == FLAG_HTTP || id == FLAG_MAX_WAIT))
             return error_set(err, ERR_INPUT, "--%s does not go with %s", flags[id].name,
                              o->words[0]);
         if (id == FLAG_IMAGE && !calls)

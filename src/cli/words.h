@@ -15,3 +15,6 @@ status word_domain(span text, int *out, error *err);
 
 /* A budget for results. */
 status word_budget(span text, size_t *out, error *err);
+
+/* Seconds, or 0 for no limit. */
+status word_wait(span text, double *out, error *err);

@@ -48,11 +48,24 @@ static status refuse_syntax(const yaml_file *file, const yaml_parser_t *parser, 
     } else if (strstr(parser->problem, "alias") ||
                (parser->context && strstr(parser->context, "alias"))) {
         hint = ". A pattern that begins with * needs quotes";
+    } else if (parser->context && strstr(parser->context, "a tag")) {
+        hint = ". A value " NO_NEGATION;
     } else if (strstr(parser->problem, "cannot start any token")) {
         hint = ". Indent with spaces, and put quotes around a value that begins with @ or %";
     }
     return error_set(file->err, ERR_INPUT, "%s:%zu: invalid YAML: %s%s", file->path, line,
                      parser->problem, hint);
+}
+
+/* Loading drops a tag, so `! /cmd_vel` would mean the opposite of what it says. */
+static bool has_own_tag(const yaml_event_t *event)
+{
+    const yaml_char_t *tag =
+        event->type == YAML_SCALAR_EVENT           ? event->data.scalar.tag
+        : event->type == YAML_SEQUENCE_START_EVENT ? event->data.sequence_start.tag
+        : event->type == YAML_MAPPING_START_EVENT  ? event->data.mapping_start.tag
+                                                   : NULL;
+    return tag && tag[0] == '!';
 }
 
 /* Looks for what loading would be slow on, or would pass over in silence. */
@@ -67,7 +80,11 @@ static status check_shape(const yaml_file *file, yaml_parser_t *parser, span tex
         size_t line = event.start_mark.line + 1;
         bool opens = type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
         bool is_text = type == YAML_SCALAR_EVENT && event.data.scalar.length > 0;
+        bool tagged = has_own_tag(&event);
         yaml_event_delete(&event);
+        if (tagged)
+            return error_set(file->err, ERR_INPUT, "%s:%zu: a value " NO_NEGATION, file->path,
+                             line);
         roots += type == YAML_DOCUMENT_START_EVENT;
         depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
         if (depth > FILE_DEPTH_MAX)

@@ -6,6 +6,11 @@
 
 #include <yaml.h>
 
+/* Follows a text that begins with !, which is a tag to YAML and a negation to people. */
+#define NO_NEGATION                                                                                \
+    "begins with !, and patterns have no negation. To make an exception, list the name under "     \
+    "`deny`, which overrides `allow`"
+
 typedef struct yaml_file {
     const char *path;
     arena *memory; /* for the texts handed out */

@@ -15,8 +15,16 @@ const char *write_kind_text(write_kind kind);
  */
 const char *patterns_find(const robot_settings *s, const patterns *list, const char *name);
 
-/* The limits that hold on a topic. *pattern is the entry that sets them, or NULL. */
+/*
+ * The limits that hold on a topic: those of the first entry that matches, where a later one can
+ * lower a limit that it leaves out. *pattern is the last entry to set a speed, the first, or NULL.
+ */
 speed_limits policy_limits(const robot_settings *s, const char *topic, const char **pattern);
 
 /* Whether stop_robot leaves an action's goals alone. type_name may be "". */
 bool policy_spares(const robot_settings *s, const char *action, const char *type_name);
+
+/* Calls visit for each pattern that matches nothing in a graph, with the key that it is under. */
+void policy_visit_idle(const robot_settings *s, const graph *g,
+                       void (*visit)(void *context, const char *key, const char *pattern),
+                       void *context);

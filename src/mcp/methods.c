@@ -1,4 +1,5 @@
 /* The requests that a client can make. */
+#include "base/log.h"
 #include "base/text.h"
 #include "mcp/request.h"
 
@@ -27,6 +28,9 @@ static rpc_code initialize(request *r, buf *out, rpc_error *e)
     r->session.revision = agreed;
     r->session.can_elicit =
         agreed >= REVISION_2025_06 && consent_can_ask(json_object_get(r->params, "capabilities"));
+    const char *client = json_member_text(json_object_get(r->params, "clientInfo"), "name");
+    log_debug("client %s speaks %s and %s ask a person", client ? client : "(unnamed)",
+              revision_name(agreed), r->session.can_elicit ? "can" : "cannot");
     jw_string(out, "protocolVersion", revision_name(agreed));
     method_write_identity(r, out, "serverInfo");
     write_offer(r, out);

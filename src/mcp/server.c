@@ -1,5 +1,8 @@
 #include "mcp/request.h"
 
+#include "base/log.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
@@ -76,6 +79,7 @@ static void request_free(request *r)
 
 void server_send_error(outlet to, span id, revision r, const rpc_error *e)
 {
+    log_debug("request %.*s: error %d: %s", (int)id.size, id.data, e->code, e->why.text);
     buf reply = {0};
     rpc_write_error(&reply, id, r, e);
     if (reply.failed)
@@ -253,6 +257,7 @@ static rpc_code route(request *r, const char *name, rpc_error *e)
 
 static void take_request(request *r, mcp_session *session, const char *name)
 {
+    log_debug("request %s: %s, as call %" PRIu64, buf_text(&r->id), name, call_number(&r->call));
     rpc_error e;
     if (route(r, name, &e) != RPC_OK) {
         server_send_error(r->to, buf_span(&r->id), r->session.revision, &e);
@@ -276,6 +281,7 @@ static void take_request(request *r, mcp_session *session, const char *name)
 /* A stop that was asked for goes through, even if nobody waits for its answer any more. */
 static void withdraw(request *r)
 {
+    log_debug("call %" PRIu64 ": the client cancelled it", call_number(&r->call));
     r->withdrawn = true;
     if (!r->tool.urgent)
         call_cancel(&r->call);

@@ -7,8 +7,11 @@
 /* name_is_secret, for a name in a message. */
 bool value_names_secret(value name);
 
-/* As value_write, masking members with such names, and `value` beside such a `name`. */
-void secrets_write_masked(buf *out, const char *key, value v);
+/* As jw_span, masking what secret_text_mask finds. Returns whether it masked anything. */
+bool secrets_write_text(buf *out, const char *key, span text);
+
+/* The same for value_write. It also masks members with secret names, and `value` beside one. */
+bool secrets_write_masked(buf *out, const char *key, value v);
 
 /* Whether a topic's type, named in full, carries the values of parameters. */
 bool type_holds_parameters(const char *type_name);

@@ -3,7 +3,9 @@
 
 #include "link/link.h"
 
-/* Shell patterns, in which `*` crosses `/`. */
+#include <math.h>
+
+/* Shell patterns, in which `*` crosses `/`. One that ends with `/` covers all that lies below. */
 typedef struct patterns {
     const char **items;
     size_t count;
@@ -27,11 +29,14 @@ typedef struct speed_limits {
 
 #define DEFAULT_SPEED_LIMITS ((speed_limits){.linear = 2, .angular = 4, .hold = 1})
 
+#define NO_SPEED_LIMITS ((speed_limits){INFINITY, INFINITY, INFINITY})
+
 #define DEFAULT_MAX_ROUND_TRIP 0.5
 
 typedef struct topic_limits {
     const char *pattern;
     speed_limits limits; /* complete: what the file left out is the robot's */
+    speed_limits stated; /* infinite where the file left a limit out */
 } topic_limits;
 
 typedef struct policy {
@@ -40,7 +45,7 @@ typedef struct policy {
     patterns allow[WRITE_KINDS], deny[WRITE_KINDS], confirm[WRITE_KINDS];
     patterns stop_exclude; /* actions; if not given, landing and gripper actions */
     speed_limits limits;
-    const topic_limits *topics; /* the first that matches holds */
+    const topic_limits *topics; /* in order; see policy_limits */
     size_t topic_count;
     double max_round_trip; /* seconds for which a link may stay silent under a velocity */
     const char *audit_log; /* a path, or NULL */
@@ -61,4 +66,6 @@ typedef struct settings {
     bool one_call;                       /* rosgate exits after one call from the shell */
     const char *const *type_directories; /* ends with NULL */
     size_t max_output;                   /* 0 for no budget */
+    double max_wait; /* seconds after which a call over MCP returns; 0 for no limit */
+    bool verbose;
 } settings;

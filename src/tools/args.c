@@ -1,9 +1,12 @@
 #include "tools/args.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "observe/secrets.h"
 #include "tools/table.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -329,4 +332,30 @@ status arg_value(tool_call *t, const char *name, value *out, error *err)
         return error_memory(err);
     return value_open_json(kept, out, err) ? error_set(err, ERR_INPUT, "%s: %s", name, err->text)
                                            : OK;
+}
+
+bool args_log(tool_call *t)
+{
+    buf shown = {0};
+    bool held_back = false;
+    const tool_arg *arg = NULL;
+    jw_object(&shown, NULL);
+    for (size_t i = 0; (arg = tool_arg_at(t->tool, t->fleet, i)); i++) {
+        value content;
+        if (!arg_given(t, arg->name))
+            continue;
+        jw_key(&shown, arg->name);
+        if (arg->kind == ARG_TEXT) /* a payload, which may be anything */
+            jw_printf(&shown, NULL, "(%zu bytes)", arg_span(t, arg->name).size);
+        else if (arg->kind == ARG_OBJECT && arg_value(t, arg->name, &content, &(error){0}) == OK)
+            held_back |= secrets_write_masked(&shown, NULL, content);
+        else if (arg->kind == ARG_OBJECT)
+            jw_null(&shown, NULL);
+        else
+            write_tree(&shown, json_object_get(t->args, arg->name));
+    }
+    jw_end_object(&shown);
+    log_debug("call %" PRIu64 ": %s %s", call_number(t->call), t->tool->name, buf_text(&shown));
+    buf_free(&shown);
+    return held_back;
 }

@@ -1,5 +1,6 @@
 /* Says what a name is, or what the whole robot is. */
 #include "base/text.h"
+#include "tools/policy_report.h"
 #include "tools/result.h"
 
 #include <ctype.h>
@@ -337,6 +338,7 @@ static status describe(tool_call *t, error *err)
     status rc = robot_graph(t->robot, t->call, GRAPH_ALL & ~GRAPH_ENDS, NULL, deadline, &g, err);
     if (rc == OK)
         add_overview(t, g);
+    policy_report_add(t, g);
     graph_release(g);
     return rc;
 }
@@ -349,7 +351,7 @@ static const tool_arg describe_args[] = {
 
 const tool describe_tools[] = {
     {"describe", "Describe",
-     "Shows the robot in one screen, or explains one name. Start here. For a topic, service, "
+     "Shows the robot and its policy, or explains one name. Start here. For a topic, service, "
      "action or node: its type and who is at each end. For a type: its definition, constants and "
      "a template to fill.",
      TOOL_MAX_BYTES, describe_args, describe},

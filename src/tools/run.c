@@ -1,6 +1,9 @@
 /* Runs a tool: on one robot, or on each of a fleet. */
+#include "base/log.h"
 #include "tools/args.h"
 #include "tools/table.h"
+
+#include <inttypes.h>
 
 /*
  * A router's work for one subscription grows with its graph. With a whole fleet's at once it falls
@@ -93,12 +96,9 @@ static status run_on_all(tool_call *t, error *err)
                     : OK;
 }
 
-static status dispatch(tool_call *t, json_t *args, error *err)
+static status dispatch(tool_call *t, error *err)
 {
-    status rc = args_check(t, args, err);
-    t->result->wrong_call = rc == ERR_INPUT;
-    if (rc)
-        return rc;
+    status rc = OK;
     if (arg_given(t, "max_bytes"))
         t->budget = (size_t)arg_int(t, "max_bytes");
     if (t->tool->flags & TOOL_NO_ROBOT)
@@ -134,7 +134,18 @@ void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *r
                    .result = result};
     jw_object(t.out, NULL);
     error err = {0};
-    result_finish(&t, dispatch(&t, args, &err), &err);
+    nanos began = clock_now();
+    status rc = args_check(&t, args, &err);
+    result->wrong_call = rc == ERR_INPUT;
+    /* An error may quote an argument: one that is secret, or one that could not be judged. */
+    bool quotable = log_enabled && rc == OK && !args_log(&t);
+    if (rc == OK)
+        rc = dispatch(&t, &err);
+    result_finish(&t, rc, &err);
+    log_debug("call %" PRIu64 ": %s: %s after %.1f ms, %zu bytes%s%s", call_number(c), which->name,
+              status_text(result->code), clock_seconds(clock_now() - began) * 1e3,
+              result->text.size + result->image.size, rc && quotable ? ": " : "",
+              rc && quotable ? err.text : "");
     json_decref(t.args);
     arena_free(&t.memory);
 }

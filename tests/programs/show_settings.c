@@ -47,6 +47,7 @@ static void write_robot(buf *out, const char *key, const robot_settings *one)
     jw_string(out, "attachment", one->link.attachment);
     jw_bool(out, "readonly", one->policy.readonly);
     jw_bool(out, "cancel_on_exit", one->policy.cancel_on_exit);
+    jw_double(out, "max_round_trip", one->policy.max_round_trip);
     jw_string(out, "audit_log", one->policy.audit_log);
     write_patterns(out, "allow", one->policy.allow, WRITE_KINDS);
     write_patterns(out, "deny", one->policy.deny, WRITE_KINDS);
@@ -79,6 +80,8 @@ int main(int argc, char **argv)
         write_robot(&out, "zenoh", &s.zenoh);
         write_texts(&out, "types", s.type_directories, SIZE_MAX);
         jw_uint(&out, "max_output", s.max_output);
+        jw_double(&out, "max_wait", s.max_wait);
+        jw_bool(&out, "verbose", s.verbose);
         jw_bool(&out, "shared", s.fixed_endpoints && s.leased_goals);
     }
     jw_end_object(&out);

@@ -12,7 +12,7 @@ FLEET = """\
 version: 1
 domain: 3
 max_linear_speed: 1.5
-deny: [//arm//enable/]
+deny: [//arm//enable]
 allow: {topics: cmd_vel}
 topics:
   cmd_vel: {max_linear_speed: 1, velocity_hold: 0.3}
@@ -55,7 +55,7 @@ def only(settings):
     return robot
 
 
-@pytest.mark.parametrize("file", [None, "", "# nothing yet\n", "---\n", "{}"])
+@pytest.mark.parametrize("file", [None, "version: 1", "{}"])
 def test_defaults(settle, file):
     settings = settle(file=file, ROS_DOMAIN_ID="", ROSBRIDGE_URL=" ")
     robot = only(settings)
@@ -123,6 +123,77 @@ def test_a_plain_list_covers_every_kind(settle):
     assert robot["allow"] == [[]] * 5
 
 
+ALL, NONE = ["*"], []
+
+
+@pytest.mark.parametrize("key", ["allow", "deny", "confirm"])
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        *((word, [ALL] * 5) for word in ("true", "Yes", "all", "[ALL]", "always", "'*'")),
+        *((word, [NONE] * 5) for word in ("false", "off", "none", "[none]")),
+        ("[publish_message]", [ALL, NONE, NONE, NONE, NONE]),
+        ("[call_service, set_parameters, zenoh_put]", [NONE, ALL, NONE, ALL, ALL]),
+        ("[actions, /a]", [["/a"], ["/a"], ["*", "/a"], NONE, NONE]),
+        ("{topics: true, actions: all, services: no}", [ALL, NONE, ALL, NONE, NONE]),
+        ("{parameters: ['/amcl:', '/a:pid.*']}", [NONE] * 3 + [["/amcl:*", "/a:pid.*"], NONE]),
+        ("[/all, /true]", [["/all", "/true"]] * 3 + [NONE, NONE]),
+        ("{services: [stop_robot]}", [NONE, ["/stop_robot"], NONE, NONE, NONE]),
+        ("[my-site/a.json]", [NONE] * 4 + [["my-site/a.json"]]),
+        ("{zenoh: ['logs/a.*']}", [NONE] * 4 + [["logs/a.*"]]),
+    ],
+)
+def test_a_rule_means_what_it_says(settle, key, text, meaning):
+    assert only(settle(file=f"{key}: {text}"))[key] == meaning
+
+
+PLACES = ["allow: [{}]", "deny: {}", "confirm: [/a, {}]", "confirm: {{topics: [{}]}}"]
+PLACES += ["stop_exclude: [{}]", "topics: {{{}: {{velocity_hold: 1}}}}"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fix"),
+    [
+        ("-/cmd_vel", "- /cmd_vel"),
+        (".*cmd_vel.*", '"*cmd_vel*"'),
+        ("cmd_vel.*", '"*cmd_vel*"'),
+        ("^cmd_vel", '"*cmd_vel*"'),
+        (r"arm\d+", '"*cmd_vel*"'),
+        ("cmd_vel|motors", "[/a, /b]"),
+        ("cmd_vel;motors", "[/a, /b]"),
+        ("!/cmd_vel", "under `deny`"),
+        ("~/cmd_vel", "the full name"),
+        ("geometry_msgs/msg/Twist", "List the names"),
+        ("<cmd_vel>", "stray character"),
+    ],
+)
+def test_a_pattern_that_guards_nothing_is_refused_with_the_fix(settle, pattern, fix):
+    for place in PLACES:
+        error = settle(file="version: 1\n" + place.format(json.dumps(pattern)))["error"]
+        assert "c.yaml:2: " in error and f"'{pattern}'" in error and fix in error
+
+
+@pytest.mark.parametrize("file", ["", "\n", "# deny: [/a]\n", "---\n", "\ufeff"])
+def test_an_empty_file_is_refused(settle, file):
+    assert "c.yaml:1: the file is empty" in settle(file=file)["error"]
+
+
+def test_settings_of_the_process_and_of_each_link(settle):
+    def both(*flags, **more):
+        settings = settle(*flags, **more)
+        return settings["max_wait"], settings["verbose"]
+
+    file = "{max_wait: 100, verbose: yes}"
+    variables = {"ROSGATE_MAX_WAIT": "0", "ROSGATE_VERBOSE": "0"}
+    assert (both(), both(file=file)) == ((55, False), (100, True))
+    assert both(file=file, **variables) == (0, False)
+    assert both("--max-wait", 7.5, "--verbose", file=file, **variables) == (7.5, True)
+    assert "ROSGATE_MAX_WAIT must be" in settle(ROSGATE_MAX_WAIT="nan")["error"]
+    fleet = settle(file="{max_round_trip: 1, robots: {a: {}, b: {max_round_trip: 2}}}")
+    assert [robot["max_round_trip"] for robot in fleet["robots"]] == [1, 2]
+    assert only(settle())["max_round_trip"] == 0.5
+
+
 def test_paths_start_at_the_file_and_types_keep_their_order(settle, tmp_path):
     (tmp_path / "ca.pem").touch()
     (tmp_path / "msgs").mkdir()
@@ -154,6 +225,27 @@ def test_a_file_saved_on_windows_reads_the_same(settle, encoding):
         ("max_linear_speed: inf", "plain number"),
         ("max_angular_speed: -1", "0 or more"),
         ("velocity_hold: 0", "more than 0"),
+        ("max_round_trip: 500", "from 0.05 to 5 seconds"),
+        ("max_round_trip: 0", "from 0.05 to 5 seconds"),
+        ("max_wait: 2 min", "seconds, or 0"),
+        ("verbose: debug", "true or false"),
+        ("deny: [stop_robot]", "a tool that no rule covers"),
+        ("confirm: [get_topic_snapshot]", "a tool that no rule covers"),
+        ("confirm: {topics: [call_service]}", "means nothing here"),
+        ("deny: [none, /a]", "means nothing here"),
+        ("deny: {parameters: ['/amcl:.*']}", "regular expression"),
+        ("deny: {parameters: ['/amcl:a|b']}", "not one pattern"),
+        ("deny: {parameters: [':gain']}", "/node:parameter"),
+        ("deny: {zenoh: ['demo/.*']}", "regular expression"),
+        ("deny: [!/cmd_vel]", "no negation"),
+        ("deny: !/cmd_vel", "no negation"),
+        ("allow: ! /cmd_vel", "no negation"),
+        ("allow: !not [/cmd_vel]", "no negation"),
+        ("deny: -/a\n  -/b", "a space after each dash"),
+        ("stop_exclude: true", "such as [/land]"),
+        ("stop_exclude: [publish_message]", "means nothing here"),
+        ("topics: {/a: {}}", "sets no limit"),
+        ("topics: {default: {velocity_hold: 1}}", "no topic"),
         ("domain: -1", "whole number"),
         ("deny: /a, /b", "not one pattern"),
         ("deny: [/a: b]", "single value"),
@@ -165,12 +257,12 @@ def test_a_file_saved_on_windows_reads_the_same(settle, encoding):
         ("deny: '/a", "invalid YAML"),
         ("deny: [*reset]", "needs quotes"),
         ("deny: {topic: [/a]}", "Did you mean topics"),
-        ("deny: {topics: ['/a.*']}", "can match no ROS name"),
+        ("deny: {topics: ['/a.*']}", "regular expression"),
         ("deny: {topics: ['/a[']}", "can match no ROS name"),
         ("deny: {zenoh: [/demo/a]}", "can match no Zenoh key"),
         ("deny: {parameters: [/amcl]}", "/node:parameter"),
         ("deny: &loop [*loop]", "single value"),
-        ("topics: {a: {}, /a: {}}", "given twice"),
+        ("topics: {a: {velocity_hold: 1}, /a: {velocity_hold: 2}}", "given twice"),
         ("topics: {/a: {readonly: true}}", "not a known key"),
         ("robots: {}", "from 1 to"),
         ("robots: {'*': {}}", "no robot's name"),
