@@ -27,7 +27,7 @@ typedef enum watch_role {
     WATCH_ROLES,
 } watch_role;
 
-/* A stamp on the robot's clock, and when it came, on our monotonic one. */
+/* A stamp on the robot's clock, and when it came, in the source's time. */
 typedef struct sighting {
     nanos stamp, received;
 } sighting;
@@ -113,7 +113,7 @@ typedef struct observations {
     size_t left_out; /* topics and calls past the limits */
 
     nanos start, end; /* of the window */
-    nanos wall;       /* our wall clock less our monotonic one */
+    nanos wall;       /* the wall clock less the source's time */
     sighting sent;    /* a publisher's wall clock, where the link shows it */
     size_t dropped;
     logbook log;
@@ -159,7 +159,7 @@ double seen_seconds(const observations *o, const watch *w);
 /* A topic's messages a second; 0 if fewer than two came. */
 double seen_rate(const watch *w);
 
-/* The robot's time at a moment on our monotonic clock. */
+/* The robot's time at a moment of the source's. */
 nanos seen_robot_time(const observations *o, nanos moment);
 
 /* By how many seconds a stamp was behind the robot's time when it came. */

@@ -3,7 +3,6 @@
 #include "control/goals.h"
 #include "diagnose/plan.h"
 #include "diagnose/record.h"
-#include "observe/services.h"
 
 /*
  * For all steps together, until the link has shown that it works. Through rosapi, the graph takes
@@ -17,35 +16,35 @@
 
 enum { ASKERS = 4 };
 
-typedef struct window {
-    robot *robot;
+typedef struct observer {
+    data_source source;
     call *call;
     observations *seen;
-    inbox *inbox;
+    listener listener;
     nanos proof_due; /* PATIENCE after the start, or after the link's last proof */
     nanos answers_due, last_heard;
     atomic_size_t next_query;
     error failure; /* of the listener */
-} window;
+} observer;
 
 /* What was named can still be listened to when the graph cannot be read. */
-static status read_graph(window *v, error *err)
+static status read_graph(observer *v, error *err)
 {
     observations *o = v->seen;
     unsigned parts = GRAPH_ALL & ~(unsigned)GRAPH_TYPES;
-    status rc = robot_connect(v->robot, v->call, clock_now() + LOOKUP_TIME, err);
+    status rc = v->source.ops->connect(v->source.state, v->call, clock_now() + LOOKUP_TIME, err);
     if (rc == OK)
-        rc = robot_graph(v->robot, v->call, parts, NULL, v->proof_due, &o->graph, err);
-    robot_get_link_info(v->robot, &o->link);
+        rc = source_graph(v->source, v->call, parts, NULL, v->proof_due, &o->graph, err);
+    o->link = source_info(v->source);
     if (rc != ERR_UNSUPPORTED || !o->name || (o->focus != FOCUS_TOPIC && o->focus != FOCUS_GOAL))
         return rc;
     o->graph = graph_new();
     return o->graph ? graph_finish(o->graph, 0, err) : error_memory(err);
 }
 
-static status prove_link(window *v, nanos deadline, error *err)
+static status prove_link(observer *v, nanos deadline, error *err)
 {
-    status rc = robot_ping(v->robot, v->call, deadline, err);
+    status rc = v->source.ops->ping(v->source.state, v->call, deadline, err);
     v->proof_due = clock_now() + PATIENCE;
     if (rc != ERR_TIMEOUT)
         return rc;
@@ -54,45 +53,54 @@ static status prove_link(window *v, nanos deadline, error *err)
                      "Check the network and the bridge or router, and call diagnose again");
 }
 
-static status subscribe_all(window *v, bool logs, nanos deadline, error *err)
+static status subscribe_all(observer *v, time_window window, error *err)
 {
     observations *o = v->seen;
-    inbox_use_graph(v->inbox, o->graph);
-    for (size_t i = 0; i < o->watch_count; i++) {
-        watch *w = &o->watches[i];
-        if ((w->role == WATCH_LOG) != logs)
-            continue;
-        feed_options options = {
-            .tag = (int)i, .limit = w->enough, .any_order = w->role == WATCH_LOG};
-        status rc = inbox_watch(v->inbox, v->call, w->name, *w->type ? w->type : NULL, options,
-                                clock_earlier(deadline, v->proof_due), err);
-        w->since = clock_now();
-        if (ends_the_call(rc))
-            return rc;
-        if (rc && !(w->failure = arena_copy(&o->memory, span_of(err->text))))
-            return error_memory(err);
+    listener *l = &v->listener;
+    window.deadline = clock_earlier(clock_now() + LOOKUP_TIME, v->proof_due);
+    status rc = listener_init(l, v->source, v->call, window, o->watch_count, &o->memory, err);
+    for (size_t i = 0; rc == OK && i < o->watch_count; i++) {
+        const watch *w = &o->watches[i];
+        bool is_log = w->role == WATCH_LOG;
+        name_query name = {NAME_TOPIC, w->name, *w->type ? w->type : NULL, .graph = o->graph};
+        listener_add(l, name, (feed_options){.limit = w->enough, .any_order = is_log});
+        l->topics[i].first = is_log;    /* for what a bridge logs about the other subscriptions */
+        l->outcomes[i].explain = false; /* the checks do, from the whole graph */
     }
+    if (rc == OK)
+        rc = listener_open(l, err);
+    for (size_t i = 0; rc == OK && i < o->watch_count; i++) {
+        watch *w = &o->watches[i];
+        status failure = listener_failure(l, i, err);
+        w->since = l->topics[i].since;
+        if (ends_the_call(failure))
+            rc = failure;
+        else if (failure && !(w->failure = arena_copy(&o->memory, span_of(err->text))))
+            rc = error_memory(err);
+    }
+    if (rc)
+        return rc;
     /* A router that is busy with a fleet's subscriptions must not make its sensors look silent. */
     return prove_link(v, v->proof_due, err);
 }
 
-static void take_samples(window *v)
+static void take_samples(observer *v)
 {
     observations *o = v->seen;
     sample *s = NULL;
-    while (inbox_next(v->inbox, v->call, o->end, &s, &v->failure) == OK) {
-        int tag = s->tag;
+    while (listener_next(&v->listener, &s, &v->failure) == OK) {
+        size_t tag = (size_t)s->tag;
         watch *w = &o->watches[tag];
         v->last_heard = s->received;
         record_sample(o, w, s);
         if (w->count + w->latched == w->enough)
-            inbox_stop_feed(v->inbox, tag);
+            listener_stop(&v->listener, tag);
     }
-    inbox_stop(v->inbox);
-    o->dropped += inbox_dropped(v->inbox);
+    listener_close(&v->listener);
+    o->dropped += listener_dropped(&v->listener);
 }
 
-static void ask(window *v, query *q)
+static void ask(observer *v, query *q)
 {
     static const char *const types[] = {
         [QUERY_CONTROLLERS] = "controller_manager_msgs/srv/ListControllers",
@@ -105,7 +113,7 @@ static void ask(window *v, query *q)
     q->failure =
         now >= v->answers_due
             ? ERR_TIMEOUT
-            : robot_ask(v->robot, v->call, q->service, types[q->kind], request,
+            : v->source.ops->ask(v->source.state, v->call, q->service, types[q->kind], request,
                         clock_earlier(v->answers_due, now + ANSWER_TIME), &q->response, &why);
     if (!q->failure)
         q->failure = sample_open(q->response, &q->answer, &why);
@@ -113,7 +121,7 @@ static void ask(window *v, query *q)
 
 static void listen_or_ask(void *context, size_t index)
 {
-    window *v = context;
+    observer *v = context;
     if (index == 0) {
         take_samples(v);
         return;
@@ -122,14 +130,19 @@ static void listen_or_ask(void *context, size_t index)
         ask(v, &v->seen->queries[i]);
 }
 
-static status watch_window(window *v, double seconds, error *err)
+static status watch_window(observer *v, time_window window, error *err)
 {
     observations *o = v->seen;
-    o->start = clock_now();
-    o->end = clock_after(seconds);
-    o->wall = clock_wall() - o->start;
-    v->answers_due = o->end > o->start + ANSWER_TIME ? o->end : o->start + ANSWER_TIME;
-    v->answers_due += ANSWER_TIME / 2;
+    listener *l = &v->listener;
+    /* A live window has run on while we got ready, and that time is given back. */
+    nanos late = listener_now(l) - window.from;
+    l->window = (time_window){window.from + late, window.to + late, window.deadline + late};
+    l->grace = LISTENER_READ_ALL;
+    o->start = l->window.from;
+    o->end = l->window.to;
+    o->wall = source_wall_time(v->source, o->start) - o->start;
+    nanos soonest = clock_now() + ANSWER_TIME;
+    v->answers_due = (l->window.deadline > soonest ? l->window.deadline : soonest) + ANSWER_TIME / 2;
     size_t jobs = 1 + (o->query_count < ASKERS ? o->query_count : ASKERS);
     run_side_by_side(jobs, jobs, listen_or_ask, v);
     if (v->failure.code != ERR_TIMEOUT) {
@@ -142,36 +155,32 @@ static status watch_window(window *v, double seconds, error *err)
 
 /* Of a goal that we sent, we kept the result and the last feedback. Else the server may have one.
  */
-static void fetch_outcome(window *v)
+static void fetch_outcome(observer *v)
 {
     goal_report *goal = &v->seen->goal, ours = {0};
     error not_ours;
     if (!goal->over || (goal->status != GOAL_ABORTED && v->seen->focus != FOCUS_GOAL))
         return;
-    if (goal_follow(v->robot, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
+    if (v->source.robot && goal_follow(v->source.robot, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
         *goal = ours;
         return;
     }
     goal_report_free(&ours);
     /* The action's type may have to be learnt from the robot first. */
-    action_fetch_result(v->robot, v->call, clock_now() + 3 * ANSWER_TIME, goal);
+    v->source.ops->goal_result(v->source.state, v->call, clock_now() + 3 * ANSWER_TIME, goal);
 }
 
-status observe_robot(robot *r, call *c, double seconds, observations *o, error *err)
+status observe_robot(data_source source, call *c, time_window window, observations *o, error *err)
 {
-    window v = {r, c, o, .inbox = inbox_new(r), .proof_due = clock_now() + PATIENCE};
-    status rc = v.inbox ? read_graph(&v, err) : error_memory(err);
+    observer v = {source, c, o, .proof_due = clock_now() + PATIENCE};
+    status rc = read_graph(&v, err);
     if (rc == OK)
         rc = plan_observations(o, err);
-    /* The log comes first, for what a bridge says in it about the other subscriptions. */
-    nanos deadline = clock_now() + LOOKUP_TIME;
     if (rc == OK)
-        rc = subscribe_all(&v, true, deadline, err);
+        rc = subscribe_all(&v, window, err);
     if (rc == OK)
-        rc = subscribe_all(&v, false, deadline, err);
-    if (rc == OK)
-        rc = watch_window(&v, seconds, err);
-    inbox_free(v.inbox);
+        rc = watch_window(&v, window, err);
+    listener_close(&v.listener);
     if (rc)
         return rc;
     record_finish(o);

@@ -5,12 +5,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 /* Where a link does not mark history, what comes later than this after subscribing is news. */
 #define HISTORY_TIME (500 * MILLISECOND)
-/* Stamps this close are taken to be of one clock. */
-#define AGREEMENT SECOND
 #define MISSION_LENGTH (1800 * SECOND)
 
 enum { VOTES_MAX = 64, CHANGES_MAX = 256 };
@@ -136,8 +133,7 @@ void record_sample(observations *o, watch *w, sample *s)
     value root = {0};
     error unreadable;
     if (w->tf) {
-        s->tag = w->role == WATCH_TF ? TF_TAG_DYNAMIC : TF_TAG_STATIC;
-        tf_add_sample(w->tf, s);
+        tf_add_sample(w->tf, s, w->role == WATCH_TF_STATIC);
     } else if (w->role != WATCH_NAMED && sample_open(s, &root, &unreadable) == OK) {
         note_content(o, w, s, root);
     } else if (w->role != WATCH_NAMED && !w->failure) {
@@ -168,7 +164,7 @@ static size_t gather_votes(const observations *o, sighting votes[VOTES_MAX])
     for (const watch *w = NULL; (w = seen_next(o, WATCH_TF, w));) {
         for (size_t i = 0; i < tf_count(w->tf) && count < VOTES_MAX; i++) {
             const tf_frame *frame = tf_at(w->tf, i);
-            if (frame->count > 1 && !frame->is_static && frame->stamp > 0)
+            if (frame->count > 1 && !frame->is_static && stamp_kind_of(frame->stamp) != STAMP_UNSET)
                 votes[count++] = (sighting){frame->stamp, frame->received};
         }
     }
@@ -177,25 +173,7 @@ static size_t gather_votes(const observations *o, sighting votes[VOTES_MAX])
 
 static nanos offset_of(const observations *o, sighting s)
 {
-    return s.stamp - (s.received + o->wall);
-}
-
-/* The offset that most streams agree on; between equals, the one nearest to our own clock. */
-static nanos common_offset(const observations *o, const sighting *votes, size_t count)
-{
-    nanos best = 0;
-    size_t most = 0;
-    for (size_t i = 0; i < count; i++) {
-        nanos offset = offset_of(o, votes[i]);
-        size_t agree = 0;
-        for (size_t k = 0; k < count; k++)
-            agree += llabs(offset_of(o, votes[k]) - offset) < AGREEMENT / 2;
-        if (agree > most || (agree == most && llabs(offset) < llabs(best))) {
-            best = offset;
-            most = agree;
-        }
-    }
-    return best;
+    return stamp_offset(s.stamp, s.received + o->wall);
 }
 
 static bool follows_clock(observations *o, const sighting *votes, size_t count)
@@ -219,7 +197,10 @@ static void find_time(observations *o)
     if (!follows_clock(o, votes, count)) {
         if (o->sent.stamp)
             votes[count++] = o->sent;
-        o->time = (timebase){count > 0, .rate = 1, .offset = common_offset(o, votes, count)};
+        nanos offsets[COUNT(votes)];
+        for (size_t i = 0; i < count; i++)
+            offsets[i] = offset_of(o, votes[i]);
+        o->time = (timebase){count > 0, .rate = 1, .offset = stamp_offset_of_most(offsets, count)};
     }
     o->time.wall_offset = o->sent.stamp ? offset_of(o, o->sent) : o->time.offset;
 }

@@ -1,6 +1,7 @@
 #include "diagnose/roles.h"
 
 #include "base/text.h"
+#include "ros/message_size.h"
 
 #include <stdio.h>
 
@@ -100,8 +101,7 @@ bool topic_is_sensor(const graph_entry *topic)
 
 bool topic_is_bulky(const graph_entry *topic)
 {
-    return text_starts(topic->type, "sensor_msgs/") &&
-           (text_ends(topic->type, "Image") || strstr(topic->type, "PointCloud"));
+    return text_starts(topic->type, "sensor_msgs/") && message_is_large(topic->type, NULL);
 }
 
 size_t topic_takers(const graph_entry *topic)

@@ -8,7 +8,7 @@ enum { SAMPLE_BUDGET = 100 << 20 };
 typedef struct sample {
     message message;
     const char *path;      /* if set, the member of the message that was asked for */
-    nanos received;        /* on the monotonic clock */
+    nanos received;        /* on the monotonic clock; from a source, in that one's time */
     nanos sent;            /* on the publisher's wall clock; 0 if the link does not say */
     int64_t sequence;      /* for each publisher, from 1; 0 if the link does not number them */
     uint8_t publisher[16]; /* zeros if unknown */

@@ -1,6 +1,7 @@
 #include "observe/silence.h"
 
 #include "base/text.h"
+#include "ros/message_size.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -67,7 +68,7 @@ static bool is_published_as(const graph_entry *entry, const char *type_name)
 /* How the link itself can lose this topic's messages without a word, or NULL. */
 static const char *silent_losses(const graph_entry *entry, const link_info *link)
 {
-    bool large = text_ends(entry->type, "/Image") || text_ends(entry->type, "/PointCloud2");
+    bool large = message_is_large(entry->type, NULL);
     if (entry->ends[0].qos.transient_local && link->caveats.latched)
         return link->caveats.latched;
     return large && link->caveats.large ? link->caveats.large : link->caveats.any;
@@ -111,22 +112,20 @@ void silence_explain(const graph *g, const resolved_name *topic, const link_info
                  topic->name);
 }
 
-const char *silence_hint(robot *r, call *c, const char *topic, const char *type_name,
-                         nanos deadline, arena *memory)
+void silence_look_into(data_source source, call *c, const resolved_name *topic, nanos deadline,
+                       silence *out)
 {
-    resolved_name wanted = {.kind = NAME_TOPIC};
-    text_copy(wanted.name, sizeof wanted.name, span_of(topic));
-    if (!type_name || !type_name_expand(span_of(type_name), "msg", wanted.type_name))
-        wanted.type_name[0] = '\0';
     graph *g = NULL;
     error ignored;
-    if (robot_graph(r, c, GRAPH_TOPICS | GRAPH_ENDS, topic, deadline, &g, &ignored))
+    if (source_graph(source, c, GRAPH_TOPICS | GRAPH_ENDS, topic->name, deadline, &g, &ignored))
         g = NULL;
-    link_info link;
-    robot_get_link_info(r, &link);
-    silence why;
-    silence_explain(g, &wanted, &link, &why);
+    link_info link = source_info(source);
+    silence_explain(g, topic, &link, out);
     graph_release(g);
-    const char *text = arena_printf(memory, "%s %s", why.evidence, why.fix);
+}
+
+const char *silence_text(const silence *why, arena *memory)
+{
+    const char *text = arena_printf(memory, "%s %s", why->evidence, why->fix);
     return text ? text : "Nothing came.";
 }

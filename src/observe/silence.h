@@ -1,7 +1,7 @@
 /* Why a topic carries no data. */
 #pragma once
 
-#include "observe/robot.h"
+#include "observe/source.h"
 
 typedef enum silence_cause {
     SILENCE_UNEXPLAINED, /* the graph could not be seen */
@@ -24,9 +24,9 @@ typedef struct silence {
 void silence_explain(const graph *g, const resolved_name *topic, const link_info *link,
                      silence *out);
 
-/*
- * Fetches the graph, explains the silence and gives it as one text in memory; never NULL. type_name
- * is the caller's claim, or NULL. A caller that must not outlast its time-out asks before it waits.
- */
-const char *silence_hint(robot *r, call *c, const char *topic, const char *type_name,
-                         nanos deadline, arena *memory);
+/* The same with the source's graph. A caller that must keep to a time-out asks before it ends. */
+void silence_look_into(data_source source, call *c, const resolved_name *topic, nanos deadline,
+                       silence *out);
+
+/* The evidence and the fix as one text in memory; never NULL. */
+const char *silence_text(const silence *why, arena *memory);

@@ -1,14 +1,15 @@
 #include "observe/tf_feed.h"
 
-bool tf_add_sample(tf_buffer *tf, const sample *s)
+/* How long a whole chain may wait for its stamps to overlap, so that it can be interpolated. */
+#define OVERLAP_WAIT (250 * MILLISECOND)
+
+void tf_add_sample(tf_buffer *tf, const sample *s, bool is_static)
 {
-    if (s->tag != TF_TAG_DYNAMIC && s->tag != TF_TAG_STATIC)
-        return false;
     value root;
     error ignored;
     if (sample_open(s, &root, &ignored)) {
         tf->unreadable++;
-        return true;
+        return;
     }
     for (value_walk w = value_items(value_get(root, "transforms")); value_next(&w);) {
         char parent[ROS_NAME_MAX + 8], child[ROS_NAME_MAX + 8]; /* a cut name stays too long */
@@ -16,17 +17,60 @@ bool tf_add_sample(tf_buffer *tf, const sample *s)
         tf_add(tf, value_text(value_get(header, "frame_id"), parent, sizeof parent),
                value_text(value_get(w.item, "child_frame_id"), child, sizeof child),
                transform_read(value_get(w.item, "transform")),
-               value_time(value_get(header, "stamp")), s->tag == TF_TAG_STATIC, s->received);
+               value_time(value_get(header, "stamp")), is_static, s->received);
     }
-    return true;
 }
 
-status tf_watch(inbox *in, call *c, nanos deadline, error *err)
+void tf_add_topics(listener *l, const graph *g)
 {
-    const char *type = "tf2_msgs/msg/TFMessage";
-    status rc =
-        inbox_watch(in, c, "/tf_static", type, (feed_options){.tag = TF_TAG_STATIC}, deadline, err);
-    if (rc)
-        return rc;
-    return inbox_watch(in, c, "/tf", type, (feed_options){.tag = TF_TAG_DYNAMIC}, deadline, err);
+    static const char *const names[TF_TOPICS] = {[TF_DYNAMIC] = "/tf", [TF_STATIC] = "/tf_static"};
+    for (size_t i = 0; i < TF_TOPICS; i++)
+        listener_add(l, (name_query){NAME_TOPIC, names[i], "tf2_msgs/msg/TFMessage", .graph = g},
+                     (feed_options){0});
+    l->outcomes[TF_STATIC].explain = false;
+    l->grace = LISTENER_READ_ALL;
+}
+
+status tf_open(listener *l, error *err)
+{
+    status rc = listener_open(l, err);
+    for (size_t i = TF_TOPICS; rc == OK && i-- > 0;)
+        rc = listener_failure(l, i, err);
+    return rc;
+}
+
+/* Takes in one message, waiting until `until` at most. */
+static status hear(listener *l, tf_buffer *tf, nanos until, error *err)
+{
+    sample *s = NULL;
+    l->outcomes[TF_DYNAMIC].explain = !tf_count(tf);
+    status rc = listener_next_until(l, until, &s, err);
+    if (rc == OK)
+        tf_add_sample(tf, s, s->tag == TF_STATIC);
+    sample_free(s);
+    return rc;
+}
+
+status tf_hear_all(listener *l, tf_buffer *tf, error *err)
+{
+    status rc = OK;
+    while (rc == OK)
+        rc = hear(l, tf, l->window.to, err);
+    return rc == ERR_TIMEOUT ? OK : rc;
+}
+
+status tf_await_chain(listener *l, tf_buffer *tf, const char *to, const char *from,
+                      tf_answer *answer, error *why, error *err)
+{
+    for (nanos until = l->window.to;;) {
+        why->code = tf_lookup(tf, to, from, TF_LATEST, answer, why);
+        /* A localizer dates its transform ahead, and means it to hold until then. */
+        if (why->code == OK && (!answer->inexact || answer->gap > OVERLAP_WAIT))
+            return OK;
+        if (why->code == OK)
+            until = clock_earlier(until, listener_now(l) + OVERLAP_WAIT);
+        status rc = hear(l, tf, until, err);
+        if (rc)
+            return rc == ERR_TIMEOUT ? OK : rc;
+    }
 }

@@ -1,17 +1,27 @@
 /* Fills a TF buffer from /tf and /tf_static. */
 #pragma once
 
-#include "observe/inbox.h"
+#include "observe/listener.h"
 #include "ros/tf.h"
 
-enum {
-    /* The tags of tf_watch's samples. Other feeds of that inbox use tags from 0 up. */
-    TF_TAG_DYNAMIC = -1,
-    TF_TAG_STATIC = -2,
-};
+/* Takes in a TFMessage. */
+void tf_add_sample(tf_buffer *tf, const sample *s, bool is_static);
 
-/* Subscribes an inbox to /tf and /tf_static, whether or not they exist yet. */
-status tf_watch(inbox *in, call *c, nanos deadline, error *err);
+/* The indices of the two topics in a listener. */
+enum { TF_DYNAMIC, TF_STATIC, TF_TOPICS };
 
-/* Takes in a TFMessage, if the sample has one of the two tags, and says whether it has. */
-bool tf_add_sample(tf_buffer *tf, const sample *s);
+/* Makes them a listener's first topics, whether or not they exist yet. g may be NULL. */
+void tf_add_topics(listener *l, const graph *g);
+
+/* Opens such a listener, and fails if either cannot be read. */
+status tf_open(listener *l, error *err);
+
+/* Takes in its messages until the window ends. */
+status tf_hear_all(listener *l, tf_buffer *tf, error *err);
+
+/*
+ * Takes in its messages until `from` can be placed in `to`, or the window ends. Then why->code is
+ * OK and there is an answer, or else `why` says where the chain breaks.
+ */
+status tf_await_chain(listener *l, tf_buffer *tf, const char *to, const char *from,
+                      tf_answer *answer, error *why, error *err);

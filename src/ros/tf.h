@@ -23,7 +23,7 @@ typedef struct tf_frame {
     bool is_static;
     transform latest;     /* as it was published */
     nanos stamp;          /* of `latest`, on the robot's clock */
-    nanos received;       /* of the last transform, on the monotonic clock */
+    nanos received;       /* of the last transform, in its source's time */
     nanos first_received; /* of the first */
     size_t count;         /* transforms heard */
     buf history;          /* private */
@@ -39,7 +39,7 @@ typedef struct tf_buffer {
     size_t stored;
 } tf_buffer;
 
-/* Takes in one transform, received at a time on the monotonic clock. */
+/* Takes in one transform, received at a time of its source. */
 void tf_add(tf_buffer *tf, const char *parent, const char *child, transform t, nanos stamp,
             bool is_static, nanos received);
 

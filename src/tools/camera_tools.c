@@ -1,9 +1,7 @@
 /* One frame of a camera, as a picture. */
 #include "base/text.h"
-#include "tools/listener.h"
+#include "tools/reading.h"
 #include "view/camera.h"
-
-#include <math.h>
 
 enum { BYTES_UNASKED_MAX = 4 << 10, BYTES_ASKED_MAX = 4 << 20, CAMERAS_NAMED = 6 };
 
@@ -23,11 +21,10 @@ static bool is_no_camera(const resolved_name *topic)
 
 static status refuse_topic(const listener *l, error *err)
 {
-    tool_call *t = l->tool;
-    const resolved_name *topic = &l->topic;
+    const resolved_name *topic = &l->topics->resolved;
     graph *g = NULL;
     buf names = {0};
-    if (robot_graph(t->robot, t->call, GRAPH_TOPICS, NULL, l->deadline, &g, err) == OK) {
+    if (source_graph(l->source, l->call, GRAPH_TOPICS, NULL, l->window.deadline, &g, err) == OK) {
         for (size_t i = 0, named = 0; i < g->counts[NAME_TOPIC] && named < CAMERAS_NAMED; i++)
             if (is_camera_type(g->entries[NAME_TOPIC][i].type))
                 buf_printf(&names, "%s %s", named++ ? "," : " Try", g->entries[NAME_TOPIC][i].name);
@@ -106,21 +103,19 @@ static status show_compressed(tool_call *t, value root, span data, camera_pictur
     return rc;
 }
 
-static status show(const listener *l, const sample *s, error *err)
+static status show(tool_call *t, const listener *l, const sample *s, error *err)
 {
-    tool_call *t = l->tool;
     value root;
-    status rc = listener_open(&l->topic, s, &root, err);
+    status rc = listener_decode(l, s, &root, err);
     if (rc)
         return rc;
     bool is_raw = value_get(root, "encoding").kind == VALUE_STRING;
     if (!is_raw && value_get(root, "format").kind != VALUE_STRING)
         return refuse_topic(l, err);
     char frame_id[ROS_NAME_MAX];
-    birth born = listener_birth(s, root);
     jw_string(t->out, "frame_id",
               value_text(value_get(root, "header.frame_id"), frame_id, sizeof frame_id));
-    jw_rounded(t->out, "age_s", born.time ? clock_seconds(clock_wall() - born.time) : NAN, 3);
+    jw_rounded(t->out, "age_s", listener_age(l, s, root), 3);
     if (s->latched)
         jw_bool(t->out, "latched", true);
 
@@ -154,28 +149,28 @@ static status get_camera_image(tool_call *t, error *err)
     sample *s = NULL;
     name_query query = {.name = arg_text(t, "topic"), .may_guess = true};
     jw_string(t->out, "topic", query.name);
-    nanos deadline = clock_after(arg_number(t, "timeout"));
-    status rc = listener_resolve(&l, t, query, deadline, err);
+    time_window window = tool_window(t, "timeout");
+    status rc = tool_resolve_topic(t, window, query, &l, err);
     query.afresh = true;
-    if (rc == OK && l.topic.recalled && is_no_camera(&l.topic))
-        rc = listener_resolve(&l, t, query, deadline, err);
+    if (rc == OK && l.topics->resolved.recalled && is_no_camera(&l.topics->resolved))
+        rc = tool_resolve_topic(t, window, query, &l, err);
     if (rc)
         return rc;
-    if (is_no_camera(&l.topic))
+    if (is_no_camera(&l.topics->resolved))
         return refuse_topic(&l, err);
-    rc = listener_subscribe(&l, (feed_options){.newest = true}, err);
+    rc = listener_open_one(&l, (feed_options){.newest = true}, err);
     if (rc)
         goto done;
     rc = listener_next(&l, &s, err);
-    listener_close(&l); /* the robot can stop sending while we draw */
+    tool_end_listening(t, &l); /* the robot can stop sending while we draw */
     if (rc == OK) {
-        rc = show(&l, s, err);
-    } else if (rc == ERR_TIMEOUT && is_no_camera(&l.topic)) { /* the guess was wrong */
+        rc = show(t, &l, s, err);
+    } else if (rc == ERR_TIMEOUT && is_no_camera(&l.topics->resolved)) { /* the guess was wrong */
         rc = refuse_topic(&l, err);
     } else if (rc == ERR_TIMEOUT) {
         jw_bool(t->out, "timed_out", true);
         jw_double(t->out, "timeout_s", arg_number(t, "timeout"));
-        jw_string(t->out, "hint", l.hint);
+        jw_string(t->out, "hint", listener_hint(&l, 0));
         rc = OK;
     }
 done:

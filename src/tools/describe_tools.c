@@ -1,7 +1,7 @@
 /* Says what a name is, or what the whole robot is. */
 #include "base/text.h"
 #include "tools/policy_report.h"
-#include "tools/result.h"
+#include "tools/reading.h"
 
 #include <ctype.h>
 
@@ -123,8 +123,7 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
     /* An action's end has the hash of its send_goal service, which is not the action's. */
     if (*entry->ends->hash && kind != NAME_ACTION)
         jw_string(t->out, "hash", entry->ends->hash);
-    link_info link;
-    robot_get_link_info(t->robot, &link);
+    link_info link = source_info(tool_source(t));
     if (g->parts & GRAPH_ENDS)
         add_ends(t->out, provider_keys[kind], entry, 0, entry->providers);
     else
@@ -138,7 +137,7 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
         return OK;
     resolved_name resolved;
     name_query query = {.kind = kind, .name = entry->name, .define = true};
-    status rc = robot_resolve(t->robot, t->call, query, deadline, &resolved, err);
+    status rc = source_resolve(tool_source(t), t->call, query, deadline, &resolved, err);
     if (rc == OK && resolved.type)
         type_write_template(t->out, "template", input_of(resolved.type));
     else
@@ -190,8 +189,7 @@ static bool shows_action_servers(const graph *g)
 
 static void add_node(tool_call *t, const graph *g, const char *name)
 {
-    link_info link;
-    robot_get_link_info(t->robot, &link);
+    link_info link = source_info(tool_source(t));
     jw_string(t->out, "kind", "node");
     add_names_of(t->out, "publishes", g, NAME_TOPIC, name, true);
     add_names_of(t->out, "subscribes", g, NAME_TOPIC, name, false);
@@ -252,7 +250,7 @@ static status add_match(tool_call *t, const graph *g, name_kind kind, const char
 static status describe_name(tool_call *t, const char *name, nanos deadline, error *err)
 {
     graph *g = NULL;
-    status rc = robot_graph(t->robot, t->call, GRAPH_ALL, name, deadline, &g, err);
+    status rc = source_graph(tool_source(t), t->call, GRAPH_ALL, name, deadline, &g, err);
     if (rc)
         return rc;
     name_kind matches[NAME_KINDS + 1]; /* NAME_KINDS stands for a node */
@@ -279,7 +277,7 @@ static bool is_in_use(tool_call *t, name_kind kind, const char *type_name, nanos
 {
     graph *g = NULL;
     bool used = false;
-    if (robot_graph(t->robot, t->call, 1U << kind | GRAPH_TYPES, NULL, deadline, &g, &(error){0}))
+    if (source_graph(tool_source(t), t->call, 1U << kind | GRAPH_TYPES, NULL, deadline, &g, &(error){0}))
         return false;
     for (size_t i = 0; i < g->counts[kind] && !used; i++)
         used = strcmp(g->entries[kind][i].type, type_name) == 0;
@@ -298,7 +296,7 @@ static status describe_type(tool_call *t, const char *given, nanos deadline, err
             continue;
         text_copy(tried, sizeof tried, span_of(name));
         const ros_type *type = NULL;
-        status rc = robot_find_type(t->robot, t->call, name, deadline, &type, err);
+        status rc = source_find_type(tool_source(t), t->call, name, deadline, &type, err);
         if (rc == OK) {
             jw_string(t->out, "name", type->name);
             jw_string(t->out, "kind", "type");
@@ -335,7 +333,7 @@ static status describe(tool_call *t, error *err)
         return rc ? rc : describe_name(t, name, deadline, err);
     }
     graph *g = NULL;
-    status rc = robot_graph(t->robot, t->call, GRAPH_ALL & ~GRAPH_ENDS, NULL, deadline, &g, err);
+    status rc = source_graph(tool_source(t), t->call, GRAPH_ALL & ~GRAPH_ENDS, NULL, deadline, &g, err);
     if (rc == OK)
         add_overview(t, g);
     policy_report_add(t, g);

@@ -1,6 +1,6 @@
 /* The robot's log. */
 #include "observe/logbook.h"
-#include "tools/listener.h"
+#include "tools/reading.h"
 
 static int least_level(const char *name)
 {
@@ -10,11 +10,10 @@ static int least_level(const char *name)
     return level > LOG_DEBUG ? level : 0;
 }
 
-static void add_lines(tool_call *t, logbook *book)
+static void add_lines(tool_call *t, logbook *book, nanos now)
 {
     size_t count;
     const log_line *const *lines = logbook_lines(book, &count);
-    nanos now = clock_wall();
     result_open_history(t, "logs");
     for (size_t i = 0; i < count; i++) {
         const log_line *line = lines[i];
@@ -44,24 +43,26 @@ static status read_log(tool_call *t, listener *l, error *err)
     size_t undecodable = 0;
     while (rc == OK && (rc = listener_next(l, &s, err)) == OK) {
         value log;
-        if (listener_open(&l->topic, s, &log, err) == OK)
+        if (listener_decode(l, s, &log, err) == OK)
             rc = logbook_add(&book, log, err);
         else
             undecodable++;
         sample_free(s);
     }
-    listener_close(l);
-    add_lines(t, &book);
-    jw_uint(t->out, "received", l->received);
+    tool_end_listening(t, l);
+    size_t received = l->outcomes->received;
+    const char *hint = listener_hint(l, 0);
+    add_lines(t, &book, listener_wall_now(l));
+    jw_uint(t->out, "received", received);
     if (undecodable)
         jw_uint(t->out, "undecodable", undecodable);
     jw_double(t->out, "duration_s", arg_number(t, "duration"));
-    if (rc == ERR_TIMEOUT && l->hint)
+    if (rc == ERR_TIMEOUT && hint)
         jw_string(t->out, "hint",
-                  l->topic.missing ? l->hint
+                  l->topics->resolved.missing ? hint
                                    : "Nothing was logged. A node keeps its lines for about 10 s, "
                                      "so repeat the fault while this listens.");
-    else if (rc == ERR_TIMEOUT && !book.lines.count && l->received > undecodable)
+    else if (rc == ERR_TIMEOUT && !book.lines.count && received > undecodable)
         jw_string(t->out, "hint", "Lines came, but none passed `level`, `node` and `match`.");
     logbook_free(&book);
     return rc == ERR_TIMEOUT ? OK : rc;
@@ -71,9 +72,9 @@ static status get_logs(tool_call *t, error *err)
 {
     listener l = {0};
     name_query query = {.name = "/rosout", .type_name = "rcl_interfaces/msg/Log"};
-    status rc = listener_resolve(&l, t, query, clock_after(arg_number(t, "duration")), err);
+    status rc = tool_resolve_topic(t, tool_window(t, "duration"), query, &l, err);
     if (rc == OK)
-        rc = listener_subscribe(&l, (feed_options){.any_order = true}, err);
+        rc = listener_open_one(&l, (feed_options){.any_order = true}, err);
     if (rc == OK)
         rc = read_log(t, &l, err);
     listener_close(&l);

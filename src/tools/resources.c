@@ -1,7 +1,7 @@
 #include "tools/resources.h"
 
 #include "base/text.h"
-#include "observe/inbox.h"
+#include "observe/listener.h"
 
 #include <stdio.h>
 
@@ -32,11 +32,11 @@ bool resource_at(const fleet *f, size_t index, resource *out)
 }
 
 /* The plain topic, or failing that the only one of its name in some namespace. */
-static status find_urdf_topic(robot *r, call *c, nanos deadline, char out[ROS_NAME_MAX], error *err)
+static status find_urdf_topic(data_source source, call *c, nanos deadline, char out[ROS_NAME_MAX], error *err)
 {
     text_copy(out, ROS_NAME_MAX, span_of(URDF_TOPIC));
     graph *g = NULL;
-    status code = robot_graph(r, c, GRAPH_TOPICS, NULL, deadline, &g, err);
+    status code = source_graph(source, c, GRAPH_TOPICS, NULL, deadline, &g, err);
     if (code == ERR_UNSUPPORTED || code == ERR_NOT_FOUND) /* with no rosapi, a read still works */
         return OK;
     size_t found = 0;
@@ -59,18 +59,22 @@ static status find_urdf_topic(robot *r, call *c, nanos deadline, char out[ROS_NA
     return code;
 }
 
-static status read_urdf(robot *r, call *c, nanos deadline, buf *text, error *err)
+static status read_urdf(data_source source, call *c, buf *text, error *err)
 {
     char topic[ROS_NAME_MAX];
-    inbox *in = inbox_new(r);
+    time_window window = source.ops->window(source.state, clock_seconds(LOOKUP_TIME));
+    name_query query = {NAME_TOPIC, topic, .type_name = "std_msgs/msg/String"};
+    arena memory = {0};
+    listener l = {0};
     sample *s = NULL;
     value content;
     buf scratch = {0};
-    status code = in ? find_urdf_topic(r, c, deadline, topic, err) : error_memory(err);
+    status code = find_urdf_topic(source, c, window.deadline, topic, err);
     if (code == OK)
-        code = inbox_watch(in, c, topic, "std_msgs/msg/String", (feed_options){.limit = 1},
-                           deadline, err);
-    if (code == OK && (code = inbox_next(in, c, deadline, &s, err)) == ERR_TIMEOUT)
+        code = listener_resolve_one(&l, source, c, window, query, &memory, err);
+    if (code == OK)
+        code = listener_open_one(&l, (feed_options){.limit = 1}, err);
+    if (code == OK && (code = listener_next(&l, &s, err)) == ERR_TIMEOUT)
         code = error_set(err, ERR_NOT_FOUND,
                          "nothing came on %s; is robot_state_publisher running?", topic);
     if (code == OK && (code = sample_open(s, &content, err)) == OK) {
@@ -79,7 +83,8 @@ static status read_urdf(robot *r, call *c, nanos deadline, buf *text, error *err
     }
     buf_free(&scratch);
     sample_free(s);
-    inbox_free(in);
+    listener_close(&l);
+    arena_free(&memory);
     return code;
 }
 
@@ -123,7 +128,7 @@ status resource_read(fleet *f, call *c, const char *uri, buf *text, const char *
         return error_set(err, ERR_NOT_FOUND, "there is no resource %.200s", uri);
     nanos deadline = clock_now() + LOOKUP_TIME;
     *mime_type = is_urdf ? URDF_MIME : TYPE_MIME;
-    status code = is_urdf ? read_urdf(r, c, deadline, text, err)
+    status code = is_urdf ? read_urdf(source_live(r), c, text, err)
                           : read_type(r, c, path + strlen("type/"), deadline, text, err);
     return code == OK && text->failed ? error_memory(err) : code;
 }

@@ -1,6 +1,6 @@
 /* The robot and its surroundings in one picture, with the numbers that go with it. */
-#include "tools/listener.h"
-#include "tools/scene_sources.h"
+#include "tools/reading.h"
+#include "view/scene_sources.h"
 
 #include <math.h>
 
@@ -35,7 +35,7 @@ static void write_pose(buf *out, const scene *s)
     jw_string(out, "of", s->base);
     jw_string(out, "from", s->pose_from);
     jw_rounded(out, "age_s",
-               s->pose.is_static ? NAN : clock_seconds(clock_now() - s->pose.received), 3);
+               s->pose.is_static ? NAN : clock_seconds(s->now - s->pose.received), 3);
     write_gap(out, s->pose.gap);
     jw_end_object(out);
 }
@@ -56,13 +56,12 @@ static void write_nearest(buf *out, const obstacle *o)
     jw_end_object(out);
 }
 
-static void write_layer(buf *out, const layer *l)
+static void write_layer(buf *out, const layer *l, nanos wall)
 {
-    birth born = listener_birth(l->sample, l->root);
     jw_object(out, NULL);
     jw_string(out, "topic", l->topic);
     jw_string(out, "kind", layer_kind_text(l->kind));
-    jw_rounded(out, "age_s", born.time ? clock_seconds(clock_wall() - born.time) : NAN, 3);
+    jw_rounded(out, "age_s", birth_age(message_birth(l->root, l->sample->sent), wall), 3);
     if (l->sample->latched)
         jw_bool(out, "latched", true);
     if (layer_is_sensor(l))
@@ -81,7 +80,7 @@ static void write_layers(buf *out, const scene *s)
     jw_array(out, "layers");
     for (const layer *l = s->layers; l < s->layers + s->count; l++)
         if (l->placed && l->kind != LAYER_ODOMETRY)
-            write_layer(out, l);
+            write_layer(out, l, s->wall);
     jw_end_array(out);
     jw_array(out, "not_shown");
     for (const layer *l = s->layers; l < s->layers + s->count; l++) {
@@ -158,13 +157,18 @@ static void write_view(buf *out, const scene *s)
 static status view_scene(tool_call *t, error *err)
 {
     scene *s = arena_alloc(&t->memory, 1, sizeof *s);
-    if (!s)
+    size_t count = arg_count(t, "topics");
+    const char **topics = arena_alloc(&t->memory, count + 1, sizeof *topics);
+    if (!s || !topics)
         return error_memory(err);
+    for (size_t i = 0; i < count; i++)
+        topics[i] = arg_item(t, "topics", i);
+    scene_request request = {tool_source(t), tool_window(t, "timeout"), topics, count};
     s->asked_frame = arg_given(t, "frame") ? tf_plain_name(arg_text(t, "frame")) : NULL;
     s->radius = arg_number(t, "radius");
     graph *g = NULL;
     buf png = {0};
-    status rc = scene_gather(t, s, &g, err);
+    status rc = scene_gather(&request, t->call, s, &g, err);
     if (rc == OK)
         rc = scene_place(s, err);
     if (rc == OK && s->frame)

@@ -1,57 +1,24 @@
 /* The tree of coordinate frames, and the transform between two of them. */
-#include "observe/silence.h"
 #include "observe/tf_feed.h"
-#include "tools/listener.h"
+#include "ros/tf_health.h"
+#include "tools/reading.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-/* How long a whole chain may wait for its stamps to overlap, so that it can be interpolated. */
-#define OVERLAP_WAIT (250 * MILLISECOND)
-
-enum { PROBLEMS_SHOWN = 10 };
-
-typedef struct hearing {
-    tool_call *tool;
-    inbox *inbox;
-    tf_buffer tf;
-    nanos deadline;
-    const char *hint; /* why nothing came, once that was asked */
-    nanos explain_at;
-} hearing;
-
-static status hearing_start(hearing *h, tool_call *t, error *err)
+static status start_listening(tool_call *t, listener *l, error *err)
 {
-    *h = (hearing){t, inbox_new(t->robot), .deadline = clock_after(arg_number(t, "timeout"))};
-    status rc = h->inbox ? tf_watch(h->inbox, t->call, h->deadline, err) : error_memory(err);
-    h->explain_at = listener_explain_time(h->deadline);
-    return rc;
+    status rc = listener_init(l, tool_source(t), t->call, tool_window(t, "timeout"), TF_TOPICS,
+                              &t->memory, err);
+    if (rc)
+        return rc;
+    tf_add_topics(l, NULL);
+    return tf_open(l, err);
 }
 
-/* Takes in one message, waiting until `until` at most. */
-static status hear(hearing *h, nanos until, error *err)
+static const char *why_no_frames(const listener *l)
 {
-    tool_call *t = h->tool;
-    sample *s = NULL;
-    bool explain = !tf_count(&h->tf) && !h->hint;
-    status rc = inbox_next(h->inbox, t->call, explain ? h->explain_at : until, &s, err);
-    if (rc == ERR_TIMEOUT && explain) {
-        h->hint = silence_hint(t->robot, t->call, "/tf", NULL, h->deadline, &t->memory);
-        rc = inbox_next(h->inbox, t->call, until, &s, err);
-    }
-    if (rc == OK)
-        tf_add_sample(&h->tf, s);
-    sample_free(s);
-    return rc;
-}
-
-static void hearing_end(hearing *h)
-{
-    size_t dropped = h->inbox ? inbox_dropped(h->inbox) : 0;
-    if (dropped)
-        jw_uint(h->tool->out, "dropped", dropped);
-    inbox_free(h->inbox);
-    tf_free(&h->tf);
+    const char *hint = listener_hint(l, TF_DYNAMIC);
+    return hint ? hint : "Messages came on /tf, but none held a transform.";
 }
 
 /* Writes x, y, z and perhaps w: exactly, or rounded where decimals is above 0. */
@@ -75,15 +42,16 @@ static void write_transform(buf *out, transform t, int decimals)
 }
 
 /* Data can arrive on time and still be old. Simulated stamps say nothing about that. */
-static void write_ages(buf *out, nanos received, nanos stamp, nanos now)
+static void write_ages(buf *out, data_source source, nanos received, nanos stamp, nanos now)
 {
     jw_rounded(out, "age_s", clock_seconds(now - received), 3);
-    nanos stamp_age = clock_wall() - (clock_now() - now) - stamp;
-    if (stamp >= 1000000000 * SECOND && llabs(stamp_age - (now - received)) > SECOND / 2)
-        jw_rounded(out, "stamp_age_s", clock_seconds(stamp_age), 3);
+    double age = stamp_age(stamp, source_wall_time(source, now));
+    nanos offset = stamp_offset(stamp, source_wall_time(source, received));
+    if (!isnan(age) && !stamp_offsets_agree(offset, 0))
+        jw_rounded(out, "stamp_age_s", age, 3);
 }
 
-static void write_edge(buf *out, const tf_frame *frame, nanos now)
+static void write_edge(buf *out, const tf_frame *frame, const listener *l)
 {
     jw_object(out, frame->name);
     jw_string(out, "parent", frame->parent->name);
@@ -91,17 +59,9 @@ static void write_edge(buf *out, const tf_frame *frame, nanos now)
     jw_string(out, "source", frame->is_static ? "static" : "dynamic");
     if (!frame->is_static) {
         jw_rounded(out, "rate_hz", tf_rate(frame), 1);
-        write_ages(out, frame->received, frame->stamp, now);
+        write_ages(out, l->source, frame->received, frame->stamp, l->window.to);
     }
     jw_end_object(out);
-}
-
-/* Roots first, and then the children of each parent together. */
-static int by_parent(const void *a, const void *b)
-{
-    const tf_frame *x = *(const tf_frame *const *)a, *y = *(const tf_frame *const *)b;
-    int order = strcmp(x->parent ? x->parent->name : "", y->parent ? y->parent->name : "");
-    return order ? order : strcmp(x->name, y->name);
 }
 
 static void write_branches(buf *out, const tf_frame **edges, size_t count)
@@ -117,78 +77,52 @@ static void write_branches(buf *out, const tf_frame **edges, size_t count)
     jw_end_object(out);
 }
 
-static void write_problems(buf *out, const tf_buffer *tf)
+static void write_problems(tool_call *t, const tf_buffer *tf)
 {
-    size_t start = out->size, shown = 0;
-    jw_array(out, "problems");
-    size_t empty = out->size;
-    for (size_t i = 0; i < tf_count(tf) && shown < PROBLEMS_SHOWN; i++) {
-        const tf_frame *f = tf_at(tf, i);
-        size_t before = out->size;
-        if (f->other_parent)
-            jw_printf(out, NULL, "'%s' has had two parents, '%s' and '%s'.", f->name,
-                      f->parent->name, f->other_parent->name);
-        if (f->defect)
-            jw_printf(out, NULL, "tf2 ignores a transform of '%s': %s.", f->name, f->defect);
-        if (tf_in_cycle(f))
-            jw_printf(out, NULL, "'%s' is its own ancestor.", f->name);
-        shown += out->size > before;
-    }
-    if (tf->dropped)
-        jw_printf(out, NULL,
-                  "%zu transforms were left out: the limits are %d frames and %d bytes "
-                  "a name.",
-                  tf->dropped, TF_FRAMES_MAX, ROS_NAME_MAX - 1);
-    if (tf->nameless)
-        jw_printf(out, NULL, "%zu transforms had an empty frame id.", tf->nameless);
-    if (tf->unreadable)
-        jw_printf(out, NULL, "%zu messages could not be decoded.", tf->unreadable);
-    if (out->size == empty)
-        out->size = start;
-    else
-        jw_end_array(out);
+    const char *problems[TF_PROBLEMS_MAX];
+    size_t count = tf_list_problems(tf, &t->memory, problems);
+    if (!count)
+        return;
+    jw_array(t->out, "problems");
+    for (size_t i = 0; i < count; i++)
+        jw_string(t->out, NULL, problems[i]);
+    jw_end_array(t->out);
 }
 
-static status write_tree(hearing *h, error *err)
+static status write_tree(tool_call *t, const listener *l, const tf_buffer *tf, error *err)
 {
-    buf *out = h->tool->out;
-    size_t count = tf_count(&h->tf), roots = 0;
-    const tf_frame **frames = arena_alloc(&h->tool->memory, count + 1, sizeof(tf_frame *));
+    buf *out = t->out;
+    size_t count = tf_count(tf), roots;
+    const tf_frame **frames = tf_sort_by_parent(tf, &t->memory, &roots);
     if (!frames)
         return error_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        frames[i] = tf_at(&h->tf, i);
-        roots += !frames[i]->parent;
-    }
-    qsort((void *)frames, count, sizeof(tf_frame *), by_parent);
     jw_uint(out, "frame_count", count - roots);
     jw_object(out, "frames");
     for (size_t i = roots; i < count; i++)
-        write_edge(out, frames[i], h->deadline);
+        write_edge(out, frames[i], l);
     jw_end_object(out);
     write_branches(out, frames + roots, count - roots);
     jw_array(out, "roots");
     for (size_t i = 0; i < roots; i++)
         jw_string(out, NULL, frames[i]->name);
     jw_end_array(out);
-    write_problems(out, &h->tf);
+    write_problems(t, tf);
     if (!count)
-        jw_string(out, "hint", h->hint);
+        jw_string(out, "hint", why_no_frames(l));
     return OK;
 }
 
 static status get_tf_tree(tool_call *t, error *err)
 {
-    hearing h;
-    status rc = hearing_start(&h, t, err);
-    if (rc)
-        goto done;
-    while (rc == OK)
-        rc = hear(&h, h.deadline, err);
-    if (rc == ERR_TIMEOUT)
-        rc = write_tree(&h, err);
-done:
-    hearing_end(&h);
+    listener l;
+    tf_buffer tf = {0};
+    status rc = start_listening(t, &l, err);
+    if (rc == OK)
+        rc = tf_hear_all(&l, &tf, err);
+    if (rc == OK)
+        rc = write_tree(t, &l, &tf, err);
+    tool_end_listening(t, &l);
+    tf_free(&tf);
     return rc;
 }
 
@@ -212,7 +146,7 @@ static void write_chain(buf *out, const tf_buffer *tf, const char *to, const cha
     jw_end_array(out);
 }
 
-static void write_answer(buf *out, const tf_answer *a)
+static void write_answer(buf *out, const listener *l, const tf_answer *a)
 {
     static const char *const names[] = {"roll", "pitch", "yaw"};
     double angles[3];
@@ -227,7 +161,7 @@ static void write_answer(buf *out, const tf_answer *a)
         return;
     }
     jw_rounded(out, "stamp", clock_seconds(a->stamp), 6);
-    write_ages(out, a->received, a->stamp, clock_now());
+    write_ages(out, l->source, a->received, a->stamp, listener_now(l));
     if (a->inexact)
         jw_printf(out, "note",
                   "The transform from '%s' to '%s' was not heard for that stamp, so its nearest, "
@@ -238,47 +172,31 @@ static void write_answer(buf *out, const tf_answer *a)
                                       : "");
 }
 
-/* Listens until the chain is whole. Gives the state of the look-up in *found and `why`. */
-static status await_chain(hearing *h, const char *to, const char *from, tf_answer *answer,
-                          status *found, error *why, error *err)
-{
-    nanos until = h->deadline;
-    for (;;) {
-        *found = tf_lookup(&h->tf, to, from, TF_LATEST, answer, why);
-        /* A localizer dates its transform ahead, and means it to hold until then. */
-        if (*found == OK && (!answer->inexact || answer->gap > OVERLAP_WAIT))
-            return OK;
-        if (*found == OK)
-            until = clock_earlier(until, clock_now() + OVERLAP_WAIT);
-        status rc = hear(h, until, err);
-        if (rc)
-            return rc == ERR_TIMEOUT ? OK : rc;
-    }
-}
-
 static status lookup_transform(tool_call *t, error *err)
 {
     const char *to = tf_plain_name(arg_text(t, "target_frame"));
     const char *from = tf_plain_name(arg_text(t, "source_frame"));
     jw_string(t->out, "target_frame", to);
     jw_string(t->out, "source_frame", from);
-    hearing h;
+    listener l;
+    tf_buffer tf = {0};
     tf_answer answer;
     error why;
-    status found = OK, rc = hearing_start(&h, t, err);
+    status rc = start_listening(t, &l, err);
     if (rc == OK)
-        rc = await_chain(&h, to, from, &answer, &found, &why, err);
-    if (rc == OK && found == OK) {
-        write_answer(t->out, &answer);
-        write_chain(t->out, &h.tf, to, from, answer.common);
+        rc = tf_await_chain(&l, &tf, to, from, &answer, &why, err);
+    if (rc == OK && why.code == OK) {
+        write_answer(t->out, &l, &answer);
+        write_chain(t->out, &tf, to, from, answer.common);
     } else if (rc == OK) {
         jw_bool(t->out, "timed_out", true);
         jw_printf(t->out, "hint", "There is no transform: %s %s", why.text,
-                  tf_count(&h.tf) || !h.hint ? "get_tf_tree shows every frame." : h.hint);
+                  tf_count(&tf) ? "get_tf_tree shows every frame." : why_no_frames(&l));
     }
     if (rc == OK)
-        write_problems(t->out, &h.tf);
-    hearing_end(&h);
+        write_problems(t, &tf);
+    tool_end_listening(t, &l);
+    tf_free(&tf);
     return rc;
 }
 

@@ -1,38 +1,45 @@
 /* Reading one topic: a snapshot, or a wait for a certain message. */
-#include "observe/silence.h"
-#include "tools/listener.h"
-#include "types/condition.h"
+#include "observe/search.h"
+#include "tools/reading.h"
 #include "view/summary.h"
 
-#include <math.h>
-
-enum { COUNT_MAX = 100, HISTORY_BYTES = 32 << 20 };
+enum { COUNT_MAX = 100 };
 
 /* What both tools share: the topic, and the parts of each message that are wanted. */
 typedef struct reading {
     tool_call *tool;
     listener listener;
     field_list fields;
+    const char *hint; /* for a time-out, if messages came */
 } reading;
+
+/* Says who publishes the topic as another type than the one that the caller claims. */
+static void add_type_hint(tool_call *t, const listener *l, const char *type_name)
+{
+    resolved_name claimed = l->topics->resolved;
+    silence why;
+    if (!type_name_expand(span_of(type_name), "msg", claimed.type_name))
+        return;
+    silence_look_into(l->source, t->call, &claimed, l->window.deadline, &why);
+    jw_string(t->out, "hint", silence_text(&why, &t->memory));
+}
 
 /* Looks the topic up and checks `fields`. A path can be checked at once only with a definition. */
 static status prepare(reading *r, const char *type_name, bool has_paths, error *err)
 {
     tool_call *t = r->tool;
-    nanos deadline = clock_after(arg_number(t, "timeout"));
     name_query query = {.name = arg_text(t, "topic"), .type_name = type_name};
     jw_string(t->out, "topic", query.name);
     status rc = fields_from_args(t, &r->fields, err);
     if (rc)
         return rc;
     query.define = has_paths || r->fields.count;
-    rc = listener_resolve(&r->listener, t, query, deadline, err);
-    const resolved_name *topic = &r->listener.topic;
-    if (rc == ERR_INPUT && type_name && *topic->type_name)
-        jw_string(t->out, "hint",
-                  silence_hint(t->robot, t->call, query.name, type_name, deadline, &t->memory));
+    rc = tool_resolve_topic(t, tool_window(t, "timeout"), query, &r->listener, err);
+    if (rc == ERR_INPUT && type_name)
+        add_type_hint(t, &r->listener, type_name);
     if (rc)
         return rc;
+    const resolved_name *topic = &r->listener.topics->resolved;
     jw_string(t->out, "type", *topic->type_name ? topic->type_name : NULL);
     return topic->type ? fields_check(&r->fields, topic->type, (value){0}, err) : OK;
 }
@@ -40,9 +47,9 @@ static status prepare(reading *r, const char *type_name, bool has_paths, error *
 /* Adds a sample to the result, and gives its root: VALUE_NONE if it cannot be decoded. */
 static status add_sample(reading *r, const char *key, const sample *s, value *root, error *err)
 {
-    const resolved_name *topic = &r->listener.topic;
+    const resolved_name *topic = &r->listener.topics->resolved;
     error why;
-    if (listener_open(topic, s, root, &why)) {
+    if (listener_decode(&r->listener, s, root, &why)) {
         *root = (value){0};
         result_add_undecoded(r->tool, key, topic->type_name, s->message.bytes, why.text);
         return OK;
@@ -53,17 +60,10 @@ static status add_sample(reading *r, const char *key, const sample *s, value *ro
     return rc;
 }
 
-static void add_age(tool_call *t, const char *key, birth born)
-{
-    jw_rounded(t->out, key, born.time ? clock_seconds(clock_wall() - born.time) : NAN, 3);
-}
-
 /* A link that does not show QoS cannot tell history from a live message. */
 static void add_latched(tool_call *t, bool latched)
 {
-    link_info link;
-    robot_get_link_info(t->robot, &link);
-    if (latched || link.shows_end_types)
+    if (latched || source_info(tool_source(t)).shows_end_types)
         jw_bool(t->out, "latched", latched);
     else
         jw_null(t->out, "latched");
@@ -75,17 +75,18 @@ static status conclude(reading *r, status rc)
     tool_call *t = r->tool;
     jw_bool(t->out, "timed_out", rc == ERR_TIMEOUT);
     jw_double(t->out, "timeout_s", arg_number(t, "timeout"));
-    if (rc == ERR_TIMEOUT && r->listener.hint)
-        jw_string(t->out, "hint", r->listener.hint);
+    const char *hint = r->hint ? r->hint : listener_hint(&r->listener, 0);
+    if (rc == ERR_TIMEOUT && hint)
+        jw_string(t->out, "hint", hint);
     return rc == ERR_TIMEOUT ? OK : rc;
 }
 
-static void add_ages(tool_call *t, const birth *births, size_t count)
+static void add_ages(tool_call *t, const birth *births, size_t count, nanos wall)
 {
     const char *from = NULL;
     jw_array(t->out, "age_s");
     for (size_t i = 0; i < count; i++) {
-        add_age(t, NULL, births[i]);
+        jw_rounded(t->out, NULL, birth_age(births[i], wall), 3);
         from = births[i].from ? births[i].from : from;
     }
     jw_end_array(t->out);
@@ -136,22 +137,22 @@ static status collect(reading *r, size_t wanted, error *err)
         latched |= s->latched;
         rc = add_sample(r, NULL, s, &root, err);
         if (rc == OK)
-            births[count++] = listener_birth(s, root);
+            births[count++] = message_birth(root, s->sent);
         if (count < wanted)
             call_progress(t->call, "%zu of %zu messages", count, wanted);
     }
     jw_end_array(t->out);
-    listener_close(&r->listener);
+    tool_end_listening(t, &r->listener);
     jw_uint(t->out, "received", count);
     if (count) {
-        add_ages(t, births, count);
+        add_ages(t, births, count, listener_wall_now(&r->listener));
         add_latched(t, latched);
     }
     if (!r->fields.count)
         summary_write(t->out, "summary", root);
     sample_free(newest);
     if (rc == ERR_TIMEOUT && count)
-        r->listener.hint = arena_printf(
+        r->hint = arena_printf(
             &t->memory, "Only %zu of %zu came in time; %s.", count, wanted,
             latched ? "a latched topic may send no more" : "raise `timeout` or lower `count`");
     return conclude(r, rc);
@@ -165,7 +166,7 @@ static status get_topic_snapshot(tool_call *t, error *err)
     status rc = prepare(&r, arg_text(t, "msg_type"), false, err);
     jw_uint(t->out, "requested", wanted);
     if (rc == OK)
-        rc = listener_subscribe(&r.listener, (feed_options){.filter = is_in_quota, .context = &q},
+        rc = listener_open_one(&r.listener, (feed_options){.filter = is_in_quota, .context = &q},
                                 err);
     if (rc == OK)
         rc = skip_old_history(&r, &q, err);
@@ -175,35 +176,7 @@ static status get_topic_snapshot(tool_call *t, error *err)
     return rc;
 }
 
-/* The latest samples that did not match, oldest first. The last one is always kept. */
-typedef struct history {
-    sample *first, *last;
-    size_t count, bytes;
-    bool short_of_memory;
-} history;
-
-static void history_drop_first(history *h)
-{
-    sample *s = h->first;
-    h->first = s->next;
-    h->count--;
-    h->bytes -= s->message.bytes.size;
-    sample_free(s);
-}
-
-static void history_add(history *h, sample *s, size_t wanted)
-{
-    *(h->first ? &h->last->next : &h->first) = s;
-    h->last = s;
-    h->count++;
-    h->bytes += s->message.bytes.size;
-    while (h->first != s && (h->count > wanted || h->bytes > HISTORY_BYTES)) {
-        h->short_of_memory |= h->count <= wanted;
-        history_drop_first(h);
-    }
-}
-
-static status add_history(reading *r, const history *h, error *err)
+static status add_history(reading *r, const message_search *h, error *err)
 {
     status rc = OK;
     value root;
@@ -213,37 +186,7 @@ static status add_history(reading *r, const history *h, error *err)
     jw_end_array(r->tool->out);
     if (h->short_of_memory)
         jw_printf(r->tool->out, "before_limit", "only %d MiB of messages are kept",
-                  HISTORY_BYTES >> 20);
-    return rc;
-}
-
-/* Takes samples until one matches, and gives that one to the caller. */
-static status find_match(reading *r, const condition *until, history *h, sample **match, error *err)
-{
-    tool_call *t = r->tool;
-    size_t before = (size_t)arg_int(t, "before"), undecodable = 0;
-    status rc = OK;
-    sample *s = NULL;
-    while (rc == OK && !*match && (rc = listener_next(&r->listener, &s, err)) == OK) {
-        bool holds = !until;
-        value root;
-        if (until && (rc = listener_open(&r->listener.topic, s, &root, err)) == OK)
-            rc = condition_test(until, root, &holds, err);
-        if (rc == ERR_DATA) {
-            undecodable++;
-            rc = OK;
-        }
-        if (holds)
-            *match = s;
-        else
-            history_add(h, s, before);
-        call_progress(t->call, "%zu messages checked", r->listener.received);
-    }
-    listener_close(&r->listener);
-    jw_bool(t->out, "matched", *match);
-    jw_uint(t->out, "checked", r->listener.received);
-    if (undecodable)
-        jw_uint(t->out, "undecodable", undecodable);
+                  SEARCH_KEPT_BYTES >> 20);
     return rc;
 }
 
@@ -254,7 +197,7 @@ static status add_match(reading *r, const condition *until, const sample *match,
     status rc = add_sample(r, "message", match, &root, err);
     if (until)
         condition_write_values(t->out, "values", until, root);
-    add_age(t, "age_s", listener_birth(match, root));
+    jw_rounded(t->out, "age_s", listener_age(&r->listener, match, root), 3);
     add_latched(t, match->latched);
     return rc;
 }
@@ -264,37 +207,40 @@ static void add_miss(reading *r, const condition *until, const sample *last)
 {
     value root;
     error why;
-    if (listener_open(&r->listener.topic, last, &root, &why)) {
-        r->listener.hint = arena_printf(&r->tool->memory, "Messages came, but %s.", why.text);
+    if (listener_decode(&r->listener, last, &root, &why)) {
+        r->hint = arena_printf(&r->tool->memory, "Messages came, but %s.", why.text);
         return;
     }
     condition_write_values(r->tool->out, "last_values", until, root);
-    r->listener.hint = "Messages came, but the condition held for none; see last_values.";
+    r->hint = "Messages came, but the condition held for none; see last_values.";
 }
 
-static status await_match(reading *r, const condition *until, nanos began, error *err)
+static status await_match(reading *r, const condition *until, error *err)
 {
-    history h = {0};
-    sample *match = NULL;
-    status rc = find_match(r, until, &h, &match, err);
-    jw_rounded(r->tool->out, "waited_s", clock_seconds(clock_now() - began), 3);
-    if (match)
-        rc = add_match(r, until, match, err);
+    tool_call *t = r->tool;
+    listener *l = &r->listener;
+    message_search h = {until, .keep = (size_t)arg_int(t, "before")};
+    status rc = search_run(&h, l, err);
+    tool_end_listening(t, l);
+    jw_bool(t->out, "matched", h.match);
+    jw_uint(t->out, "checked", l->outcomes->received);
+    if (h.undecodable)
+        jw_uint(t->out, "undecodable", h.undecodable);
+    jw_rounded(t->out, "waited_s", clock_seconds(listener_now(l) - l->window.from), 3);
+    if (h.match)
+        rc = add_match(r, until, h.match, err);
     else if (rc == ERR_TIMEOUT && h.last)
         add_miss(r, until, h.last);
-    if ((rc == OK || rc == ERR_TIMEOUT) && arg_int(r->tool, "before")) {
+    if ((rc == OK || rc == ERR_TIMEOUT) && h.keep) {
         status added = add_history(r, &h, err);
         rc = added ? added : rc;
     }
-    while (h.first)
-        history_drop_first(&h);
-    sample_free(match);
+    search_free(&h);
     return conclude(r, rc);
 }
 
 static status wait_for_message(tool_call *t, error *err)
 {
-    nanos began = clock_now();
     reading r = {.tool = t};
     condition *until = NULL;
     const char *text = arg_text(t, "condition");
@@ -302,11 +248,11 @@ static status wait_for_message(tool_call *t, error *err)
     if (rc == OK)
         rc = prepare(&r, NULL, until, err);
     if (rc == OK && until)
-        rc = condition_check(until, r.listener.topic.type, err);
+        rc = condition_check(until, r.listener.topics->resolved.type, err);
     if (rc == OK)
-        rc = listener_subscribe(&r.listener, (feed_options){.limit = until ? 0 : 1}, err);
+        rc = listener_open_one(&r.listener, (feed_options){.limit = until ? 0 : 1}, err);
     if (rc == OK)
-        rc = await_match(&r, until, began, err);
+        rc = await_match(&r, until, err);
     listener_close(&r.listener);
     return rc;
 }

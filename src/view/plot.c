@@ -59,11 +59,11 @@ static double share_of(range r)
     return r.low < r.high ? r.finest / (r.high - r.low) : INFINITY;
 }
 
-static size_t arrange(const plot_series *series, size_t count, panel panels[PANELS_MAX])
+static size_t arrange(const plot_series *lines, size_t count, panel panels[PANELS_MAX])
 {
     size_t used = 0;
     for (size_t i = 0; i < count; i++) {
-        range own = range_of(&series[i]);
+        range own = range_of(&lines[i]);
         panel *best = panels;
         for (panel *p = panels; p < panels + used; p++)
             if (share_of(joined(p->values, own)) > share_of(joined(best->values, own)))
@@ -73,8 +73,8 @@ static size_t arrange(const plot_series *series, size_t count, panel panels[PANE
             *best = (panel){.values = own};
         }
         best->values = joined(best->values, own);
-        best->series[best->count] = &series[i];
-        const char *text = series[i].label;
+        best->series[best->count] = &lines[i];
+        const char *text = lines[i].label;
         if (own.low > own.high) {
             snprintf(best->remarks[best->count], sizeof *best->remarks, "%.140s (no values)", text);
             text = best->remarks[best->count];
@@ -98,7 +98,7 @@ static void draw_series(canvas *c, const plot_series *s, axis time, axis values,
 {
     enum { DOTTED_MAX = 60, DENSE = 400 };
     for (size_t i = 0; i < s->count; i++) {
-        plot_point p = s->points[i];
+        series_point p = s->points[i];
         canvas_line_to(c, (spot){axis_place(time, p.time),
                                  is_drawable(p.value) ? axis_place(values, p.value) : NAN});
     }
@@ -126,11 +126,11 @@ static void draw_panel(canvas *c, const panel *p, box area, double duration, boo
     canvas_unclip(c);
 }
 
-status plot_draw(const plot_series *series, size_t count, double duration, buf *png, error *err)
+status plot_draw(const plot_series *lines, size_t count, double duration, buf *png, error *err)
 {
     static const double heights[PANELS_MAX + 1] = {0, 360, 220, 170, 140};
     panel panels[PANELS_MAX] = {0};
-    size_t used = arrange(series, count < PLOT_SERIES_MAX ? count : PLOT_SERIES_MAX, panels);
+    size_t used = arrange(lines, count < PLOT_SERIES_MAX ? count : PLOT_SERIES_MAX, panels);
     box area = {LEFT, TOP, WIDTH - RIGHT, TOP};
     double height = TOP + BOTTOM - GAP;
     for (size_t i = 0; i < used; i++)

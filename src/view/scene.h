@@ -23,6 +23,7 @@ typedef struct scene {
     layer layers[SCENE_LAYERS_MAX];
     size_t count;
     tf_buffer tf;
+    nanos now, wall;         /* when it was gathered, in the source's time and on the wall clock */
     const char *asked_frame; /* NULL to let the scene choose */
     double radius;           /* around the robot; 0 to show everything */
     /* scene_place fills in the rest. */

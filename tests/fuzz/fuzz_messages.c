@@ -36,8 +36,8 @@ static void walk(value v, span input)
 static void read_as_transforms(message m)
 {
     tf_buffer tf = {0};
-    sample s = {.message = m, .received = SECOND, .tag = TF_TAG_DYNAMIC};
-    tf_add_sample(&tf, &s);
+    sample s = {.message = m, .received = SECOND};
+    tf_add_sample(&tf, &s, false);
     for (size_t i = 0; i < tf_count(&tf); i++) {
         const tf_frame *frame = tf_at(&tf, i);
         tf_answer answer;

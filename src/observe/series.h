@@ -2,7 +2,11 @@
 #pragma once
 
 #include "observe/arrivals.h"
-#include "view/plot.h"
+
+typedef struct series_point {
+    double time;  /* seconds since the window began */
+    double value; /* one that is not finite leaves a gap */
+} series_point;
 
 /* Start from {0}. To keep a trace, set `duration`. */
 typedef struct series {
@@ -10,7 +14,7 @@ typedef struct series {
     spread range;
     moments moments;
     double last;
-    buf points; /* plot_point: the lowest and the highest in each thousandth of the duration */
+    buf points; /* series_point: the lowest and the highest in each thousandth of the duration */
     size_t slot, in_slot;
 } series;
 
@@ -22,9 +26,6 @@ void series_trace(series *s, double time, double y);
 
 /* Writes the members `count`, `min`, `max`, `mean`, `stddev` and `last`, as far as they apply. */
 void series_write(buf *out, const series *s);
-
-/* The trace, valid until the series changes. */
-plot_series series_plot(const series *s, const char *label);
 
 /* Frees the trace. */
 void series_free(series *s);

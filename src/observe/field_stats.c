@@ -1,4 +1,4 @@
-#include "tools/field_stats.h"
+#include "observe/field_stats.h"
 
 #include "base/json_writer.h"
 
@@ -56,7 +56,7 @@ void field_stats_add(field_stats *f, value root, double time)
     f->width = at.index > f->width ? at.index : f->width;
 }
 
-static bool is_itemised(const field_stats *f)
+bool field_stats_is_itemised(const field_stats *f)
 {
     return f->many && f->width > 1 && f->width <= COUNT(f->items);
 }
@@ -65,7 +65,7 @@ void field_stats_write(buf *out, const field_stats *f)
 {
     jw_object(out, f->path->text);
     series_write(out, &f->all);
-    if (is_itemised(f)) {
+    if (field_stats_is_itemised(f)) {
         jw_array(out, "items");
         for (size_t i = 0; i < f->width; i++) {
             jw_object(out, NULL);
@@ -75,24 +75,6 @@ void field_stats_write(buf *out, const field_stats *f)
         jw_end_array(out);
     }
     jw_end_object(out);
-}
-
-void field_stats_plot(const field_stats *f, const char *prefix, arena *memory, buf *lines)
-{
-    const char *path = f->path->text;
-    bool is_field = f->path->steps[f->path->count - 1].kind == STEP_NAME && !f->path->plural;
-    for (size_t i = 0; is_itemised(f) && i < f->width; i++) {
-        const char *label = is_field ? arena_printf(memory, "%s %s[%zu]", prefix, path, i)
-                                     : arena_printf(memory, "%s %s, item %zu", prefix, path, i);
-        plot_series line = series_plot(&f->items[i], label);
-        buf_add(lines, &line, sizeof line);
-    }
-    if (!is_itemised(f)) {
-        const char *label =
-            arena_printf(memory, "%s %s%s", prefix, path, f->width > 1 ? ", mean" : "");
-        plot_series line = series_plot(&f->all, label);
-        buf_add(lines, &line, sizeof line);
-    }
 }
 
 void field_stats_free(field_stats *f)

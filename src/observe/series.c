@@ -1,4 +1,4 @@
-#include "view/series.h"
+#include "observe/series.h"
 
 #include "base/json_writer.h"
 
@@ -26,14 +26,14 @@ void series_trace(series *s, double time, double y)
     if (slot != s->slot)
         s->in_slot = 0;
     s->slot = slot;
-    plot_point point = {time, y};
+    series_point point = {time, y};
     if (s->in_slot < 2) {
         buf_add(&s->points, &point, sizeof point);
         s->in_slot++;
         return;
     }
     /* A new extreme takes the place of the one that it beats, so a spike is never lost. */
-    plot_point *pair = (plot_point *)(s->points.data + s->points.size) - 2;
+    series_point *pair = (series_point *)(s->points.data + s->points.size) - 2;
     if (!isfinite(y))
         return;
     if (!isfinite(pair[0].value) || (y - pair[0].value) * (pair[0].value - pair[1].value) > 0) {
@@ -55,12 +55,6 @@ void series_write(buf *out, const series *s)
         jw_float(out, "last", (float)s->last);
     else if (s->range.finite)
         jw_double(out, "last", s->last);
-}
-
-plot_series series_plot(const series *s, const char *label)
-{
-    return (plot_series){label, (const plot_point *)s->points.data,
-                         s->points.size / sizeof(plot_point)};
 }
 
 void series_free(series *s)

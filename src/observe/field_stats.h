@@ -1,8 +1,10 @@
 /* The statistics of one field path over a topic's messages. */
 #pragma once
 
+#include "observe/series.h"
 #include "types/path.h"
-#include "view/series.h"
+
+enum { FIELD_ITEMS_MAX = 12 };
 
 /* Start from {.path}, with `duration` set if it will be plotted. */
 typedef struct field_stats {
@@ -11,7 +13,7 @@ typedef struct field_stats {
     enum { FIELD_UNCHECKED, FIELD_FITS, FIELD_ABSENT } state;
     bool many;    /* the path names a list */
     size_t width; /* of the longest such list; a short one is followed item by item */
-    series all, items[PLOT_SERIES_MAX];
+    series all, items[FIELD_ITEMS_MAX];
 } field_stats;
 
 /* Settles the state against a type, or a message if type is NULL. ERR_INPUT says why it is absent.
@@ -24,8 +26,8 @@ void field_stats_add(field_stats *f, value root, double time);
 /* Writes the statistics as a member that is named by the path. */
 void field_stats_write(buf *out, const field_stats *f);
 
-/* Appends its plot_series, with labels in memory that begin with `prefix`. */
-void field_stats_plot(const field_stats *f, const char *prefix, arena *memory, buf *lines);
+/* Whether the path names a list so short that each item has its own series. */
+bool field_stats_is_itemised(const field_stats *f);
 
 /* Frees the traces. */
 void field_stats_free(field_stats *f);

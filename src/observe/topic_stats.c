@@ -1,0 +1,152 @@
+#include "observe/topic_stats.h"
+
+/* Without fields, this often a message is opened, for its stamp. */
+#define STAMP_PERIOD (50 * MILLISECOND)
+
+static double time_of(const topic_stats *t, const sample *s)
+{
+    return clock_seconds(s->received - t->window->from);
+}
+
+static bool is_in_window(const topic_stats *t, const sample *s)
+{
+    return s->received >= t->window->from && s->received <= t->window->to;
+}
+
+static bool must_be_read(const topic_stats *t, const sample *s)
+{
+    return is_in_window(t, s) && (t->has_fields || s->received >= t->next_stamp);
+}
+
+static void count_sample(topic_stats *t, const sample *s)
+{
+    if (!is_in_window(t, s))
+        return;
+    if (t->intervals.duration > 0 && t->arrivals.count && !s->latched)
+        series_trace(&t->intervals, time_of(t, s),
+                     clock_seconds(s->received - t->arrivals.last) * 1000);
+    arrivals_add(&t->arrivals, s);
+}
+
+static bool tally_sample(void *t, const sample *s)
+{
+    if (must_be_read(t, s))
+        return false;
+    count_sample(t, s);
+    return true;
+}
+
+/* Counts each message as the source gets it, and passes on only those that must be read. */
+static bool filter_sample(void *context, const sample *s)
+{
+    topic_stats *t = context;
+    count_sample(t, s);
+    if (!must_be_read(t, s))
+        return false;
+    t->next_stamp = s->received + STAMP_PERIOD;
+    return true;
+}
+
+static status add_topic(measurement *m, const char *name, arena *memory, error *err)
+{
+    listener *l = &m->listener;
+    for (size_t i = 0; i < l->count; i++)
+        if (strcmp(l->topics[i].query.name, name) == 0)
+            return OK;
+    topic_stats *t = &m->topics[l->count];
+    double traced = m->traced ? clock_seconds(l->window.to - l->window.from) : 0;
+    t->window = &l->window;
+    t->intervals.duration = m->path_count ? 0 : traced;
+    t->fields = arena_alloc(memory, m->path_count + 1, sizeof *t->fields);
+    if (!t->fields)
+        return error_memory(err);
+    for (size_t i = 0; i < m->path_count; i++)
+        t->fields[i] = (field_stats){.path = &m->paths[i], .duration = traced};
+    listener_add(l, (name_query){.name = name, .define = m->path_count},
+                 (feed_options){.filter = filter_sample, .tally = tally_sample, .context = t});
+    return OK;
+}
+
+/* A path need not fit every topic, but it must fit one. */
+static status check_fields(measurement *m, size_t index, value root, error *err)
+{
+    topic_stats *t = &m->topics[index];
+    const ros_type *type = m->listener.topics[index].resolved.type;
+    bool wanted = false;
+    for (size_t i = 0; i < m->path_count; i++) {
+        status rc = OK;
+        if (t->fields[i].state == FIELD_UNCHECKED && (type || root.kind))
+            rc = field_stats_check(&t->fields[i], type, root, err);
+        wanted |= t->fields[i].state != FIELD_ABSENT;
+        size_t absent = 0;
+        for (size_t k = 0; rc && k < m->listener.count; k++)
+            absent += m->topics[k].fields[i].state == FIELD_ABSENT;
+        if (absent == m->listener.count)
+            return rc;
+    }
+    t->has_fields = wanted;
+    return OK;
+}
+
+static status start(measurement *m, error *err)
+{
+    listener *l = &m->listener;
+    status rc = OK;
+    listener_resolve(l);
+    for (size_t i = 0; rc == OK && i < l->count; i++)
+        rc = check_fields(m, i, (value){0}, err);
+    if (rc == OK)
+        rc = listener_open(l, err);
+    if (rc)
+        return rc;
+    for (size_t i = 0; i < l->count; i++)
+        if (!l->topics[i].failure.code)
+            return OK;
+    return listener_failure(l, 0, err);
+}
+
+static status read_sample(measurement *m, const sample *s, error *err)
+{
+    topic_stats *t = &m->topics[s->tag];
+    value root = {0};
+    bool opened = listener_decode(&m->listener, s, &root, &t->why_undecodable) == OK;
+    t->undecodable += !opened;
+    birth born = message_birth(root, s->sent);
+    if (born.time && !s->latched) {
+        moments_add(&t->delay, birth_age(born, source_wall_time(m->listener.source, s->received)));
+        t->delay_from = born.from;
+    }
+    status rc = opened ? check_fields(m, (size_t)s->tag, root, err) : OK;
+    for (size_t i = 0; opened && i < m->path_count; i++)
+        if (t->fields[i].state == FIELD_FITS)
+            field_stats_add(&t->fields[i], root, time_of(t, s));
+    return rc;
+}
+
+status measurement_run(measurement *m, data_source source, call *c, time_window window,
+                       arena *memory, error *err)
+{
+    listener *l = &m->listener;
+    m->topics = arena_alloc(memory, m->name_count, sizeof *m->topics);
+    status rc = m->topics ? listener_init(l, source, c, window, m->name_count, memory, err)
+                          : error_memory(err);
+    for (size_t i = 0; rc == OK && i < m->name_count; i++)
+        rc = add_topic(m, m->names[i], memory, err);
+    if (rc == OK)
+        rc = start(m, err);
+    m->began = rc == OK;
+    for (sample *s; rc == OK && (rc = listener_next(l, &s, err)) == OK; sample_free(s))
+        rc = read_sample(m, s, err);
+    listener_close(l);
+    m->end = clock_earlier(listener_now(l), window.to);
+    return m->began && rc == ERR_TIMEOUT ? OK : rc;
+}
+
+void measurement_free(measurement *m)
+{
+    for (size_t i = 0; i < m->listener.count; i++) {
+        for (size_t k = 0; k < m->path_count; k++)
+            field_stats_free(&m->topics[i].fields[k]);
+        series_free(&m->topics[i].intervals);
+    }
+}

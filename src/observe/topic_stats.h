@@ -1,0 +1,42 @@
+/* The rates, delays and field statistics of several topics in one window. */
+#pragma once
+
+#include "observe/field_stats.h"
+#include "observe/listener.h"
+
+typedef struct topic_stats {
+    arrivals arrivals;
+    series intervals; /* in ms; traced only for a plot that has no fields */
+    moments delay;    /* in seconds */
+    const char *delay_from;
+    field_stats *fields;    /* one for each path */
+    atomic_bool has_fields; /* some path fits this topic, or still may */
+    size_t undecodable;
+    error why_undecodable;
+    const time_window *window; /* the rest is private */
+    nanos next_stamp;
+} topic_stats;
+
+/* Set the first group, and zero the rest. */
+typedef struct measurement {
+    const char *const *names; /* a name that is there twice is measured once */
+    size_t name_count;
+    const field_path *paths;
+    size_t path_count;
+    bool traced; /* keep what a plot needs */
+
+    listener listener;
+    topic_stats *topics; /* one for each of the listener's */
+    bool began;          /* there are figures, though the call may have failed later */
+    nanos end;           /* of what was heard */
+} measurement;
+
+/*
+ * Measures the topics. One that cannot be read has its failure in the listener; if all have, the
+ * call fails. ERR_INPUT if a path fits no topic. The caller passes m to measurement_free in any case.
+ */
+status measurement_run(measurement *m, data_source source, call *c, time_window window,
+                       arena *memory, error *err);
+
+/* Frees the traces. */
+void measurement_free(measurement *m);

@@ -1,0 +1,18 @@
+/* What the reading tools share: where a call reads from, and for which window. */
+#pragma once
+
+#include "observe/listener.h"
+#include "tools/result.h"
+
+/* The source that a call reads. */
+data_source tool_source(const tool_call *t);
+
+/* The window that it covers. `seconds` names its argument that says for how long to listen. */
+time_window tool_window(const tool_call *t, const char *seconds);
+
+/* Looks up the one topic of a call, as listener_resolve_one does. */
+status tool_resolve_topic(tool_call *t, time_window window, name_query query, listener *l,
+                          error *err);
+
+/* Closes a listener, and adds `dropped` to the result if any messages were. */
+void tool_end_listening(tool_call *t, listener *l);
