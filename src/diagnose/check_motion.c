@@ -68,12 +68,6 @@ static const char *speed_text(const trace *t, const watch *w)
     return report_text(t->report, "%.2f m/s and %.2f rad/s", w->linear, w->angular);
 }
 
-static bool is_moving(const watch *odom)
-{
-    return odom->linear > LEAST_LINEAR / 3 || odom->angular > LEAST_ANGULAR / 2 ||
-           odom->journey.distance > 0.01 || fabs(odom->journey.angle) > 0.03;
-}
-
 /* The busiest command that a node publishes. *has says whether it publishes any, heard or not. */
 static const watch *output_of(const trace *t, const char *node, bool *has)
 {
@@ -187,7 +181,7 @@ static void check_wheels(trace *t, const watch *in, const char *node, const watc
         if (t->seen->drives)
             report_skip(t->report, "motion", "no odometry shows whether %s moves the robot",
                         in->name);
-    } else if (is_moving(odom)) {
+    } else if (odom->moved) {
         t->arrived = in;
         t->wheels = odom;
     } else if (asks_for(in, (nanos)(WHEEL_TIME / fmax(0.01, fmin(1, t->seen->time.rate)))) &&

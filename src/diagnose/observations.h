@@ -54,6 +54,7 @@ typedef struct watch {
     nanos first_moving, last_moving;
     double linear, angular; /* the highest speeds */
     travel journey;
+    bool moved;         /* at some time, the journey was not at rest */
     sample *latest;     /* of a monitor, a model or feedback */
     tf_buffer *tf;      /* shared by a namespace's tf and tf_static */
     buf goals, changes; /* of listed_goal and goal_change */

@@ -110,11 +110,11 @@ static void ask(observer *v, query *q)
     const char *request = q->kind == QUERY_SIM_TIME ? "{\"names\":[\"use_sim_time\"]}" : NULL;
     nanos now = clock_now();
     error why;
-    q->failure =
-        now >= v->answers_due
-            ? ERR_TIMEOUT
-            : v->source.ops->ask(v->source.state, v->call, q->service, types[q->kind], request,
-                        clock_earlier(v->answers_due, now + ANSWER_TIME), &q->response, &why);
+    q->failure = now >= v->answers_due
+                     ? ERR_TIMEOUT
+                     : v->source.ops->ask(v->source.state, v->call, q->service, types[q->kind],
+                                          request, clock_earlier(v->answers_due, now + ANSWER_TIME),
+                                          &q->response, &why);
     if (!q->failure)
         q->failure = sample_open(q->response, &q->answer, &why);
 }
@@ -142,7 +142,8 @@ static status watch_window(observer *v, time_window window, error *err)
     o->end = l->window.to;
     o->wall = source_wall_time(v->source, o->start) - o->start;
     nanos soonest = clock_now() + ANSWER_TIME;
-    v->answers_due = (l->window.deadline > soonest ? l->window.deadline : soonest) + ANSWER_TIME / 2;
+    v->answers_due =
+        (l->window.deadline > soonest ? l->window.deadline : soonest) + ANSWER_TIME / 2;
     size_t jobs = 1 + (o->query_count < ASKERS ? o->query_count : ASKERS);
     run_side_by_side(jobs, jobs, listen_or_ask, v);
     if (v->failure.code != ERR_TIMEOUT) {
@@ -161,7 +162,8 @@ static void fetch_outcome(observer *v)
     error not_ours;
     if (!goal->over || (goal->status != GOAL_ABORTED && v->seen->focus != FOCUS_GOAL))
         return;
-    if (v->source.robot && goal_follow(v->source.robot, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
+    if (v->source.robot &&
+        goal_follow(v->source.robot, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
         *goal = ours;
         return;
     }

@@ -74,6 +74,7 @@ static void note_sensor(observations *o, watch *w, value root, nanos received)
     }
     if (odometry_is_type(w->type) && odometry_read(root, &place)) {
         travel_add(&w->journey, place, received);
+        w->moved |= travel_judge(&w->journey, w->since, received).state == REST_MOVING;
         w->linear = fmax(w->linear, place.linear);
         w->angular = fmax(w->angular, place.angular);
     }

@@ -1,4 +1,5 @@
-/* Reads topics from a source for one window, and has the reason ready for each that stays silent. */
+/* Reads topics from a source for one window, and has the reason ready for each that stays silent.
+ */
 #pragma once
 
 #include "observe/silence.h"

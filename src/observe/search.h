@@ -11,8 +11,8 @@ typedef struct message_search {
     const condition *condition; /* NULL for any message */
     size_t keep;                /* how many earlier messages are wanted */
     sample *match;              /* or NULL */
-    sample *first, *last; /* the latest misses, oldest first. The last one is always kept. */
-    bool short_of_memory; /* fewer were kept than wanted */
+    sample *first, *last;       /* the latest misses, oldest first. The last one is always kept. */
+    bool short_of_memory;       /* fewer were kept than wanted */
     size_t undecodable;
     size_t count, bytes; /* private */
 } message_search;

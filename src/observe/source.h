@@ -36,7 +36,8 @@ typedef struct source_ops {
     /* What the observer's wall clock showed at a time of the source. */
     nanos (*wall_time)(void *source, nanos time);
 
-    /* Makes the source ready. Every operation does so if need be; this gives it its own deadline. */
+    /* Makes the source ready. Every operation does so if need be; this gives it its own deadline.
+     */
     status (*connect)(void *source, call *c, nanos deadline, error *err);
 
     /* Proves that the source still delivers, so that silence means that nothing was published. */
@@ -74,7 +75,8 @@ typedef struct source_ops {
 
     /*
      * The reader's present, against which ages are measured. On a live link it runs by itself.
-     * Elsewhere it starts at window.from, and moves to each sample and each `until` that is reached.
+     * Elsewhere it starts at window.from, and moves to each sample and each `until` that is
+     * reached.
      */
     nanos (*now)(void *reader);
 

@@ -33,7 +33,8 @@ typedef struct measurement {
 
 /*
  * Measures the topics. One that cannot be read has its failure in the listener; if all have, the
- * call fails. ERR_INPUT if a path fits no topic. The caller passes m to measurement_free in any case.
+ * call fails. ERR_INPUT if a path fits no topic. The caller passes m to measurement_free in any
+ * case.
  */
 status measurement_run(measurement *m, data_source source, call *c, time_window window,
                        arena *memory, error *err);

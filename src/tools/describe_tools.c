@@ -277,7 +277,8 @@ static bool is_in_use(tool_call *t, name_kind kind, const char *type_name, nanos
 {
     graph *g = NULL;
     bool used = false;
-    if (source_graph(tool_source(t), t->call, 1U << kind | GRAPH_TYPES, NULL, deadline, &g, &(error){0}))
+    if (source_graph(tool_source(t), t->call, 1U << kind | GRAPH_TYPES, NULL, deadline, &g,
+                     &(error){0}))
         return false;
     for (size_t i = 0; i < g->counts[kind] && !used; i++)
         used = strcmp(g->entries[kind][i].type, type_name) == 0;
@@ -333,7 +334,8 @@ static status describe(tool_call *t, error *err)
         return rc ? rc : describe_name(t, name, deadline, err);
     }
     graph *g = NULL;
-    status rc = source_graph(tool_source(t), t->call, GRAPH_ALL & ~GRAPH_ENDS, NULL, deadline, &g, err);
+    status rc =
+        source_graph(tool_source(t), t->call, GRAPH_ALL & ~GRAPH_ENDS, NULL, deadline, &g, err);
     if (rc == OK)
         add_overview(t, g);
     policy_report_add(t, g);

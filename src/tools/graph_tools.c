@@ -4,7 +4,8 @@
 
 static status fetch(tool_call *t, unsigned parts, graph **g, error *err)
 {
-    status rc = source_graph(tool_source(t), t->call, parts, NULL, clock_now() + LOOKUP_TIME, g, err);
+    status rc =
+        source_graph(tool_source(t), t->call, parts, NULL, clock_now() + LOOKUP_TIME, g, err);
     if (rc == OK && (*g)->why_empty)
         jw_string(t->out, "hint", (*g)->why_empty);
     return rc;

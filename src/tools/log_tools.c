@@ -59,9 +59,10 @@ static status read_log(tool_call *t, listener *l, error *err)
     jw_double(t->out, "duration_s", arg_number(t, "duration"));
     if (rc == ERR_TIMEOUT && hint)
         jw_string(t->out, "hint",
-                  l->topics->resolved.missing ? hint
-                                   : "Nothing was logged. A node keeps its lines for about 10 s, "
-                                     "so repeat the fault while this listens.");
+                  l->topics->resolved.missing
+                      ? hint
+                      : "Nothing was logged. A node keeps its lines for about 10 s, "
+                        "so repeat the fault while this listens.");
     else if (rc == ERR_TIMEOUT && !book.lines.count && received > undecodable)
         jw_string(t->out, "hint", "Lines came, but none passed `level`, `node` and `match`.");
     logbook_free(&book);

@@ -32,7 +32,8 @@ bool resource_at(const fleet *f, size_t index, resource *out)
 }
 
 /* The plain topic, or failing that the only one of its name in some namespace. */
-static status find_urdf_topic(data_source source, call *c, nanos deadline, char out[ROS_NAME_MAX], error *err)
+static status find_urdf_topic(data_source source, call *c, nanos deadline, char out[ROS_NAME_MAX],
+                              error *err)
 {
     text_copy(out, ROS_NAME_MAX, span_of(URDF_TOPIC));
     graph *g = NULL;

@@ -34,8 +34,7 @@ static void write_pose(buf *out, const scene *s)
     jw_string(out, "frame", s->pose_frame);
     jw_string(out, "of", s->base);
     jw_string(out, "from", s->pose_from);
-    jw_rounded(out, "age_s",
-               s->pose.is_static ? NAN : clock_seconds(s->now - s->pose.received), 3);
+    jw_rounded(out, "age_s", s->pose.is_static ? NAN : clock_seconds(s->now - s->pose.received), 3);
     write_gap(out, s->pose.gap);
     jw_end_object(out);
 }

@@ -152,9 +152,9 @@ static status collect(reading *r, size_t wanted, error *err)
         summary_write(t->out, "summary", root);
     sample_free(newest);
     if (rc == ERR_TIMEOUT && count)
-        r->hint = arena_printf(
-            &t->memory, "Only %zu of %zu came in time; %s.", count, wanted,
-            latched ? "a latched topic may send no more" : "raise `timeout` or lower `count`");
+        r->hint = arena_printf(&t->memory, "Only %zu of %zu came in time; %s.", count, wanted,
+                               latched ? "a latched topic may send no more"
+                                       : "raise `timeout` or lower `count`");
     return conclude(r, rc);
 }
 
@@ -167,7 +167,7 @@ static status get_topic_snapshot(tool_call *t, error *err)
     jw_uint(t->out, "requested", wanted);
     if (rc == OK)
         rc = listener_open_one(&r.listener, (feed_options){.filter = is_in_quota, .context = &q},
-                                err);
+                               err);
     if (rc == OK)
         rc = skip_old_history(&r, &q, err);
     if (rc == OK)

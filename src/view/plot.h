@@ -6,7 +6,7 @@
 enum { PLOT_SERIES_MAX = 12 };
 
 typedef struct plot_series {
-    const char *label;        /* such as "/odom twist.twist.linear.x"; any UTF-8, of any length */
+    const char *label;          /* such as "/odom twist.twist.linear.x"; any UTF-8, of any length */
     const series_point *points; /* in order of time; there may be none, one or thousands */
     size_t count;
 } plot_series;

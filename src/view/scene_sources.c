@@ -2,13 +2,14 @@
 
 #include "base/text.h"
 #include "ros/odometry.h"
+#include "ros/rest.h"
 
 /* How long things are awaited, from when all subscriptions stand. */
 #define LATCHED_TIME (150 * MILLISECOND) /* for history that may be on its way */
 #define FOOTPRINT_TIME (400 * MILLISECOND)
-#define ASK_TIME (500 * MILLISECOND) /* before asking whether a silent topic has a publisher */
+#define ASK_TIME (500 * MILLISECOND)     /* before asking whether a silent topic has a publisher */
 #define STEADY_TIME (1200 * MILLISECOND) /* for a plan or a slow edge, renewed each second */
-#define FIRST_TIME (2500 * MILLISECOND) /* for the first of a stream, which discovery can delay */
+#define FIRST_TIME (2500 * MILLISECOND)  /* for the first of a stream, which discovery can delay */
 
 enum { NAMED_MAX = 12, NAVIGATORS_MAX = 3 };
 
@@ -193,7 +194,7 @@ static void take(gathering *all, sample *s)
     if (layer_take(l, s, &why))
         l->problem = arena_printf(&all->scene->memory, "It cannot be decoded: %s", why.text);
     else if (l->kind == LAYER_ODOMETRY && odometry_read(l->root, &o))
-        all->under_way |= o.linear > 0.02 || o.angular > 0.05;
+        all->under_way |= speeds_show_motion(o.linear, o.angular);
 }
 
 /* Whether a layer has had no message, and one can still come. */

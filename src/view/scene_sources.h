@@ -11,7 +11,7 @@ typedef struct scene_request {
 } scene_request;
 
 /*
- * Fills in the layers, TF and times of s. A layer with no message gets a `problem`, unless its topic
- * is one that is usually idle. The caller releases *g.
+ * Fills in the layers, TF and times of s. A layer with no message gets a `problem`, unless its
+ * topic is one that is usually idle. The caller releases *g.
  */
 status scene_gather(const scene_request *request, call *c, scene *s, graph **g, error *err);
