@@ -1,5 +1,5 @@
 /* Rates, gaps, losses and traces, on made-up times. */
-#include "view/series.h"
+#include "observe/series.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -55,12 +55,13 @@ static void a_trace_is_bounded_and_keeps_its_extremes(void **state)
         high = fmax(high, y);
         series_trace(&s, i / 1e5, y);
     }
-    plot_series line = series_plot(&s, "");
-    assert_uint_in_range(line.count, 1000, 2002);
+    const series_point *points = (const series_point *)s.points.data;
+    size_t count = s.points.size / sizeof *points;
+    assert_uint_in_range(count, 1000, 2002);
     int found = 0;
-    for (size_t i = 0; i < line.count; i++) {
-        assert_true(i == 0 || line.points[i - 1].time < line.points[i].time);
-        found += line.points[i].value == low || line.points[i].value == high;
+    for (size_t i = 0; i < count; i++) {
+        assert_true(i == 0 || points[i - 1].time < points[i].time);
+        found += points[i].value == low || points[i].value == high;
     }
     assert_int_equal(found, 2);
     series_free(&s);
