@@ -93,8 +93,12 @@ static void write_number(buf *out, value v)
 
 static void write_plain(buf *out, int type, value v)
 {
-    if (type != PARAMETER_DOUBLES) {
+    if (type == PARAMETER_DOUBLE) {
         write_number(out, v);
+        return;
+    }
+    if (type != PARAMETER_DOUBLES) {
+        secrets_write_masked(out, NULL, v);
         return;
     }
     jw_array(out, NULL);
@@ -163,14 +167,14 @@ static status mark_byte_arrays(robot *r, call *c, const char *node, nanos deadli
 {
     sample *response = NULL;
     value root = {0};
-    buf scratch = {0};
     status rc =
-        parameters_ask(r, c, node, "get_parameter_types", "rcl_interfaces/srv/GetParameterTypes",
+        parameters_ask(r, c, node, "describe_parameters", "rcl_interfaces/srv/DescribeParameters",
                        items, count, deadline, &response, &root, err);
-    span types = value_bytes(value_get(root, "types"), &scratch);
-    for (size_t i = 0; types.size == count && i < count; i++)
-        items[i].type = (unsigned char)types.data[i];
-    buf_free(&scratch);
+    value descriptors = value_get(root, "descriptors");
+    bool complete = value_count(descriptors) == count;
+    for (value_walk w = value_items(descriptors); complete && value_next(&w);)
+        if (value_int(value_get(w.item, "type")) == PARAMETER_BYTES)
+            items[w.index].type = PARAMETER_BYTES;
     sample_free(response);
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
@@ -187,5 +191,47 @@ status parameters_read(robot *r, call *c, const char *node, nanos deadline, aren
         rc = fetch_around_unset(r, c, node, deadline, memory, items + first, i - first, err);
         first = i + 1;
     }
+    return rc;
+}
+
+/* The listed parameter that a request names, or NULL. */
+static parameter *find_named(parameter *listed, size_t count, value name)
+{
+    char text[1024];
+    parameter wanted = {.name = value_text(name, text, sizeof text)};
+    return count ? bsearch(&wanted, listed, count, sizeof *listed, by_name) : NULL;
+}
+
+status parameters_answer_types(robot *r, call *c, const char *service, value names, nanos deadline,
+                               sample **response, error *err)
+{
+    char node[ROS_NAME_MAX];
+    text_copy(node, sizeof node, (span){service, (size_t)(strrchr(service, '/') - service)});
+    arena memory = {0};
+    parameter *listed = NULL, *known = arena_alloc(&memory, value_count(names) + 1, sizeof *known);
+    size_t listed_count = 0, count = 0;
+    status rc = known ? parameters_list(r, c, node, deadline, &memory, &listed, &listed_count, err)
+                      : error_memory(err);
+    for (value_walk w = value_items(names); rc == OK && value_next(&w);) {
+        const parameter *found = find_named(listed, listed_count, w.item);
+        if (found)
+            known[count++] = *found;
+    }
+    if (rc == OK)
+        rc = parameters_read(r, c, node, deadline, &memory, known, count, err);
+    buf types = {0}, json = {0};
+    for (value_walk w = value_items(names); rc == OK && value_next(&w);) {
+        int type = find_named(listed, listed_count, w.item) ? known++->type : PARAMETER_NOT_SET;
+        buf_add_char(&types, (char)type);
+    }
+    jw_object(&json, NULL);
+    jw_base64(&json, "types", buf_span(&types));
+    jw_end_object(&json);
+    if (rc == OK && (types.failed || json.failed ||
+                     !(*response = sample_copy((message){FORMAT_JSON, NULL, buf_span(&json)}))))
+        rc = error_memory(err);
+    buf_free(&types);
+    buf_free(&json);
+    arena_free(&memory);
     return rc;
 }

@@ -16,3 +16,10 @@ status parameters_list(robot *r, call *c, const char *node, nanos deadline, aren
 /* Fills in the types and values of parameters that the node has listed. */
 status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
                        parameter *items, size_t count, error *err);
+
+/*
+ * Answers a request to a node's get_parameter_types from its other services, with 0 for an unknown
+ * name. Asked itself about one, an rclpy node that allows undeclared parameters ends.
+ */
+status parameters_answer_types(robot *r, call *c, const char *service, value names, nanos deadline,
+                               sample **response, error *err);

@@ -3,10 +3,19 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "observe/internal.h"
+#include "observe/parameters.h"
 #include "observe/secrets.h"
+#include "types/parameter_value.h"
 
 static const service_role get_parameters = {"rcl_interfaces/srv/GetParameters", "/get_parameters"};
 static const service_role rosapi_get_param = {"rosapi_msgs/srv/GetParam", "/get_param"};
+
+static const service_role get_parameter_types = {"rcl_interfaces/srv/GetParameterTypes",
+                                                 "/get_parameter_types"};
+static const service_role setters[] = {
+    {"rcl_interfaces/srv/SetParameters", "/set_parameters"},
+    {"rcl_interfaces/srv/SetParametersAtomically", "/set_parameters_atomically"},
+};
 
 static const service_role reads[] = {
     {"rcl_interfaces/srv/GetParameters", "/get_parameters"},
@@ -88,17 +97,37 @@ status service_resolve(robot *r, call *c, service_call what, nanos deadline, res
     return robot_report_missing(r, c, t, deadline, "list_services shows them all", err);
 }
 
+/* rclpy does not catch the error that an unknown ParameterType raises. */
+static status check_parameter_types(value request, error *err)
+{
+    for (value_walk w = value_items(value_get(request, "parameters")); value_next(&w);) {
+        int64_t type = value_int(value_get(w.item, "value.type"));
+        if (type != PARAMETER_NOT_SET && !parameter_field(type))
+            return error_set(err, ERR_INPUT,
+                             "parameters[%zu].value.type must be from 0 to 9, not %lld, which "
+                             "would end an rclpy node. set_parameters takes plain values",
+                             w.index, (long long)type);
+    }
+    return OK;
+}
+
 status service_encode(robot *r, call *c, const resolved_name *t, value input, nanos deadline,
                       outgoing *request, error *err)
 {
     *request =
         (outgoing){r, type_part(t->type, "request_message"), outgoing_format(r), .input = input};
-    return outgoing_encode(request, c, t, deadline, err);
+    status rc = outgoing_encode(request, c, t, deadline, err);
+    if (rc == OK && service_has_role(t, setters, COUNT(setters)))
+        rc = check_parameter_types(request->content, err);
+    return rc;
 }
 
 status service_send(robot *r, call *c, const resolved_name *t, const outgoing *request,
                     nanos deadline, sample **response, error *err)
 {
+    if (service_has_role(t, &get_parameter_types, 1))
+        return parameters_answer_types(r, c, t->name, value_get(request->content, "names"),
+                                       deadline, response, err);
     ros_link *link = r->link;
     r->pending_calls++;
     status rc = link->ops->call_service(link, c, t, buf_span(&request->bytes), (presend_check){0},
@@ -118,7 +147,7 @@ static bool mask_values(buf *out, value request, value response)
         if (secret)
             jw_raw(out, NULL, span_of("{\"type\":4,\"string_value\":\"" SECRET_MASK "\"}"));
         else
-            value_write(out, NULL, w.item);
+            secret = secrets_write_masked(out, NULL, w.item);
         masked |= secret;
     }
     jw_end_array(out);
@@ -128,14 +157,15 @@ static bool mask_values(buf *out, value request, value response)
 /* The same for rosapi's get_param. */
 static bool mask_value(buf *out, value request, value response)
 {
+    bool secret = value_names_secret(value_get(request, "name")), masked = secret;
     for (value_walk w = value_items(response); value_next(&w);) {
         jw_key_span(out, w.key);
-        if (span_is(w.key, "value"))
+        if (secret && span_is(w.key, "value"))
             jw_string(out, NULL, "\"" SECRET_MASK "\"");
         else
-            value_write(out, NULL, w.item);
+            masked |= secrets_write_masked(out, NULL, w.item);
     }
-    return value_names_secret(value_get(request, "name"));
+    return masked;
 }
 
 status service_mask_response(const resolved_name *t, value request, sample **response, error *err)

@@ -32,7 +32,8 @@ status service_resolve(robot *r, call *c, service_call what, nanos deadline, res
 status service_encode(robot *r, call *c, const resolved_name *t, value input, nanos deadline,
                       outgoing *request, error *err);
 
-/* Sends it and waits. The caller frees *response. */
+/* Sends it and waits, or answers in a safe way if it could end the node. The caller frees
+ * *response. */
 status service_send(robot *r, call *c, const resolved_name *t, const outgoing *request,
                     nanos deadline, sample **response, error *err);
 

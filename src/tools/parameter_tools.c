@@ -1,6 +1,7 @@
 /* Reading, searching and setting parameters. */
 #include "base/text.h"
 #include "control/set_parameters.h"
+#include "observe/secrets.h"
 #include "tools/result.h"
 
 /* In a search, one node that does not answer must not use up the others' time. */
@@ -188,6 +189,19 @@ static status get_parameters(tool_call *t, error *err)
     return node ? get_from_node(t, node, err) : search_nodes(t, err);
 }
 
+/* Whether a value that was read, with its secret masked, is being written back. */
+static bool holds_mask(value v)
+{
+    char text[4096];
+    if (v.kind == VALUE_STRING)
+        return strcmp(value_text(v, text, sizeof text), SECRET_MASK) == 0 ||
+               strstr(text, SECRET_MASK "@") || strstr(text, "=" SECRET_MASK);
+    for (value_walk w = value_items(v); value_next(&w);)
+        if (holds_mask(w.item))
+            return true;
+    return false;
+}
+
 static status set_parameters(tool_call *t, error *err)
 {
     const char *node = arg_text(t, "node");
@@ -196,6 +210,10 @@ static status set_parameters(tool_call *t, error *err)
     size_t count = 0;
     value wanted;
     status rc = arg_value(t, "parameters", &wanted, err);
+    if (rc == OK && holds_mask(wanted))
+        rc = error_set(err, ERR_INPUT,
+                       "a value holds " SECRET_MASK ", which stands for a secret and would "
+                       "overwrite it, so nothing was set. Give the whole value");
     if (rc == OK)
         rc = parameters_set(t->robot, t->call, node, wanted, &t->memory, &changes, &count, err);
     jw_string(t->out, "node", node);
@@ -211,7 +229,7 @@ static status set_parameters(tool_call *t, error *err)
         if (!change->after.json)
             jw_bool(t->out, "read_back", false);
         if (!change->accepted)
-            jw_string(t->out, "reason", change->reason);
+            secrets_write_text(t->out, "reason", span_of(change->reason));
         jw_end_object(t->out);
         if (!change->accepted && !refused)
             refused = change;
@@ -220,8 +238,12 @@ static status set_parameters(tool_call *t, error *err)
     jw_bool(t->out, "success", rc == OK && !refused);
     if (!refused)
         return rc;
-    return error_set(err, ERR_REMOTE, "%s refused %s: %s", node, refused->before.name,
-                     refused->reason[0] ? refused->reason : "it gave no reason");
+    buf reason = {0};
+    secret_text_mask(&reason, span_of(refused->reason));
+    error_format(err, "%s refused %s: %s", node, refused->before.name,
+                 reason.size ? buf_text(&reason) : "it gave no reason");
+    buf_free(&reason);
+    return error_with(err, ERR_REMOTE);
 }
 
 static const tool_arg get_args[] = {

@@ -105,6 +105,14 @@ def managed() -> Any:
     return node
 
 
+def lenient() -> Any:
+    node = rclpy.create_node("lenient", allow_undeclared_parameters=True)
+    node.declare_parameter("gain", 1.5)
+    node.declare_parameter("key", [b"a", b"b"])
+    node.declare_parameter("unset", Parameter.Type.INTEGER)
+    return node
+
+
 def frames() -> Any:
     """A random tree whose edges were sampled at different times, and what tf2 makes of it."""
     from tf2_py import BufferCore
@@ -135,7 +143,9 @@ def frames() -> Any:
 
 if __name__ == "__main__":
     rclpy.init()
-    chosen = {f.__name__: f for f in (clouds, shared, furnished, managed, frames)}[sys.argv[1]]()
+    chosen = {f.__name__: f for f in (clouds, shared, furnished, managed, lenient, frames)}[
+        sys.argv[1]
+    ]()
     report("ready")
     with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(chosen)

@@ -38,6 +38,7 @@ def from_message(message: Message) -> Any:
 class Parameters:
     def __init__(self, node: Node) -> None:
         self._node = node
+        self.allow_undeclared = False  # As the option of an rclpy node; it shows only in reads.
         self._values: dict[str, Message] = {}
         self._descriptors: dict[str, Message] = {}
         qos = QoS(depth=1000)
@@ -68,6 +69,9 @@ class Parameters:
     def change(self, changes: list[Message]) -> Message:
         """Makes all of the changes or none."""
         for change in changes:
+            if change["value"]["type"] >= len(KINDS):
+                self._node.die(f"{change['value']['type']} is not a valid Parameter.Type")
+                return {}
             if reason := self._objection(change["name"], change["value"]):
                 return {"successful": False, "reason": reason}
         for change in changes:
@@ -102,15 +106,18 @@ class Parameters:
     def _known(self, request: Message) -> list[str]:
         """One unknown name empties the whole answer."""
         names: list[str] = request["names"]
-        return names if all(name in self._values for name in names) else []
+        return names if self.allow_undeclared or all(name in self._values for name in names) else []
 
     def _describe(self, request: Message) -> Message:
-        return {"descriptors": [self._descriptors[name] for name in self._known(request)]}
+        return {"descriptors": [self._descriptors.get(name, {}) for name in self._known(request)]}
 
     def _get(self, request: Message) -> Message:
-        return {"values": [self._values[name] for name in self._known(request)]}
+        return {"values": [self._values.get(name, {}) for name in self._known(request)]}
 
     def _get_types(self, request: Message) -> Message:
+        if self.allow_undeclared and not set(request["names"]) <= set(self._values):
+            self._node.die("get_parameter_types put an enum into an array of integers")
+            return {}
         return {"types": [self._values[name]["type"] for name in self._known(request)]}
 
     def _list(self, request: Message) -> Message:

@@ -9,6 +9,7 @@
 typedef struct parameter {
     char node[ROS_NAME_MAX], name[ROS_NAME_MAX];
     uint8_t type; /* 0 if the node has no such parameter */
+    answer read;  /* holds the value, unless that is a byte array; the caller frees it */
 } parameter;
 
 /* Sends `args`, and frees it. */
@@ -43,7 +44,10 @@ static status ask_about(emulated_call *s, const parameter *p, const char *leaf, 
     return ask_node(s, p->node, leaf, &args, out, err);
 }
 
-/* Reads the request's "/node:name", and asks the node for that parameter's type. */
+/*
+ * Reads the request's "/node:name", and asks the node for that parameter. Its descriptor comes
+ * first, since rosbridge never delivers a byte array, and get_parameter_types can end rclpy.
+ */
 static status find_parameter(emulated_call *s, parameter *p, error *err)
 {
     char given[2 * ROS_NAME_MAX];
@@ -53,14 +57,16 @@ static status find_parameter(emulated_call *s, parameter *p, error *err)
         return error_set(err, ERR_INPUT, "write the parameter as /node:name, not '%s'", given);
     text_copy(p->name, sizeof p->name, span_of(colon + 1));
     answer a = {0};
-    buf scratch = {0};
     status rc = name_canonical((span){given, (size_t)(colon - given)}, p->node, err);
     if (rc == OK)
-        rc = ask_about(s, p, "get_parameter_types", &a, err);
-    span types = value_bytes(value_get(a.root, "types"), &scratch);
-    p->type = types.size && parameter_field((uint8_t)*types.data) ? (uint8_t)*types.data : 0;
-    buf_free(&scratch);
+        rc = ask_about(s, p, "describe_parameters", &a, err);
+    int64_t type = value_int(value_get(value_at(value_get(a.root, "descriptors"), 0), "type"));
     answer_free(&a);
+    if (rc == OK && type != PARAMETER_BYTES) {
+        rc = ask_about(s, p, "get_parameters", &p->read, err);
+        type = value_int(value_get(value_at(value_get(p->read.root, "values"), 0), "type"));
+    }
+    p->type = parameter_field(type) ? (uint8_t)type : 0;
     return rc;
 }
 
@@ -78,6 +84,7 @@ status emulate_has_param(emulated_call *s, error *err)
     parameter p = {0};
     status rc = find_parameter(s, &p, err);
     jw_bool(&s->out, "exists", p.type != 0);
+    answer_free(&p.read);
     return rc;
 }
 
@@ -89,11 +96,9 @@ status emulate_get_param(emulated_call *s, error *err)
         return error_set(err, ERR_UNSUPPORTED,
                          "rosbridge cannot deliver %s, because it is a byte array; use --zenoh",
                          p.name);
-    answer a = {0};
     buf json = {0};
     if (rc == OK && p.type) {
-        rc = ask_about(s, &p, "get_parameters", &a, err);
-        value found = value_at(value_get(a.root, "values"), 0);
+        value found = value_at(value_get(p.read.root, "values"), 0);
         value_write(&json, NULL, value_get(found, parameter_field(p.type)));
         jw_span(&s->out, "value", buf_span(&json));
     } else {
@@ -102,7 +107,7 @@ status emulate_get_param(emulated_call *s, error *err)
     write_outcome(s, &p, p.type != 0);
     s->out.failed |= json.failed;
     buf_free(&json);
-    answer_free(&a);
+    answer_free(&p.read);
     return rc;
 }
 
@@ -144,6 +149,7 @@ status emulate_set_param(emulated_call *s, error *err)
         rc = set_declared(s, &p, wanted, err);
     else
         write_outcome(s, &p, false);
+    answer_free(&p.read);
     buf_free(&scratch);
     return rc;
 }
