@@ -31,6 +31,8 @@ void call_init(call *c, const call_hooks *hooks, void *owner)
     c->hooks = hooks;
     c->owner = owner;
     atomic_init(&c->cancelled, false);
+    atomic_init(&c->shortened, false);
+    c->limit = c->approval_limit = NEVER;
     pthread_mutex_init(&c->lock, NULL);
     LIST_INIT(&c->waiters);
 }
@@ -52,6 +54,40 @@ void call_cancel(call *c)
 bool call_cancelled(const call *c)
 {
     return c->cancelled;
+}
+
+void call_set_limit(call *c, nanos limit, nanos approval_limit)
+{
+    c->limit = limit;
+    c->approval_limit = approval_limit;
+}
+
+nanos call_limit(const call *c)
+{
+    return c->limit;
+}
+
+nanos call_approval_limit(const call *c)
+{
+    return c->approval_limit;
+}
+
+nanos call_limit_deadline(call *c, nanos deadline)
+{
+    nanos least = clock_now() + SECOND, latest = c->limit > least ? c->limit : least;
+    if (deadline > latest)
+        call_note_shortened(c);
+    return clock_earlier(deadline, latest);
+}
+
+void call_note_shortened(call *c)
+{
+    c->shortened = true;
+}
+
+bool call_was_shortened(const call *c)
+{
+    return c->shortened;
 }
 
 static void waiter_init(waiter *w, call *c)

@@ -24,7 +24,8 @@ typedef struct call {
     uint64_t number;
     const call_hooks *hooks;
     void *owner;
-    atomic_bool cancelled;
+    atomic_bool cancelled, shortened;
+    nanos limit, approval_limit;
     pthread_mutex_t lock;
     LIST_HEAD(, waiter) waiters;
 } call;
@@ -49,6 +50,23 @@ void call_cancel(call *c);
 
 /* Whether c was cancelled. */
 bool call_cancelled(const call *c);
+
+/* Sets when the caller needs its result, and a person's answer. Before other threads use c. */
+void call_set_limit(call *c, nanos limit, nanos approval_limit);
+
+/* Those two times, which are NEVER unless set. */
+nanos call_limit(const call *c);
+nanos call_approval_limit(const call *c);
+
+/*
+ * The deadline for a wait that begins late, as after an approval: no later than the limit, but
+ * with time for an answer. A tool's `timeout` is already within it, and a drive never takes this.
+ */
+nanos call_limit_deadline(call *c, nanos deadline);
+
+/* Records, and tells, that a wait was made shorter than was asked, to keep the limit. */
+void call_note_shortened(call *c);
+bool call_was_shortened(const call *c);
 
 /*
  * Like a condition variable: releases `held`, waits, and takes it again. OK when the list was

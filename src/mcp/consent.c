@@ -100,7 +100,8 @@ static status ask_and_wait(request *r, const char *text, error *err)
     pthread_mutex_unlock(&server->lock);
 
     status code = send_question(r, q.id, text, err);
-    nanos deadline = clock_now() + ANSWER_TIME;
+    nanos asked = clock_now();
+    nanos deadline = clock_earlier(asked + ANSWER_TIME, call_approval_limit(&r->call));
     pthread_mutex_lock(&server->lock);
     while (code == OK && !q.answered)
         code = call_wait(&r->call, &q.asker, &server->lock, deadline, err);
@@ -113,8 +114,10 @@ static status ask_and_wait(request *r, const char *text, error *err)
     if (!q.answered)
         withdraw_question(r, q.id);
     if (code == ERR_TIMEOUT)
-        return error_set(err, ERR_REFUSED, "this needs a person's approval, and none came in %g s",
-                         clock_seconds(ANSWER_TIME));
+        return error_set(err, ERR_REFUSED,
+                         "this needs a person's approval, and none came in the %.0f s that the "
+                         "call could wait, so nothing was sent. Call again to ask again",
+                         clock_seconds(clock_now() - asked));
     return code != OK || q.yes ? code : declined(err);
 }
 
@@ -155,10 +158,12 @@ static status recall_or_open(consent *c, const char *text, error *err)
 status consent_confirm(void *owner, const char *text, error *err)
 {
     request *r = owner;
-    if (!r->session.can_elicit)
+    if (!r->session.can_elicit) {
+        r->consent.unaskable = true;
         return error_set(err, ERR_REFUSED,
                          "this needs a person's approval, and this MCP client cannot ask for it. "
                          "Use a client that supports elicitation, or `rosgate call` in a terminal");
+    }
     if (r->session.revision != REVISION_STATELESS)
         return ask_and_wait(r, text, err);
     pthread_mutex_lock(&r->lock);

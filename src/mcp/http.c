@@ -212,7 +212,8 @@ static unsigned status_of(const post *p, rpc_code code)
 {
     if (p->refusal)
         return p->refusal;
-    if (code == RPC_PARSE || code == RPC_INVALID_REQUEST || code == RPC_NO_VERSION)
+    if (code == RPC_PARSE || code == RPC_INVALID_REQUEST || code == RPC_NO_VERSION ||
+        code == RPC_NO_ELICITATION)
         return MHD_HTTP_BAD_REQUEST;
     return code == RPC_NO_METHOD && p->stateless ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK;
 }

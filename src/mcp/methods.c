@@ -122,6 +122,12 @@ static rpc_code call_tool(request *r, buf *out, rpc_error *e)
     size_t start = out->size;
     jw_array(out, "content");
     status code = service->call_tool(service->context, r->tool_index, &r->call, args, out);
+    if (code != OK && r->consent.unaskable && r->session.revision == REVISION_STATELESS)
+        return rpc_fail(e, RPC_NO_ELICITATION,
+                        "%s needs a person's approval here, and this MCP client cannot ask for it, "
+                        "so nothing was sent. Use a client that supports elicitation forms, or "
+                        "`rosgate call` in a terminal",
+                        r->tool.name);
     if (code != OK && r->consent.open.size) {
         out->size = start;
         return consent_write_question(r, out, e);

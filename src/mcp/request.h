@@ -28,6 +28,7 @@ typedef struct consent {
     buf approved; /* stateless: the questions answered with yes, each with its terminator */
     buf declined; /* stateless: the question answered otherwise */
     buf open;     /* stateless: the question to put to the client */
+    atomic_bool unaskable;    /* there was a question, and the client cannot ask it */
     struct question *waiting; /* after a handshake: those sent, under the server's lock */
 } consent;
 

@@ -58,6 +58,8 @@ void rpc_write_error(buf *out, span id, revision r, const rpc_error *e)
         revision_write_all(out, "supported");
         jw_string(out, "requested", e->subject);
         jw_end_object(out);
+    } else if (e->code == RPC_NO_ELICITATION) {
+        jw_raw(out, "data", span_of("{\"requiredCapabilities\":{\"elicitation\":{\"form\":{}}}}"));
     } else if (e->code == RPC_NO_RESOURCE) {
         jw_object(out, "data");
         jw_string(out, "uri", e->subject);

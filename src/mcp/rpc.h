@@ -27,6 +27,7 @@ typedef enum rpc_code {
     RPC_INTERNAL = -32603,
     RPC_NO_RESOURCE = -32002,
     RPC_HEADER_MISMATCH = -32020,
+    RPC_NO_ELICITATION = -32021,
     RPC_NO_VERSION = -32022,
 } rpc_code;
 

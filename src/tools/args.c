@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "observe/secrets.h"
+#include "tools/max_wait.h"
 #include "tools/table.h"
 
 #include <inttypes.h>
@@ -264,10 +265,10 @@ span arg_span(const tool_call *t, const char *name)
 double arg_number(const tool_call *t, const char *name)
 {
     const json_t *given = json_object_get(t->args, name);
-    if (given)
-        return json_is_boolean(given) ? json_is_true(given) : json_number_value(given);
     const tool_arg *arg = find_arg(t, name);
-    return arg ? arg->fallback : 0;
+    if (!arg || json_is_boolean(given))
+        return json_is_true(given);
+    return max_wait_apply(t, arg, given ? json_number_value(given) : arg->fallback);
 }
 
 int64_t arg_int(const tool_call *t, const char *name)

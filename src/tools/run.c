@@ -1,6 +1,7 @@
 /* Runs a tool: on one robot, or on each of a fleet. */
 #include "base/log.h"
 #include "tools/args.h"
+#include "tools/max_wait.h"
 #include "tools/table.h"
 
 #include <inttypes.h>
@@ -98,7 +99,9 @@ static status run_on_all(tool_call *t, error *err)
 
 static status dispatch(tool_call *t, error *err)
 {
-    status rc = OK;
+    status rc = max_wait_begin(t, err);
+    if (rc)
+        return rc;
     if (arg_given(t, "max_bytes"))
         t->budget = (size_t)arg_int(t, "max_bytes");
     if (t->tool->flags & TOOL_NO_ROBOT)
@@ -141,6 +144,7 @@ void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *r
     bool quotable = log_enabled && rc == OK && !args_log(&t);
     if (rc == OK)
         rc = dispatch(&t, &err);
+    max_wait_report(&t);
     result_finish(&t, rc, &err);
     log_debug("call %" PRIu64 ": %s: %s after %.1f ms, %zu bytes%s%s", call_number(c), which->name,
               status_text(result->code), clock_seconds(clock_now() - began) * 1e3,

@@ -28,6 +28,7 @@ typedef struct tool_arg {
     const char *description; /* the schema adds the default and the range */
     bool required;
     bool clamp;                 /* a number past max becomes max, and is no error */
+    bool no_wait;               /* named timeout or duration, yet not waited out: see max_wait.c */
     double fallback;            /* the default of a number or a bool */
     double min, max;            /* for numbers; a max of 0 means none */
     const char *const *choices; /* for ARG_WORD, ending with NULL; the first is the default */
@@ -72,7 +73,7 @@ typedef struct tool {
 /* Whether the caller gave the argument. */
 bool arg_given(const tool_call *t, const char *name);
 
-/* An argument or its default. A text that has neither is NULL. */
+/* An argument or its default. A text that has neither is NULL. A wait fits `max_wait`. */
 const char *arg_text(const tool_call *t, const char *name);
 double arg_number(const tool_call *t, const char *name);
 int64_t arg_int(const tool_call *t, const char *name);

@@ -214,10 +214,13 @@ def test_only_an_explicit_yes_approves(serve, protocol, answer, approved):
     assert asked == (["First?", "Second?"] if approved else ["First?"])
 
 
-@both_eras
-def test_a_client_that_cannot_ask_is_refused(serve, protocol):
-    result = serve(protocol=protocol).call("ask")
+def test_a_client_that_cannot_ask_is_refused(serve):
+    result = serve(protocol=LEGACY).call("ask")
     assert result.is_error and "cannot ask" in result["error"]
+    with pytest.raises(RpcError, match="cannot ask") as refusal:
+        serve(protocol=MODERN).call("ask")
+    assert refusal.value.code == -32021
+    assert refusal.value.data == {"requiredCapabilities": {"elicitation": {"form": {}}}}
 
 
 def test_a_question_is_withdrawn_with_its_call(serve):
