@@ -32,7 +32,6 @@ find_package(zenohc 1.7.2 REQUIRED)
 find_package(fmt 12 REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl jansson simdutf libcbor yaml-0.1 libcrypto
                   libturbojpeg libpng plutovg libmicrohttpd)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)
 add_library(rosgate_core STATIC ${sources})

@@ -29,6 +29,7 @@ requirements:
     - fmt 12.2.*
     - libcbor 0.10.*
     - yaml 0.2.5.*
+    - expat 2.8.*
     - openssl 3.6.*
     - libjpeg-turbo 3.2.*
     - libpng 1.6.*
@@ -48,3 +49,4 @@ about:
   license_file:
     - LICENSE
     - package-build/LICENSE-DejaVu
+    - package-build/LICENSE-expat

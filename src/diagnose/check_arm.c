@@ -13,11 +13,11 @@ static bool is_joint_watch(const watch *w, span space)
     return strcmp(w->type, JOINTS_TYPE) == 0 && name_is_under(w->name, space);
 }
 
-static const joint_reading *find_reading(const observations *o, span space, span joint)
+static const joint_reading *find_reading(const observations *o, span space, const char *joint)
 {
     for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));) {
         char key[2 * ROS_NAME_MAX];
-        snprintf(key, sizeof key, "%s %.*s", w->name, (int)joint.size, joint.data);
+        snprintf(key, sizeof key, "%s %s", w->name, joint);
         const joint_reading *found = map_get(&o->joints, span_of(key));
         if (found && is_joint_watch(w, space))
             return found;
@@ -40,20 +40,19 @@ static bool check_position(const urdf_joint *joint, const joint_reading *now, re
     return false;
 }
 
-static void check_joints(const observations *o, const watch *model, const buf *list, report *r)
+static void check_joints(const observations *o, const watch *model, const urdf_joint *joints,
+                         size_t count, report *r)
 {
-    const urdf_joint *joints = (const urdf_joint *)list->data;
     name_list missing = {0};
     const char *first_missing = NULL;
     size_t read = 0, inside = 0;
-    for (size_t i = 0; i < list->size / sizeof *joints; i++) {
+    for (size_t i = 0; i < count; i++) {
         const joint_reading *now = find_reading(o, name_parent(model->name), joints[i].name);
         if (now) {
             read++;
             inside += check_position(&joints[i], now, r) && isfinite(now->position);
         } else if (!joints[i].mimics) {
-            const char *name =
-                report_text(r, "%.*s", (int)joints[i].name.size, joints[i].name.data);
+            const char *name = joints[i].name;
             first_missing = first_missing ? first_missing : name;
             name_list_add(&missing, name);
         }
@@ -70,19 +69,23 @@ static void check_joints(const observations *o, const watch *model, const buf *l
                    read, model->name);
 }
 
-static bool check_model(const observations *o, const watch *model, report *r)
+static void check_model(const observations *o, const watch *model, report *r)
 {
-    buf text = {0}, joints = {0};
+    buf text = {0};
     value root;
-    error ignored;
-    bool readable = model->latest && sample_open(model->latest, &root, &ignored) == OK &&
-                    urdf_read_joints(value_string(value_get(root, "data"), &text), &joints);
-    if (readable)
-        check_joints(o, model, &joints, r);
-    r->memory.failed |= text.failed || joints.failed;
+    error why;
+    const urdf_joint *joints = NULL;
+    size_t count = 0;
+    status rc = sample_open(model->latest, &root, &why);
+    if (rc == OK)
+        rc = urdf_read_joints(value_string(value_get(root, "data"), &text), &r->memory, &joints,
+                              &count, &why);
+    if (rc == OK)
+        check_joints(o, model, joints, count, r);
+    else
+        report_skip(r, "joints", "the limits on %s were not checked: %s", model->name, why.text);
+    r->memory.failed |= text.failed;
     buf_free(&text);
-    buf_free(&joints);
-    return readable;
 }
 
 static void check_finite(const observations *o, report *r)
@@ -116,10 +119,13 @@ void check_arm(const observations *o, report *r)
 {
     check_published(o, r);
     check_finite(o, r);
-    bool checked = false;
-    for (const watch *w = NULL; o->joints.count && (w = seen_next(o, WATCH_MODEL, w));)
-        checked |= check_model(o, w, r);
-    if (!checked)
+    bool came = false;
+    for (const watch *w = NULL; o->joints.count && (w = seen_next(o, WATCH_MODEL, w));) {
+        if (w->latest)
+            check_model(o, w, r);
+        came |= w->latest != NULL;
+    }
+    if (!came)
         report_skip(r, "joints", "the limits were not checked, since no %s came",
-                    o->joints.count ? "readable URDF on robot_description" : "joint state");
+                    o->joints.count ? "URDF on robot_description" : "joint state");
 }

@@ -1,14 +1,23 @@
 /* The joints of a URDF that can move. No I/O. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/arena.h"
+#include "base/error.h"
 
+enum { URDF_SIZE_MAX = 64 << 20, URDF_DEPTH_MAX = 100, URDF_JOINTS_MAX = 10000 };
+
+/* In radians, or for a prismatic joint in metres. */
 typedef struct urdf_joint {
-    span name;
-    bool prismatic, mimics, limited;
+    const char *name;
+    bool prismatic, mimics;
+    bool limited; /* it has a range of positions, from `lower` to `upper` */
     double lower, upper;
+    double velocity; /* the highest speed; 0 if none is given */
 } urdf_joint;
 
-/* Appends a urdf_joint for each revolute, continuous and prismatic joint. False if it is no URDF.
+/*
+ * Gives the revolute, continuous and prismatic joints, in `memory`. ERR_DATA says where the text is
+ * no URDF, and ERR_LIMIT which limit it is past. Entities may not be declared, and none is fetched.
  */
-bool urdf_read_joints(span xml, buf *joints);
+status urdf_read_joints(span xml, arena *memory, const urdf_joint **joints, size_t *count,
+                        error *err);

@@ -10,13 +10,16 @@
 
 static void read_urdf(span xml)
 {
-    buf joints = {0};
-    urdf_read_joints(xml, &joints);
-    const urdf_joint *all = (const urdf_joint *)joints.data;
-    for (size_t i = 0; i < joints.size / sizeof *all; i++)
-        require(!all[i].name.size || memmem(xml.data, xml.size, all[i].name.data, all[i].name.size),
-                "a joint's name is in the file", xml);
-    buf_free(&joints);
+    arena memory = {0};
+    const urdf_joint *joints;
+    size_t count;
+    error err = {0};
+    succeeded(urdf_read_joints(xml, &memory, &joints, &count, &err), &err);
+    for (size_t i = 0; i < count; i++)
+        require(strlen(joints[i].name) < xml.size && joints[i].velocity >= 0 &&
+                    (!joints[i].limited || joints[i].lower < joints[i].upper),
+                "a joint's name did not expand, and its limits are numbers", xml);
+    arena_free(&memory);
 }
 
 /* A limit of NaN would let every speed through. */

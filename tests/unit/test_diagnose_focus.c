@@ -324,16 +324,19 @@ static void a_damaged_urdf_is_harmless(void **state)
     for (size_t i = 0; i < 20 * sizeof urdf; i++) {
         size_t size = i % (sizeof urdf - 1) + 1;
         char *copy = malloc(size);
-        buf list = {0};
+        arena memory = {0};
+        const urdf_joint *joints;
+        size_t count;
+        error why;
         assert_non_null(copy);
         memcpy(copy, urdf, size);
         seed = seed * 1664525 + 1013904223;
         if (i >= sizeof urdf)
             copy[(seed >> 8) % size] = "<>/='\"! "[seed >> 29];
-        bool whole = urdf_read_joints((span){copy, size}, &list);
+        bool whole = urdf_read_joints((span){copy, size}, &memory, &joints, &count, &why) == OK;
         if (i < sizeof urdf - 1)
             assert_int_equal(whole, size == sizeof urdf - 1);
-        buf_free(&list);
+        arena_free(&memory);
         free(copy);
     }
 }
