@@ -51,7 +51,7 @@ static void add_value(void *context, value v)
 void field_stats_add(field_stats *f, value root, double time)
 {
     visit at = {.field = f, .time = time};
-    path_visit(f->path, root, add_value, &at);
+    path_visit_readings(f->path, root, add_value, &at);
     series_trace(&f->all, time, at.message.count ? at.message.mean : NAN);
     f->width = at.index > f->width ? at.index : f->width;
 }

@@ -11,7 +11,8 @@ void series_add(series *s, value number)
     double x = value_number(number);
     s->last = x;
     if (!isfinite(x)) {
-        s->range.other++;
+        ++*(value_is_out_of_range(number) ? &s->range.out_of_range : &s->range.other);
+        s->minus_infinities += x == -INFINITY;
         return;
     }
     spread_join(&s->range, &(spread){1, 0, x, x, x, .float32 = value_is_float32(number)});
@@ -49,6 +50,8 @@ void series_write(buf *out, const series *s)
 {
     jw_uint(out, "count", s->range.finite);
     spread_write(out, &s->range);
+    if (s->minus_infinities)
+        jw_uint(out, "minus_infinity", s->minus_infinities);
     if (s->range.finite)
         jw_float(out, "stddev", (float)moments_deviation(&s->moments));
     if (s->range.float32)

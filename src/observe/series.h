@@ -14,6 +14,7 @@ typedef struct series {
     spread range;
     moments moments;
     double last;
+    size_t minus_infinities; /* from a range sensor, "too close": the least number hides them */
     buf points; /* series_point: the lowest and the highest in each thousandth of the duration */
     size_t slot, in_slot;
 } series;
@@ -24,7 +25,8 @@ void series_add(series *s, value number);
 /* Adds a point to the trace alone. Time must not go back. */
 void series_trace(series *s, double time, double y);
 
-/* Writes the members `count`, `min`, `max`, `mean`, `stddev` and `last`, as far as they apply. */
+/* Writes the members `count`, `min`, `max`, `mean`, `stddev`, `last` and what was left out of them,
+ * as far as they apply. */
 void series_write(buf *out, const series *s);
 
 /* Frees the trace. */

@@ -136,7 +136,7 @@ static bool is_reduced(const operand *side)
 static term reduce(const operand *side, value root)
 {
     gathering g = {.function = side->function, .plural = side->path.plural};
-    path_visit(&side->path, root, gather, &g);
+    (side->function == FN_LEN ? path_visit : path_visit_readings)(&side->path, root, gather, &g);
     const spread *s = &g.numbers;
     if (side->function == FN_LEN)
         return (term){.number = g.found || g.plural ? (long double)g.length : NAN};
@@ -187,7 +187,7 @@ static bool single_term(const operand *side, value root, term *out)
     }
     if (side->path.plural)
         return false;
-    value v = side->literal.kind ? side->literal : path_get(&side->path, root);
+    value v = side->literal.kind ? side->literal : path_get_reading(&side->path, root);
     *out = term_of(v, side->function);
     return v.kind != VALUE_ARRAY && v.kind != VALUE_BYTES;
 }
@@ -223,7 +223,7 @@ static truth test_comparison(const condition *c, value root)
     if (left == right)
         return left ? compare(c->relation, &s.terms[0], &s.terms[1]) : UNKNOWN;
     s.list = left;
-    path_visit(&c->sides[s.list].path, root, offer, &s);
+    path_visit_readings(&c->sides[s.list].path, root, offer, &s);
     return s.holds ? YES : s.known || !s.seen ? NO : UNKNOWN;
 }
 
@@ -251,7 +251,7 @@ status condition_test(const condition *c, value root, bool *holds, error *err)
 static void write_list(buf *out, const operand *side, value root)
 {
     gathering numbers = {0}, items = {.function = FN_LEN, .plural = side->path.plural};
-    path_visit(&side->path, root, gather, &numbers);
+    path_visit_readings(&side->path, root, gather, &numbers);
     path_visit(&side->path, root, gather, &items);
     jw_object(out, NULL);
     jw_uint(out, "length", items.length);

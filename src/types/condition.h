@@ -1,7 +1,7 @@
 /*
  * Conditions on a message, such as `min(ranges) < 0.5 and header.frame_id == "laser"`.
- * docs/reading.md has the grammar. A comparison with a missing value or NaN is neither true nor
- * false, and nor is its `not`.
+ * docs/reading.md has the grammar. A comparison with a missing value, NaN or a beam outside its
+ * scan's range is neither true nor false, and nor is its `not`.
  */
 #pragma once
 

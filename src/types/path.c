@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "types/scan_limits.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -224,23 +225,71 @@ value path_get(const field_path *path, value root)
     return root;
 }
 
-static void visit_from(const field_path *path, size_t first, value v,
-                       void (*visit)(void *context, value v), void *context)
+/* Where a walk stands: in the ranges of a scan, or not. Start from {0}. */
+typedef struct in_scan {
+    bool inside;
+    scan_limits limits;
+} in_scan;
+
+static void note_scan(in_scan *scan, const path_step *step, value v)
 {
+    if (step->kind == STEP_NAME && span_is(step->name, "ranges"))
+        scan->inside = scan_limits_read(v, &scan->limits);
+}
+
+static value as_reading(const in_scan *scan, value v)
+{
+    bool out_of_range = scan->inside && scan_is_out_of_range(scan->limits, value_number(v));
+    return out_of_range ? value_out_of_range() : v;
+}
+
+value path_get_reading(const field_path *path, value root)
+{
+    in_scan scan = {0};
+    for (size_t i = 0; i < path->count; i++) {
+        note_scan(&scan, &path->steps[i], root);
+        root = take_step(&path->steps[i], root);
+    }
+    return as_reading(&scan, root);
+}
+
+typedef struct visitor {
+    const field_path *path;
+    void (*visit)(void *context, value v);
+    void *context;
+    bool readings;
+} visitor;
+
+static void visit_from(const visitor *to, size_t first, value v, in_scan scan)
+{
+    const field_path *path = to->path;
     for (size_t i = first; i < path->count; i++) {
         const path_step *step = &path->steps[i];
+        if (to->readings)
+            note_scan(&scan, step, v);
         v = take_step(step, v);
         if (step->kind == STEP_EACH || (step->kind == STEP_SLICE && i + 1 < path->count)) {
             for (value_walk w = value_items(v); value_next(&w);)
-                visit_from(path, i + 1, w.item, visit, context);
+                visit_from(to, i + 1, w.item, scan);
             return;
         }
     }
-    visit(context, v);
+    if (!scan.inside || v.kind != VALUE_ARRAY) {
+        to->visit(to->context, as_reading(&scan, v));
+        return;
+    }
+    for (value_walk w = value_items(v); value_next(&w);)
+        to->visit(to->context, as_reading(&scan, w.item));
 }
 
 void path_visit(const field_path *path, value root, void (*visit)(void *context, value v),
                 void *context)
 {
-    visit_from(path, 0, root, visit, context);
+    visit_from(&(visitor){path, visit, context, .readings = false}, 0, root, (in_scan){0});
+}
+
+void path_visit_readings(const field_path *path, value root, void (*visit)(void *context, value v),
+                         void *context)
+{
+    visit_from(&(visitor){path, visit, context, .readings = true}, 0, root, (in_scan){0});
 }

@@ -43,3 +43,11 @@ value path_get(const field_path *path, value root);
 /* Calls visit with each value that a path names, in order. A plural path gives one flat list. */
 void path_visit(const field_path *path, value root, void (*visit)(void *context, value v),
                 void *context);
+
+/*
+ * Those two for a caller that judges the numbers. The `ranges` of a scan are visited one by one,
+ * and a beam outside the scan's own range is value_out_of_range().
+ */
+value path_get_reading(const field_path *path, value root);
+void path_visit_readings(const field_path *path, value root, void (*visit)(void *context, value v),
+                         void *context);

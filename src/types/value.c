@@ -279,6 +279,16 @@ size_t value_numbers(value array, double *out, size_t max)
     return w.taken;
 }
 
+value value_out_of_range(void)
+{
+    return (value){.kind = VALUE_NULL, .flags = FLAG_OUT_OF_RANGE};
+}
+
+bool value_is_out_of_range(value v)
+{
+    return v.flags & FLAG_OUT_OF_RANGE;
+}
+
 void spread_join(spread *s, const spread *more)
 {
     if (more->finite) {
@@ -288,6 +298,7 @@ void spread_join(spread *s, const spread *more)
     }
     s->finite += more->finite;
     s->other += more->other;
+    s->out_of_range += more->out_of_range;
     s->minus_infinity |= more->minus_infinity;
     s->sum += more->sum;
 }
@@ -297,6 +308,8 @@ static void spread_add_one(spread *s, const value *v)
     double x = number_of(v);
     if (is_number(v) && isfinite(x))
         spread_join(s, &(spread){1, 0, x, x, x, .float32 = v->flags & FLAG_FLOAT32});
+    else if (v->flags & FLAG_OUT_OF_RANGE)
+        s->out_of_range++;
     else if (v->kind == VALUE_FLOAT || v->kind == VALUE_NULL)
         spread_join(s, &(spread){.other = 1, .minus_infinity = x == -INFINITY});
 }

@@ -120,10 +120,15 @@ value value_as_bytes(value v);
 /* Copies up to max numbers of an array, with NaN for null, and returns how many. */
 size_t value_numbers(value array, double *out, size_t max);
 
+/* The null that stands for a beam outside its scan's range, and whether v is that one. */
+value value_out_of_range(void);
+bool value_is_out_of_range(value v);
+
 /* The range of some numbers. Start from {0}. min and max hold once `finite` is above 0. */
 typedef struct spread {
     size_t finite, other; /* NaN, infinity and null are `other` */
     double min, max, sum;
+    size_t out_of_range; /* these are not among the others */
     bool float32;        /* the numbers were float32 */
     bool minus_infinity; /* is among the others */
 } spread;
@@ -134,7 +139,8 @@ size_t spread_add(spread *s, value v);
 /* Adds all that went into another. */
 void spread_join(spread *s, const spread *more);
 
-/* Writes the members `min`, `max`, `mean` and `not_finite`, as far as they apply. */
+/* Writes the members `min`, `max`, `mean`, `not_finite` and `out_of_range`, as far as they apply.
+ */
 void spread_write(buf *out, const spread *s);
 
 /* A builtin_interfaces Time or Duration; 0 if v is not one. */

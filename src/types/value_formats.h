@@ -19,6 +19,7 @@ enum {
     FLAG_FLOAT32 = 1 << 2,
     FLAG_BASE64 = 1 << 3,
     FLAG_VERBATIM = 1 << 4, /* a JSON number that is best written as it came */
+    FLAG_OUT_OF_RANGE = 1 << 5,
 };
 
 #define UNCOUNTED SIZE_MAX /* a JSON array or object, which ends at its bracket */

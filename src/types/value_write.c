@@ -164,4 +164,6 @@ void spread_write(buf *out, const spread *s)
     }
     if (s->other)
         jw_uint(out, "not_finite", s->other);
+    if (s->out_of_range)
+        jw_uint(out, "out_of_range", s->out_of_range);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "observe/tf_feed.h"
 #include "ros/odometry.h"
+#include "types/scan_limits.h"
 #include "view/cloud.h"
 
 #include <math.h>
@@ -83,12 +84,13 @@ static double number_at(value v, const char *path)
 static void read_scan(layer *l, const transform *to_scene)
 {
     double first = number_at(l->root, "angle_min"), step = number_at(l->root, "angle_increment");
-    double least = number_at(l->root, "range_min"), most = number_at(l->root, "range_max");
+    scan_limits limits;
+    scan_limits_read(l->root, &limits);
     value ranges = value_slice(value_get(l->root, "ranges"), 0, POINTS_MAX);
     for (value_walk w = value_items(ranges); value_next(&w);) {
         double range = value_number(w.item), angle = first + (double)w.index * step;
         l->too_close += range == -INFINITY;
-        if (range > 0 && !(range < least) && !(most > 0 && range > most))
+        if (isfinite(range) && !scan_is_out_of_range(limits, range))
             add_point(l, to_scene, (double[]){range * cos(angle), range * sin(angle), 0});
     }
 }

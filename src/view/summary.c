@@ -2,6 +2,7 @@
 
 #include "base/json_writer.h"
 #include "ros/transform.h"
+#include "types/scan_limits.h"
 #include "view/cloud.h"
 
 #include <math.h>
@@ -34,7 +35,7 @@ typedef struct beams {
     double range, angle;     /* the nearest of all */
 } beams;
 
-static void count_beam(beams *b, value beam, double angle, double least, double most)
+static void count_beam(beams *b, value beam, double angle, scan_limits limits)
 {
     double range = value_number(beam);
     angle = remainder(angle, 2 * M_PI);
@@ -46,7 +47,7 @@ static void count_beam(beams *b, value beam, double angle, double least, double 
         b->nan += isnan(range) != 0;
         b->infinite += isinf(range) != 0;
         b->too_close += range < 0; /* REP 117 */
-    } else if (range <= 0 || range < least || (most > 0 && range > most)) {
+    } else if (scan_is_out_of_range(limits, range)) {
         b->out_of_range++;
     } else {
         if (!b->nearest[sector] || range < b->nearest[sector])
@@ -72,14 +73,15 @@ static void write_sectors(buf *out, const beams *b)
 static bool summarise_scan(buf *out, value root)
 {
     double first = number_at(root, "angle_min"), step = number_at(root, "angle_increment");
-    double least = number_at(root, "range_min"), most = number_at(root, "range_max");
+    scan_limits limits;
+    scan_limits_read(root, &limits);
     beams b = {0};
     value_walk w = value_items(value_get(root, "ranges"));
     size_t count = 0;
     for (; value_next(&w); count++) {
         if (w.item.kind >= VALUE_STRING)
             return false;
-        count_beam(&b, w.item, first + (double)w.index * step, least, most);
+        count_beam(&b, w.item, first + (double)w.index * step, limits);
     }
     jw_uint(out, "beams", count);
     jw_uint(out, "valid", b.valid);

@@ -132,6 +132,51 @@ static void conditions_hold_the_same_in_every_form(void **state)
     }
 }
 
+static void beams_outside_a_scans_range_are_passed_over(void **state)
+{
+    (void)state;
+    static const char *const cases[][4] = {
+        /* range_min, range_max, ranges, and what must hold */
+        {"0.12", "3.5", "0,0.11,0.12,3.5,3.6", "min(ranges) == 0.12 and max(ranges) == 3.5"},
+        {"0.12", "3.5", "0,1,2,9", "mean(ranges[0:2]) == 1 and len(ranges) == 4"},
+        {"0.12", "3.5", "0,1,9", "not ranges[*] < 1 and not abs(ranges) > 1 and not ranges == 0"},
+        {"0.12", "3.5", "0,-Infinity,1", "min(ranges) < 0 and ranges[1] < 0 and max(ranges) == 1"},
+        {"0", "3.5", "0,-1,0.01", "min(ranges) == 0.01"},
+        {"0.12", "0", "0,0.1,70", "min(ranges) == 70"},
+        {"NaN", "NaN", "0,0.1,70", "min(ranges) == 0.1 and max(ranges) == 70"},
+        {"3.5", "0.12", "0,0.3", "min(ranges) == 0.3"},
+        {"Infinity", "Infinity", "0,0.3", "min(ranges) == 0.3"},
+        {"0.12", "3.5", "1", "min(intensities) == 0"},
+    };
+    const ros_type *scan;
+    assert_int_equal(
+        registry_find(registry, (type_query){.name = "sensor_msgs/msg/LaserScan"}, &scan, &err),
+        OK);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        span json =
+            span_of(arena_printf(&memory,
+                                 "{\"angle_increment\":0.1,\"range_min\":%s,\"range_max\":%s,"
+                                 "\"ranges\":[%s],\"intensities\":[0]}",
+                                 cases[i][0], cases[i][1], cases[i][2]));
+        buf bytes = {0};
+        condition *c;
+        if (condition_parse(&memory, cases[i][3], &c, &err) ||
+            encode_text(&bytes, scan, json, (encode_options){.format = FORMAT_CDR}, &err))
+            fail_msg("%s", err.text);
+        const message forms[] = {{FORMAT_CDR, scan, buf_span(&bytes)},
+                                 {FORMAT_JSON, scan, json},
+                                 {FORMAT_JSON, NULL, json}};
+        for (size_t form = 0; form < COUNT(forms); form++) {
+            value root;
+            bool holds = false;
+            if (value_open(forms[form], &root, &err) || condition_test(c, root, &holds, &err) ||
+                !holds)
+                fail_msg("case %zu, in form %zu", i, form);
+        }
+        buf_free(&bytes);
+    }
+}
+
 static void faults_are_named_with_and_without_a_type(void **state)
 {
     (void)state;
@@ -219,6 +264,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(paths_select_the_same_in_every_form),
         cmocka_unit_test(conditions_hold_the_same_in_every_form),
+        cmocka_unit_test(beams_outside_a_scans_range_are_passed_over),
         cmocka_unit_test(faults_are_named_with_and_without_a_type),
         cmocka_unit_test(values_are_shown_once_each),
         cmocka_unit_test(random_conditions_agree_between_forms),
