@@ -123,6 +123,9 @@ const char *encoding_request_hint(const char *words);
 /* Whether every release from 2.0 on encodes the type as CBOR, and saves much by that. */
 bool encoding_prefers_cbor(const char *type_name);
 
+/* Whether the type, which may be NULL, lets a message be of any length. */
+bool encoding_may_be_long(const ros_type *type);
+
 /* Whether the topic's messages may be large enough to hold up others. */
 bool needs_own_connection(const resolved_name *t);
 

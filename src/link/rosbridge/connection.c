@@ -1,13 +1,17 @@
 #include "link/rosbridge/connection.h"
 
 #include "base/json_writer.h"
+#include "base/log.h"
 #include "base/text.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { IDLE_MAX = 8, ID_SIZE = 48 };
+/* Where connecting takes longer than this, a few connections are kept ready. */
+#define SLOW_OPENING (200 * MILLISECOND)
+
+enum { IDLE_MAX = 8, SPARE_COUNT = 4, ID_SIZE = 48 };
 
 typedef enum ws_state { WS_OPENING, WS_OPEN, WS_CLOSING, WS_CLOSED } ws_state;
 
@@ -23,8 +27,10 @@ struct ws_connection {
     const ws_listener *kept_for; /* once recycled, the only listener that may take it */
     waitlist changed;
     error why_closed;
-    bool dropped;               /* why_closed is final, and the pool has counted the loss */
-    uint64_t pongs, quiet_pong; /* the last that came, and the one that shows it quiet */
+    bool dropped; /* why_closed is final, and the pool has counted the loss */
+    nanos began;
+    nanos answered, quiet_ping; /* the latest ping that was answered; the one that shows it quiet */
+    nanos round_trip;           /* the shortest; 0 before the first */
     char awaited[ID_SIZE];      /* the id of the unanswered call, or "" */
     char service[ROS_NAME_MAX + 32];
     sample *answer;
@@ -111,13 +117,14 @@ static void dispatch(ws_connection *cn, frame *f)
         take_answer(cn, f);
 }
 
-static status on_message(void *context, buf *bytes, bool binary, error *err)
+static status on_message(void *context, buf *bytes, bool binary, nanos transfer, error *err)
 {
     ws_connection *cn = context;
     frame f;
     if (!frame_open(bytes, binary, &f))
         return OK; /* it can belong to no call */
     if (strcmp(f.op, "fragment") != 0) {
+        f.transfer = transfer;
         dispatch(cn, &f);
         return OK;
     }
@@ -146,22 +153,32 @@ static void on_arriving(void *context)
 static void on_opened(void *context)
 {
     ws_connection *cn = context;
+    log_debug("opened a connection to rosbridge at %s", cn->pool->address.shown);
     pthread_mutex_lock(&cn->pool->lock);
     if (cn->state == WS_OPENING)
         cn->state = WS_OPEN;
+    cn->pool->slow = clock_now() - cn->began > SLOW_OPENING;
     if (cn->state == WS_OPEN && !cn->pool->connected_since)
         cn->pool->connected_since = clock_wall();
     waitlist_wake(&cn->changed);
     pthread_mutex_unlock(&cn->pool->lock);
 }
 
-static void on_pong(void *context, uint64_t number)
+static void on_pong(void *context, nanos sent)
 {
     ws_connection *cn = context;
+    nanos now = clock_now();
+    if (sent < cn->began || sent > now)
+        return; /* it answers no ping of ours */
     pthread_mutex_lock(&cn->pool->lock);
-    cn->pongs = number;
+    cn->answered = sent;
+    if (!cn->round_trip || now - sent < cn->round_trip)
+        cn->round_trip = now - sent;
     waitlist_wake(&cn->changed);
     pthread_mutex_unlock(&cn->pool->lock);
+    const ws_listener *listener = cn->listener;
+    if (listener && listener->pong)
+        listener->pong(cn->pool->owner, cn, sent);
 }
 
 static void on_alarm(void *context)
@@ -189,6 +206,8 @@ static void on_closed(void *context, const error *why)
     waitlist_wake(&cn->changed);
     pthread_mutex_unlock(&pool->lock);
 
+    if (cn->why_closed.code != ERR_CANCELLED)
+        log_debug("%s", cn->why_closed.text);
     const ws_listener *listener = cn->listener;
     if (listener && listener->lost)
         listener->lost(pool->owner, cn, &cn->why_closed);
@@ -214,7 +233,7 @@ static void ws_free(ws_connection *cn)
 
 static bool is_idle(const ws_connection *cn)
 {
-    return cn->users == 0 && cn->state == WS_OPEN && cn->pongs >= cn->quiet_pong;
+    return cn->users == 0 && cn->state == WS_OPEN && cn->answered >= cn->quiet_ping;
 }
 
 /* Frees the connections whose threads are done, and returns one to take or NULL. Under the lock. */
@@ -243,6 +262,7 @@ static status add_connection(ws_pool *pool, ws_connection **out, error *err)
     if (!cn)
         return error_memory(err);
     cn->pool = pool;
+    cn->began = clock_now();
     status rc = websocket_open(&pool->address, &events, cn, &cn->socket, err);
     if (rc != OK) {
         free(cn);
@@ -251,6 +271,18 @@ static status add_connection(ws_pool *pool, ws_connection **out, error *err)
     cn->next = pool->connections;
     *out = pool->connections = cn;
     return OK;
+}
+
+/* Under the lock. */
+static void open_spares(ws_pool *pool)
+{
+    size_t spare = 0;
+    for (const ws_connection *cn = pool->connections; cn; cn = cn->next)
+        spare += cn->users == 0 && cn->state <= WS_OPEN && !cn->kept_for;
+    ws_connection *added = NULL;
+    error ignored;
+    while (spare++ < SPARE_COUNT && add_connection(pool, &added, &ignored) == OK)
+        continue;
 }
 
 /* Waits for a change of an open connection, or says why it is closed. Under the lock. */
@@ -278,6 +310,8 @@ status ws_take(ws_pool *pool, call *c, const ws_listener *listener, nanos deadli
         cn->listener = listener;
         cn->warning[0] = '\0';
     }
+    if (rc == OK && pool->slow && !pool->closing)
+        open_spares(pool);
     pthread_mutex_unlock(&pool->lock);
     if (rc == ERR_TIMEOUT)
         rc = error_set(err, ERR_UNREACHABLE,
@@ -329,15 +363,15 @@ void ws_release(ws_connection *cn)
 
 void ws_recycle(ws_connection *cn)
 {
-    uint64_t number = 0;
+    nanos sent = 0;
     error ignored; /* then it keeps its listener, and is closed on release */
-    if (websocket_ping(cn->socket, &number, &ignored) != OK)
+    if (websocket_ping(cn->socket, &sent, &ignored) != OK)
         return;
     pthread_mutex_lock(&cn->pool->lock);
     cn->kept_for = cn->listener;
     cn->listener = NULL;
     cn->recycled = true;
-    cn->quiet_pong = number;
+    cn->quiet_ping = sent;
     pthread_mutex_unlock(&cn->pool->lock);
 }
 
@@ -512,12 +546,25 @@ bool ws_answered(ws_connection *cn)
     return answered;
 }
 
+status ws_send_ping(ws_connection *cn, nanos *sent, error *err)
+{
+    return websocket_ping(cn->socket, sent, err);
+}
+
+nanos ws_round_trip(ws_connection *cn)
+{
+    pthread_mutex_lock(&cn->pool->lock);
+    nanos shortest = cn->round_trip;
+    pthread_mutex_unlock(&cn->pool->lock);
+    return shortest;
+}
+
 status ws_ping(ws_connection *cn, call *c, nanos deadline, error *err)
 {
-    uint64_t number = 0;
-    status rc = websocket_ping(cn->socket, &number, err);
+    nanos sent = 0;
+    status rc = ws_send_ping(cn, &sent, err);
     pthread_mutex_lock(&cn->pool->lock);
-    while (rc == OK && cn->pongs < number)
+    while (rc == OK && cn->answered < sent)
         rc = await_change(cn, c, deadline, err);
     pthread_mutex_unlock(&cn->pool->lock);
     if (rc == ERR_TIMEOUT)

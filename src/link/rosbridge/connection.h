@@ -18,6 +18,7 @@ typedef struct ws_connection ws_connection;
 /* Hears all that happens on a connection. Runs on the connection's thread, with no lock held. */
 typedef struct ws_listener {
     void (*frame)(void *owner, ws_connection *from, frame *f);
+    void (*pong)(void *owner, ws_connection *from, nanos sent);
     void (*alarm)(void *owner, ws_connection *from);
     void (*lost)(void *owner, ws_connection *from, const error *why);
 } ws_listener;
@@ -30,6 +31,7 @@ typedef struct ws_pool {
     pthread_mutex_t lock; /* never held while a listener runs */
     ws_connection *connections;
     bool closing;
+    bool slow;             /* the last connection took long to open */
     nanos connected_since; /* on the wall clock; 0 with no connection open */
 } ws_pool;
 
@@ -108,6 +110,12 @@ bool ws_answered(ws_connection *cn);
 
 /* Waits until the bridge has received, though maybe not handled, all that was sent before. */
 status ws_ping(ws_connection *cn, call *c, nanos deadline, error *err);
+
+/* The same without waiting. The listener hears of the answer. */
+status ws_send_ping(ws_connection *cn, nanos *sent, error *err);
+
+/* The shortest time in which a ping was answered, or 0 if none was. */
+nanos ws_round_trip(ws_connection *cn);
 
 /* As websocket_set_alarm, for the listener. */
 void ws_set_alarm(ws_connection *cn, nanos time);

@@ -25,6 +25,11 @@ static bool is_blob(const ros_field *field)
     return field->shape == ROS_SEQUENCE && ros_kind_size(field->kind) == 1;
 }
 
+static bool is_sequence(const ros_field *field)
+{
+    return field->shape == ROS_SEQUENCE;
+}
+
 typedef struct search {
     bool (*wanted)(const ros_field *field);
     bool always_there; /* only fields that every message has */
@@ -103,6 +108,14 @@ bool encoding_prefers_cbor(const char *type_name)
         if (strcmp(type_name, types[i]) == 0)
             return true;
     return false;
+}
+
+bool encoding_may_be_long(const ros_type *type)
+{
+    search s = {.wanted = is_sequence};
+    bool found = !type || find_field(&s, type);
+    buf_free(&s.path);
+    return found;
 }
 
 bool needs_own_connection(const resolved_name *t)

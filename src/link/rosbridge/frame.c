@@ -14,6 +14,7 @@ bool frame_open(buf *bytes, bool binary, frame *out)
     if (value_open(m, &out->root, &ignored) != OK)
         return false;
     out->bytes = bytes;
+    out->transfer = 0;
     value_text(value_get(out->root, "op"), out->op, sizeof out->op);
     return true;
 }

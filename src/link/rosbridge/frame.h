@@ -7,7 +7,8 @@
 typedef struct frame {
     value root;
     char op[24];
-    buf *bytes; /* what root points into */
+    buf *bytes;     /* what root points into */
+    nanos transfer; /* as in websocket_events; 0 if unknown */
 } frame;
 
 /* Checks and opens a frame. False if it is malformed. */

@@ -114,8 +114,8 @@ static status send_advertise(ws_connection *cn, const resolved_name *t, error *e
 }
 
 /* The caller holds the lock. */
-static status add_publisher(bridge *b, ws_connection *cn, const resolved_name *t, publisher **out,
-                            error *err)
+static status add_publisher(bridge *b, ws_connection *cn, const resolved_name *t, nanos ready,
+                            publisher **out, error *err)
 {
     status rc = send_advertise(cn, t, err);
     if (rc != OK)
@@ -126,7 +126,7 @@ static status add_publisher(bridge *b, ws_connection *cn, const resolved_name *t
         free(a);
         return error_memory(err);
     }
-    *a = (publisher){.ready = clock_now() + DISCOVERY_TIME, .stray = t->missing};
+    *a = (publisher){.ready = ready, .stray = t->missing};
     memcpy(a->type_name, t->type_name, sizeof a->type_name);
     entry->value = *out = a;
     if (a->stray)
@@ -154,9 +154,10 @@ static status await_handled(bridge *b, ws_connection *cn, call *c, nanos deadlin
 static ws_connection *prepare_publisher(bridge *b, call *c, const resolved_name *t, nanos deadline)
 {
     ws_connection *cn = NULL;
+    nanos sent = 0;
     error ignored; /* the message goes out regardless */
     if (ws_take(&b->pool, c, NULL, deadline, &cn, &ignored) == OK &&
-        send_advertise(cn, t, &ignored) == OK)
+        ws_send_ping(cn, &sent, &ignored) == OK && send_advertise(cn, t, &ignored) == OK)
         await_handled(b, cn, c, deadline, &ignored);
     return cn;
 }
@@ -169,6 +170,9 @@ static status advertise(bridge *b, ws_connection *cn, call *c, const resolved_na
     nanos latest = clock_earlier(optional_deadline(deadline), clock_now() + PREPARE_TIME);
     ws_connection *first =
         advertised_type(b, t->name, known) ? NULL : prepare_publisher(b, c, t, latest);
+    /* Discovery goes on while the answer comes to us, and while our message goes back. */
+    nanos found =
+        clock_now() + DISCOVERY_TIME - (first && ws_answered(first) ? ws_round_trip(first) : 0);
     lock_publishers(b);
     publisher *a = map_get(&b->publishers.by_topic, span_of(t->name));
     status rc = OK;
@@ -176,7 +180,7 @@ static status advertise(bridge *b, ws_connection *cn, call *c, const resolved_na
         rc =
             error_set(err, ERR_LINK_LOST, "the connection to rosbridge was lost; nothing was sent");
     else if (!a)
-        rc = add_publisher(b, cn, t, &a, err);
+        rc = add_publisher(b, cn, t, found, &a, err);
     else if (strcmp(a->type_name, t->type_name) != 0)
         rc = error_set(err, ERR_INPUT, "rosgate already publishes %s on %s, so it cannot send %s",
                        a->type_name, t->name, t->type_name);
@@ -279,19 +283,20 @@ typedef struct peer_query {
     const char *topic;
     nanos deadline;
     topic_peers *out;
+    status ping_status;
+    error *ping_error;
 } peer_query;
 
 /* Counts the subscribers (index 0) or the publishers (1), or leaves the count at -1. */
-static void count_nodes(void *context, size_t index)
+static void count_nodes(const peer_query *job, size_t index)
 {
-    const peer_query *job = context;
     const char *role = index ? "publishers" : "subscribers";
     int *count = index ? &job->out->publishers : &job->out->subscribers;
     char node[ROS_NAME_MAX];
     answer a = {0};
     error ignored;
-    if (ask_rosapi(job->bridge, job->call, role, "topic", job->topic, job->deadline, &a,
-                   &ignored) == OK)
+    if (ask_rosapi(job->bridge, job->call, role, "topic", job->topic,
+                   optional_deadline(job->deadline), &a, &ignored) == OK)
         *count = 0;
     for (value_walk w = value_items(value_get(a.root, role)); value_next(&w);) {
         if (node_is_bridge(value_text(w.item, node, sizeof node)))
@@ -303,17 +308,26 @@ static void count_nodes(void *context, size_t index)
     answer_free(&a);
 }
 
+/* All three at once take one round trip. */
+static void ask_about_peers(void *context, size_t index)
+{
+    peer_query *job = context;
+    if (index)
+        count_nodes(job, index - 1);
+    else
+        job->ping_status =
+            bridge_ping(&job->bridge->link, job->call, job->deadline, job->ping_error);
+}
+
 status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
                     topic_peers *out, error *err)
 {
     bridge *b = (bridge *)link;
     *out = (topic_peers){.subscribers = -1, .publishers = -1};
-    status rc = bridge_ping(link, c, deadline, err);
-    if (rc != OK)
-        return rc;
-    peer_query job = {b, c, t->name, optional_deadline(deadline), out};
-    if (!name_is_hidden(t->name))
-        run_side_by_side(2, 2, count_nodes, &job);
+    peer_query job = {b, c, t->name, deadline, out, .ping_error = err};
+    run_side_by_side(name_is_hidden(t->name) ? 1 : 3, 3, ask_about_peers, &job);
+    if (job.ping_status != OK)
+        return job.ping_status;
     ws_connection *cn = current_connection(b);
     if (cn)
         ws_take_warning(cn, out->warning, sizeof out->warning);

@@ -1,11 +1,13 @@
 /*
  * Subscriptions. Readers of one topic share a feed, because the bridge gives a topic's whole
- * latched history only to its first subscriber. Small topics share a connection; a large one has
- * its own.
+ * latched history only to its first subscriber. Small topics share a connection, and a large one
+ * has its own. A reader that steers by a topic shares neither its feed nor its connection.
  */
 #include "base/json_writer.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
+#include "link/rosbridge/pacing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +17,7 @@
 #define BURST_LENGTH (50 * MILLISECOND)
 #define LIVE_GAP (250 * MILLISECOND)
 #define CBOR_PATIENCE SECOND
+#define PING_GAP (50 * MILLISECOND)
 #define ABSENT_RECHECK (500 * MILLISECOND)
 
 enum { HISTORY_BYTES = 2 << 20, LIVE_COUNT = 3 };
@@ -40,6 +43,10 @@ typedef struct topic_feed {
     keeping keeps;
     sample *history, *newest;
     size_t history_bytes;
+
+    bool paced; /* for a reader that steers by the topic; the rest is only for such a feed */
+    pacer pace;
+    nanos pinged, answered; /* the latest ping, and the latest that was answered */
 } topic_feed;
 
 struct subscription {
@@ -87,8 +94,8 @@ static void remember(topic_feed *feed, message m)
 static bool can_join(const topic_feed *feed, const resolved_name *t)
 {
     nanos now = clock_now();
-    if (!feed->connection || !ws_is_open(feed->connection) || strcmp(feed->topic, t->name) != 0 ||
-        strcmp(feed->type_name, t->type_name) != 0)
+    if (feed->paced || !feed->connection || !ws_is_open(feed->connection) ||
+        strcmp(feed->topic, t->name) != 0 || strcmp(feed->type_name, t->type_name) != 0)
         return false;
     if (feed->keeps == KEEP_NOTHING)
         return feed->streak >= LIVE_COUNT && now - feed->latest < LIVE_GAP;
@@ -127,6 +134,50 @@ static bool is_our_noise(const char *topic, span bytes)
     return false;
 }
 
+static status send_subscribe(topic_feed *feed, error *err)
+{
+    buf out = {0};
+    operation_begin(&out, "subscribe", TOPIC_ID);
+    jw_string(&out, "topic", feed->topic);
+    if (*feed->type_name)
+        jw_string(&out, "type", feed->type_name);
+    /* Never cbor-raw: it would silence every other client of the topic. */
+    if (feed->cbor_came || feed->cbor_until != NEVER)
+        jw_string(&out, "compression", "cbor");
+    if (feed->pace.interval) {
+        jw_int(&out, "throttle_rate", feed->pace.interval / MILLISECOND);
+        jw_int(&out, "queue_length", 1); /* so that the newest message is held back, not lost */
+    }
+    feed->started = clock_now();
+    return ws_send(feed->connection, &out, err);
+}
+
+/* Subscribing again under the same id only changes the rate. The caller holds the lock. */
+static void keep_pace(topic_feed *feed, nanos transfer)
+{
+    error ignored; /* the connection reports its loss */
+    nanos now = clock_now();
+    bool waiting = feed->answered < feed->pinged;
+    nanos overdue = waiting ? now - feed->pinged - ws_round_trip(feed->connection) : 0;
+    if (pacer_note(&feed->pace, now, transfer, overdue)) {
+        log_debug("rosbridge now sends %s at most every %lld ms", feed->topic,
+                  (long long)(feed->pace.interval / MILLISECOND));
+        send_subscribe(feed, &ignored);
+    }
+    if (!waiting && now - feed->pinged >= PING_GAP)
+        ws_send_ping(feed->connection, &feed->pinged, &ignored);
+}
+
+static void on_pong(void *owner, ws_connection *from, nanos sent)
+{
+    bridge *b = owner;
+    pthread_mutex_lock(&b->topics.lock);
+    topic_feed *feed = find_feed(b, from, NULL);
+    if (feed)
+        feed->answered = sent;
+    pthread_mutex_unlock(&b->topics.lock);
+}
+
 static void deliver(bridge *b, ws_connection *from, frame *f)
 {
     char topic[ROS_NAME_MAX];
@@ -141,26 +192,15 @@ static void deliver(bridge *b, ws_connection *from, frame *f)
         m.type = feed->type;
         feed->cbor_came |= feed->cbor_until != NEVER;
         feed->cbor_until = feed->recheck = NEVER;
-        remember(feed, m);
+        if (feed->paced)
+            keep_pace(feed, f->transfer);
+        else
+            remember(feed, m);
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.sample(s->sink.context,
                            s->next ? sample_copy(m) : frame_take(f, m.bytes, m.type));
     }
     pthread_mutex_unlock(&b->topics.lock);
-}
-
-static status send_subscribe(topic_feed *feed, error *err)
-{
-    buf out = {0};
-    operation_begin(&out, "subscribe", TOPIC_ID);
-    jw_string(&out, "topic", feed->topic);
-    if (*feed->type_name)
-        jw_string(&out, "type", feed->type_name);
-    /* Never cbor-raw: it would silence every other client of the topic. */
-    if (feed->cbor_until != NEVER)
-        jw_string(&out, "compression", "cbor");
-    feed->started = clock_now();
-    return ws_send(feed->connection, &out, err);
 }
 
 /* The caller holds the lock. A connection that cannot send is about to report its loss. */
@@ -246,7 +286,8 @@ static void on_lost(void *owner, ws_connection *from, const error *why)
     pthread_mutex_unlock(&b->topics.lock);
 }
 
-static const ws_listener listener = {.frame = on_frame, .alarm = on_alarm, .lost = on_lost};
+static const ws_listener listener = {
+    .frame = on_frame, .pong = on_pong, .alarm = on_alarm, .lost = on_lost};
 
 static keeping keeping_for(const char *topic)
 {
@@ -256,8 +297,8 @@ static keeping keeping_for(const char *topic)
 }
 
 /* Subscribes on a connection. The caller holds the lock. */
-static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, nanos deadline,
-                         topic_feed **out, error *err)
+static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, bool paced,
+                         nanos deadline, topic_feed **out, error *err)
 {
     topic_feed *feed = malloc(sizeof *feed);
     if (!feed)
@@ -268,10 +309,15 @@ static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, n
                          .type = t->type,
                          .cbor_until = encoding_prefers_cbor(t->type_name) ? now + patience : NEVER,
                          .recheck = t->missing && !*t->type_name ? now + ABSENT_RECHECK : NEVER,
-                         .keeps = keeping_for(t->name)};
+                         .keeps = keeping_for(t->name),
+                         .paced = paced,
+                         .pace = pacer_start(paced && encoding_may_be_long(t->type))};
     memcpy(feed->topic, t->name, sizeof feed->topic);
     memcpy(feed->type_name, t->type_name, sizeof feed->type_name);
-    status rc = send_subscribe(feed, err);
+    /* Ahead of any message, this ping measures the round trip without a backlog. */
+    status rc = paced ? ws_send_ping(cn, &feed->pinged, err) : OK;
+    if (rc == OK)
+        rc = send_subscribe(feed, err);
     if (rc != OK) {
         free(feed);
         return rc;
@@ -286,9 +332,11 @@ static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, n
  * Joins a feed or starts one. Leaves *out NULL if that takes a new connection and `spare` is NULL.
  * The caller holds the lock.
  */
-static status attach(bridge *b, const resolved_name *t, ws_connection *spare, nanos deadline,
-                     topic_feed **out, error *err)
+static status attach(bridge *b, const resolved_name *t, bool paced, ws_connection *spare,
+                     nanos deadline, topic_feed **out, error *err)
 {
+    if (paced)
+        return spare ? start_feed(b, spare, t, true, deadline, out, err) : OK;
     for (*out = b->topics.feeds; *out; *out = (*out)->next)
         if (can_join(*out, t))
             return OK;
@@ -303,7 +351,7 @@ static status attach(bridge *b, const resolved_name *t, ws_connection *spare, na
         if (b->topics.shared && !find_feed(b, b->topics.shared, t->name))
             cn = b->topics.shared;
     }
-    return cn ? start_feed(b, cn, t, deadline, out, err) : OK;
+    return cn ? start_feed(b, cn, t, false, deadline, out, err) : OK;
 }
 
 status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
@@ -318,7 +366,8 @@ status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_
         return error_memory(err);
     ws_connection *spare = NULL;
     pthread_mutex_lock(&b->topics.lock);
-    while (rc == OK && (rc = attach(b, t, spare, deadline, &s->feed, err)) == OK && !s->feed) {
+    while (rc == OK && (rc = attach(b, t, sink.current, spare, deadline, &s->feed, err)) == OK &&
+           !s->feed) {
         pthread_mutex_unlock(&b->topics.lock);
         rc = ws_take(&b->pool, c, &listener, deadline, &spare, err);
         pthread_mutex_lock(&b->topics.lock);
@@ -348,7 +397,8 @@ static void end_feed(bridge *b, topic_feed *feed)
         run_timers(b, feed->connection);
     }
     /* A new connection costs the bridge as much as a frame, and two lines in the robot's log. */
-    if (feed->connection && feed->connection != b->topics.shared && feed->cbor_came)
+    if (feed->connection && feed->connection != b->topics.shared &&
+        (feed->cbor_came || feed->paced))
         ws_recycle(feed->connection);
     ws_release(feed->connection);
     forget_history(feed);

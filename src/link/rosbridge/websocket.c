@@ -34,13 +34,16 @@ struct websocket {
     bool open;
     outgoing *queue, **queue_end;
     size_t queued;
-    uint64_t pings;
+    nanos last_ping;
 
     CURLM *multi; /* the rest belongs to the thread */
     curl_socket_t socket;
     char detail[CURL_ERROR_SIZE];
     buf message, control;
     size_t share;
+    nanos first_came;  /* when the message began to arrive */
+    size_t first_size; /* how much of it came then */
+    nanos pong;        /* one that is not yet reported, or 0 */
 };
 
 status incoming_charge(size_t *share, size_t size, error *err)
@@ -214,11 +217,12 @@ status websocket_send(websocket *ws, span text, error *err)
     return send_frame(ws, CURLWS_TEXT, text, err);
 }
 
-status websocket_ping(websocket *ws, uint64_t *number, error *err)
+status websocket_ping(websocket *ws, nanos *sent, error *err)
 {
     pthread_mutex_lock(&ws->lock);
-    *number = ++ws->pings;
-    status rc = enqueue(ws, CURLWS_PING, (span){(const char *)number, sizeof *number}, err);
+    nanos now = clock_now();
+    *sent = ws->last_ping = now > ws->last_ping ? now : ws->last_ping + 1;
+    status rc = enqueue(ws, CURLWS_PING, (span){(const char *)sent, sizeof *sent}, err);
     pthread_mutex_unlock(&ws->lock);
     return rc;
 }
@@ -231,17 +235,22 @@ static status take_control(websocket *ws, unsigned kind, error *err)
         return lost(ws, "the bridge closed it", err);
     if (kind & CURLWS_PING)
         return send_frame(ws, CURLWS_PONG, payload, err);
-    uint64_t number = 0;
-    if (payload.size == sizeof number) {
-        memcpy(&number, payload.data, sizeof number);
-        ws->events->pong(ws->context, number);
-    }
+    if (payload.size == sizeof ws->pong)
+        memcpy(&ws->pong, payload.data, sizeof ws->pong);
     return OK;
+}
+
+/* Scales the time that the rest took up to the whole message, but not from a very small rest. */
+static nanos transfer_time(const websocket *ws)
+{
+    size_t whole = ws->message.size, rest = whole - ws->first_size;
+    double factor = rest > whole / 4 ? (double)whole / (double)rest : 4;
+    return rest ? (nanos)((double)(clock_now() - ws->first_came) * factor) : 0;
 }
 
 static status take_message(websocket *ws, bool binary, error *err)
 {
-    status rc = ws->events->message(ws->context, &ws->message, binary, err);
+    status rc = ws->events->message(ws->context, &ws->message, binary, transfer_time(ws), err);
     if (ws->message.capacity > CHUNK * 16)
         buf_free(&ws->message);
     ws->message.size = 0;
@@ -272,6 +281,10 @@ static status receive(websocket *ws, bool *drained, error *err)
         return frame.bytesleft ? OK : take_control(ws, (unsigned)frame.flags, err);
     }
     ws->events->arriving(ws->context);
+    if (!ws->message.size) {
+        ws->first_came = clock_now();
+        ws->first_size = size;
+    }
     ws->message.size += size;
     size_t left = frame.bytesleft > INCOMING_MAX ? INCOMING_MAX + 1 : (size_t)frame.bytesleft;
     status rc = incoming_charge(&ws->share, ws->message.size + left, err);
@@ -285,6 +298,10 @@ static status receive(websocket *ws, bool *drained, error *err)
 /* Sleeps until there is something to receive or send, or a time has come. */
 static status await_work(websocket *ws, error *err)
 {
+    if (ws->pong && !ws->message.size) {
+        ws->events->pong(ws->context, ws->pong);
+        ws->pong = 0;
+    }
     nanos now = clock_now(), alarm = ws->message.size ? NEVER : ws->alarm;
     if (alarm <= now) {
         if (atomic_compare_exchange_strong(&ws->alarm, &alarm, NEVER))
@@ -301,7 +318,7 @@ static status await_work(websocket *ws, error *err)
     nanos pause = clock_earlier(alarm - now, KEEP_ALIVE);
     uint64_t number = 0;
     if (poll(watched, COUNT(watched), (int)(pause / MILLISECOND) + 1) == 0 && pause == KEEP_ALIVE)
-        return websocket_ping(ws, &number, err);
+        return websocket_ping(ws, &now, err);
     if (watched[1].revents)
         eventfd_read(ws->wake, &number);
     return OK;

@@ -27,9 +27,16 @@ typedef struct websocket_events {
     void (*opened)(void *context);
     /* Some part of a message has come. */
     void (*arriving)(void *context);
-    /* May take the buffer, by leaving it empty. A failure ends the connection. */
-    status (*message)(void *context, buf *bytes, bool binary, error *err);
-    void (*pong)(void *context, uint64_t number);
+    /*
+     * May take the buffer, by leaving it empty. A failure ends the connection. `transfer` is how
+     * long the network took to carry the message, as far as the spacing of its packets shows.
+     */
+    status (*message)(void *context, buf *bytes, bool binary, nanos transfer, error *err);
+    /*
+     * The ping of that time was answered, and then the stream paused between two messages. A pong
+     * alone proves less: it overtakes the messages that wait in rosbridge for room in its socket.
+     */
+    void (*pong)(void *context, nanos sent);
     void (*alarm)(void *context);
     /* The last event. The code is ERR_CANCELLED after websocket_stop. */
     void (*closed)(void *context, const error *why);
@@ -44,8 +51,8 @@ status websocket_open(const websocket_address *address, const websocket_events *
 /* Sends text, or queues what the socket does not take at once. Never blocks. Any thread. */
 status websocket_send(websocket *ws, span text, error *err);
 
-/* The same for a ping, whose pong will carry *number. Numbers rise from 1. */
-status websocket_ping(websocket *ws, uint64_t *number, error *err);
+/* The same for a ping, whose pong will carry *sent. No two pings have the same time. */
+status websocket_ping(websocket *ws, nanos *sent, error *err);
 
 /* Asks for one alarm event at that time, put off while a message is arriving. NEVER for none. */
 void websocket_set_alarm(websocket *ws, nanos time);

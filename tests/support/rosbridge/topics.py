@@ -48,6 +48,15 @@ class Stream:
             self._queue = collections.deque([*self._queue, (sample, raw)], length)
             self._timer = self._timer or LOOP.call_later(wait, self._drain)
 
+    def request(self, frame: Message) -> None:
+        """A request with the id of an earlier one replaces it, also for what is held back."""
+        self.requests[frame.get("id")] = frame
+        if self._timer:
+            self._timer.cancel()
+            self._timer = LOOP.call_at(
+                self._sent + self._least("throttle_rate") / 1000, self._drain
+            )
+
     def _least(self, option: str) -> int:
         return min((request.get(option, 0) for request in self.requests.values()), default=0)
 
@@ -125,7 +134,7 @@ class Topics:
             )
         reader = self.readers[topic]
         stream = reader.streams.setdefault(connection, Stream(connection, topic))
-        stream.requests[frame.get("id")] = frame
+        stream.request(frame)
         self._bridge.node.log("info", f"[Client {connection.number}] Subscribed to {topic}")
         # A later subscriber gets one retained message, however many publishers there are.
         for sample in reader.subscriber.retained()[: None if first else 1]:

@@ -1,0 +1,99 @@
+/*
+ * Drives the rosbridge link by itself, for tests/wire/test_rosbridge_pacing.py. Each line on stdin
+ * is a command, and is answered by one line of JSON.
+ *
+ *   steer TOPIC SECONDS   reads the topic as a drive does, and catches up all the while
+ *   publish TOPIC JSON
+ *   ping                  gives up after 0.5 s
+ *   drop
+ */
+#include "base/json_writer.h"
+#include "link/rosbridge/rosbridge.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define PATIENCE (20 * SECOND)
+
+static void note_stamp(void *context, sample *s)
+{
+    value root;
+    error ignored;
+    if (s && sample_open(s, &root, &ignored) == OK) {
+        double stamp = value_number(value_get(root, "header.stamp.sec")) +
+                       value_number(value_get(root, "header.stamp.nanosec")) / 1e9;
+        jw_double(context, NULL, clock_seconds(clock_wall()) - stamp);
+    }
+    sample_free(s);
+}
+
+static void ignore_loss(void *context, const error *why)
+{
+    (void)context;
+    (void)why;
+}
+
+static status steer(ros_link *link, call *c, const resolved_name *t, double seconds, buf *out,
+                    error *err)
+{
+    subscription *s = NULL;
+    sample_sink sink = {note_stamp, ignore_loss, out, .current = true};
+    jw_array(out, "ages");
+    status rc = link->ops->subscribe(link, c, t, sink, clock_now() + PATIENCE, &s, err);
+    nanos longest = 0, end = clock_now() + (nanos)(seconds * SECOND);
+    for (nanos began; rc == OK && (began = clock_now()) < end;) {
+        rc = link->ops->catch_up(link, c, s, began + PATIENCE, err);
+        longest = clock_now() - began > longest ? clock_now() - began : longest;
+        call_wait_until(c, began + 100 * MILLISECOND, err);
+    }
+    link->ops->unsubscribe(link, s);
+    jw_end_array(out);
+    jw_double(out, "longest_catch_up", clock_seconds(longest));
+    return rc;
+}
+
+static status perform(ros_link *link, call *c, const char *line, buf *out, error *err)
+{
+    char verb[16] = "", rest[1024] = "";
+    resolved_name t = {.kind = NAME_TOPIC};
+    nanos deadline = clock_now() + PATIENCE;
+    sscanf(line, "%15s %99s %1023[^\n]", verb, t.name, rest);
+    if (strcmp(verb, "drop") == 0) {
+        link->control->drop(link);
+        return OK;
+    }
+    if (strcmp(verb, "ping") == 0)
+        return link->ops->ping(link, c, clock_now() + SECOND / 2, err);
+    status rc = link->ops->resolve(link, c, &t, false, deadline, err);
+    if (rc != OK)
+        return rc;
+    if (strcmp(verb, "steer") == 0)
+        return steer(link, c, &t, strtod(rest, NULL), out, err);
+    return link->control->publish(link, c, &t, span_of(rest), (presend_check){0}, deadline, err);
+}
+
+int main(int argc, char **argv)
+{
+    type_registry *types = registry_new();
+    ros_link *link = NULL;
+    call c;
+    error err;
+    if (argc != 2 || !types ||
+        rosbridge_link_new(&(link_settings){.rosbridge = argv[1]}, types, &link, &err) != OK)
+        return 2;
+    call_init(&c, NULL, NULL);
+    for (char line[2048]; fgets(line, sizeof line, stdin);) {
+        buf out = {0};
+        jw_object(&out, NULL);
+        if (perform(link, &c, line, &out, &err) != OK)
+            jw_string(&out, "error", err.text);
+        jw_end_object(&out);
+        puts(buf_text(&out));
+        fflush(stdout);
+        buf_free(&out);
+    }
+    link->ops->close(link);
+    call_destroy(&c);
+    registry_free(types);
+    return 0;
+}
