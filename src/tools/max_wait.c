@@ -33,12 +33,9 @@ status max_wait_begin(tool_call *t, error *err)
 double max_wait_apply(const tool_call *t, const tool_arg *arg, double number)
 {
     double units = units_per_second(t, arg), most = t->fleet->settings->max_wait;
-    nanos limit = call_limit(t->call);
-    if (units == 0 || limit == NEVER)
+    if (units == 0 || call_limit(t->call) == NEVER)
         return number;
-    /* Only whole seconds count as spent, so that a tool reads the same round number each time. */
-    double spent = floor(fmax(most - clock_seconds(limit - clock_now()), 0));
-    double allowed = fmax((most - spent) * units, fmax(arg->min, WAIT_MIN));
+    double allowed = fmax((most - floor(t->queued)) * units, fmax(arg->min, WAIT_MIN));
     if (number <= allowed)
         return number;
     call_note_shortened(t->call);

@@ -18,6 +18,7 @@ typedef struct fleet_run {
     pthread_mutex_t lock; /* guards the rest */
     waitlist turns;
     size_t *busy; /* for each router, at the index of its first robot */
+    nanos began;
 } fleet_run;
 
 static bool share_router(const robot *a, const robot *b)
@@ -49,6 +50,7 @@ static void run_on_one(void *context, size_t index)
     fleet_run *run = context;
     size_t *busy = take_turn(run, index);
     tool_call t = *run->parent;
+    t.queued = clock_seconds(clock_now() - run->began);
     t.robot = t.fleet->robots[index];
     t.memory = (arena){0};
     t.result = &run->results[index];
@@ -75,9 +77,9 @@ static unsigned rank_of(const tool_result *result)
 static status run_on_all(tool_call *t, error *err)
 {
     size_t count = t->fleet->count, failures = 0;
-    fleet_run run = {t, arena_alloc(&t->memory, count, sizeof *run.results),
-                     PTHREAD_MUTEX_INITIALIZER,
-                     .busy = arena_alloc(&t->memory, count, sizeof *run.busy)};
+    fleet_run run = {
+        t, arena_alloc(&t->memory, count, sizeof *run.results), PTHREAD_MUTEX_INITIALIZER,
+        .busy = arena_alloc(&t->memory, count, sizeof *run.busy), .began = clock_now()};
     if (!run.results || !run.busy)
         return error_memory(err);
     run_side_by_side(count, ROBOTS_AT_ONCE, run_on_one, &run);

@@ -315,7 +315,9 @@ static status zenoh_subscribe(tool_call *t, error *err)
     nanos deadline = clock_after(arg_number(t, "duration_secs"));
     if (rc || (rc = raw_start_listening(s.raw, key, most, deadline, err)))
         return close_session(&s, rc);
-    rc = add_items(&s, "samples", clock_after(arg_number(t, "duration_secs")), &count, err);
+    rc = add_items(&s, "samples",
+                   call_limit_deadline(t->call, clock_after(arg_number(t, "duration_secs"))),
+                   &count, err);
     jw_bool(t->out, "truncated", count == most);
     if (rc == ERR_TIMEOUT && count == 0)
         jw_string(t->out, "hint", silence);

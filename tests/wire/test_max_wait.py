@@ -34,7 +34,8 @@ def test_every_long_wait_returns_and_says_how_to_go_on(make_robot, start_rosgate
         assert "Call again" in call.result(timeout=20)["max_wait_reached"]
     slow = client.call("call_service", service="/slow", timeout=600)
     assert slow["timed_out"] and "do not send it again" in slow["max_wait_reached"]
-    assert "max_wait_reached" not in client.call("get_topic_snapshot", topic="/quiet", timeout=1)
+    within = client.call("get_topic_snapshot", topic="/quiet", timeout=1)
+    assert within["timed_out"] and "max_wait_reached" not in within
 
 
 def test_a_goal_runs_on(robot, start_rosgate):
