@@ -32,13 +32,29 @@ find_package(zenohc 1.7.2 REQUIRED)
 find_package(fmt 12 REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl jansson simdutf libcbor yaml-0.1 libcrypto
                   libturbojpeg libpng plutovg libmicrohttpd)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
-list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-add_library(rosgate_core STATIC ${sources})
-target_include_directories(rosgate_core PUBLIC src)
-target_compile_definitions(rosgate_core PUBLIC _GNU_SOURCE ROSGATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(rosgate_core PUBLIC PkgConfig::LIBS zenohc::lib Threads::Threads m
-                      PRIVATE fmt::fmt-header-only)
+# Each folder of src/ is a library, rosgate_<folder>, which links the one below it. The linker thus
+# refuses most calls that go upwards, and `make lint` every such include.
+file(STRINGS src/layers.txt folders REGEX "^[a-z]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/layers.txt)
+list(REVERSE folders)
+set(below PkgConfig::LIBS zenohc::lib Threads::Threads m)
+foreach(folder IN LISTS folders)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c src/${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+  if(sources)
+    add_library(rosgate_${folder} STATIC ${sources})
+    target_link_libraries(rosgate_${folder} PUBLIC ${below})
+    set(below rosgate_${folder})
+  endif()
+endforeach()
+target_include_directories(rosgate_base PUBLIC src)
+target_compile_definitions(rosgate_base PUBLIC _GNU_SOURCE ROSGATE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rosgate_base PRIVATE fmt::fmt-header-only)
+# `struct robot` still holds the state of control/.
+target_link_libraries(rosgate_observe PRIVATE rosgate_control)
+
+# All of them, for the program and its tests.
+add_library(rosgate_core ALIAS ${below})
 
 add_executable(rosgate src/cli/main.c)
 target_link_libraries(rosgate PRIVATE rosgate_core)

@@ -11,7 +11,7 @@ CONFIGURE := $(CMAKE) -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(L
 	-DROSGATE_WERROR=ON -DROSGATE_TESTS=ON
 PYTEST := PATH="$(TOOLS)/bin:$$PATH" pytest
 
-.PHONY: all demo test lint tidy format clean build/rosgate build/asan/rosgate
+.PHONY: all demo test lint layers tidy format clean build/rosgate build/asan/rosgate
 all: build/rosgate
 
 # $(call environment,DIRECTORY,FILE)
@@ -59,7 +59,10 @@ lint: build/rosgate tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
 	"$(TOOLS)/bin/ruff" check --quiet
 	"$(TOOLS)/bin/ruff" format --check --quiet
-	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench) tests/fuzz tests/stress/load.py tests/stress/faults.py
+	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench) make tests/fuzz tests/stress/load.py tests/stress/faults.py
+
+layers: $(TOOLS_READY)
+	"$(TOOLS)/bin/python" make/check_layers.py src
 
 # The rclcpp node needs ROS's headers, so it is only formatted.
 tidy: build/build.ninja $(TOOLS_READY)

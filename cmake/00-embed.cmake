@@ -1,8 +1,8 @@
-# embed(SYMBOL FILE...) puts the files, end to end and followed by a zero byte, into rosgate_core:
+# embed(TARGET SYMBOL FILE...) puts the files, end to end and followed by a zero byte, into a library:
 #   extern const char SYMBOL[];
 #   extern const uint32_t SYMBOL_size; /* without the zero */
 # The assembler reads them, which is far quicker than compiling an array.
-function(embed symbol)
+function(embed target symbol)
   set(includes "")
   foreach(file IN LISTS ARGN)
     string(APPEND includes "        \".incbin \\\"${file}\\\"\\n\"\n")
@@ -19,5 +19,5 @@ __asm__(".pushsection .rodata\n"
         ".popsection\n");
 ]])
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
-  target_sources(rosgate_core PRIVATE ${source})
+  target_sources(${target} PRIVATE ${source})
 endfunction()

@@ -1,2 +1,2 @@
 file(GLOB packages CONFIGURE_DEPENDS src/types/builtin/*.txt)
-embed(builtin_types ${packages})
+embed(rosgate_types builtin_types ${packages})

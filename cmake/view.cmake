@@ -1,7 +1,7 @@
 find_file(ROSGATE_FONT DejaVuSans.ttf REQUIRED DOC "The font for labels in pictures"
           PATH_SUFFIXES fonts share/fonts/truetype/dejavu share/fonts/dejavu-sans-fonts
                         share/fonts/TTF)
-embed(canvas_font ${ROSGATE_FONT})
+embed(rosgate_view canvas_font ${ROSGATE_FONT})
 
 # The font's package installs no licence file, but the font's own name table holds the text.
 file(READ ${ROSGATE_FONT} font HEX)
