@@ -37,10 +37,11 @@ def start(run: Run) -> None:
     for name, seconds in times.items():
         row(name, duration(seconds), mebibytes(memory[name]))
     run.beats("Start to `tools/list` answered", times.pop("rosgate"), times, 75)
+    run.stays_under("Memory when idle, in all", memory["rosgate"], 3.5 * MIB, mebibytes)
     run.beats("Memory when idle", memory.pop("rosgate"), memory, 4, mebibytes)
     with robots.probe(run, "rmw_zenoh") as robot, Stdio(BINARY, *robot.flags).greet() as server:
         assert server.call("list_topics").json
-        run.stays_under("Memory with Zenoh open", server.memory(), 30 * MIB, mebibytes)
+        run.stays_under("Memory with Zenoh open", server.memory(), 14.9 * MIB, mebibytes)
 
 
 def cpu_seconds(pid: int) -> float:

@@ -21,6 +21,7 @@ install_generated(zsh share/zsh/site-functions _rosgate)
 install_generated(fish share/fish/vendor_completions.d rosgate.fish)
 
 install(CODE "set(program \"$<TARGET_FILE:rosgate>\")
+              file(STRINGS \"${PROJECT_BINARY_DIR}/generated/lazy_stubs.c.libraries\" lazy ENCODING UTF-8)
               set(environment \"${CMAKE_PREFIX_PATH}\")
               set(CMAKE_OBJDUMP \"${CMAKE_OBJDUMP}\")
               set(strip \"${CMAKE_STRIP}\")

@@ -4,13 +4,16 @@ cmake_policy(VERSION 3.25...4.4)
 set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(bundle "${root}/lib/rosgate")
 
-# glibc belongs to the machine.
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" RESOLVED_DEPENDENCIES_VAR libraries
+# The program's headers do not name the `lazy` libraries. glibc belongs to the machine.
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" LIBRARIES ${lazy}
+     RESOLVED_DEPENDENCIES_VAR libraries
      CONFLICTING_DEPENDENCIES_PREFIX conflicts DIRECTORIES "${environment}/lib"
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so")
 foreach(name IN LISTS conflicts_FILENAMES)
   list(APPEND libraries "${environment}/lib/${name}")
 endforeach()
+list(APPEND libraries ${lazy})
+list(REMOVE_DUPLICATES libraries)
 
 # Removing first leaves a rosgate that is running with the files that it has open.
 file(REMOVE_RECURSE "${bundle}")

@@ -37,7 +37,11 @@ span text_trim(span text)
 
 bool text_is_utf8(span text)
 {
-    return simdutf_validate_utf8(text.data, text.size);
+    /* Names and addresses are short and ASCII, and no reason to load a library. */
+    size_t ascii = 0;
+    while (text.size <= 1024 && ascii < text.size && isascii(text.data[ascii]))
+        ascii++;
+    return ascii == text.size || simdutf_validate_utf8(text.data, text.size);
 }
 
 bool text_search(const char *pattern, const char *text)

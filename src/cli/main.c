@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <openssl/crypto.h>
 #include <stdio.h>
 
 static int fail(const error *err)
@@ -155,8 +154,6 @@ static int dispatch(const options *o)
 
 int main(int argc, char **argv)
 {
-    /* OpenSSL's clean-up at exit frees the state of a detached thread that is still freeing it. */
-    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     /* Left to itself, glibc keeps freed frames and canvases in eight heaps for each core. */
     mallopt(M_ARENA_MAX, 4);
     mallopt(M_MMAP_THRESHOLD, BUF_LARGE);

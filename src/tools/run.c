@@ -1,4 +1,5 @@
 /* Runs a tool: on one robot, or on each of a fleet. */
+#include "base/lazy_library.h"
 #include "base/log.h"
 #include "tools/args.h"
 #include "tools/max_wait.h"
@@ -104,6 +105,10 @@ static status dispatch(tool_call *t, error *err)
     status rc = max_wait_begin(t, err);
     if (rc)
         return rc;
+    /* A stop goes ahead with whatever there is. */
+    if ((t->tool->flags & TOOL_WRITES) && !(t->tool->flags & TOOL_URGENT) &&
+        lazy_load_for_stops(err))
+        return error_set(err, err->code, "nothing was sent, because rosgate %s", err->text);
     if (arg_given(t, "max_bytes"))
         t->budget = (size_t)arg_int(t, "max_bytes");
     if (t->tool->flags & TOOL_NO_ROBOT)

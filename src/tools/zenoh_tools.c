@@ -369,7 +369,8 @@ static status zenoh_list_keys(tool_call *t, error *err)
     const char *key = NULL;
     key_counts counts = {0};
     status rc = prepare_to_listen(&s, &key, err);
-    if (rc || (rc = raw_count(s.raw, key, arg_int(t, "duration_secs") * SECOND, &counts, err)))
+    nanos end = call_limit_deadline(t->call, clock_after(arg_number(t, "duration_secs")));
+    if (rc || (rc = raw_count(s.raw, key, end - clock_now(), &counts, err)))
         return close_session(&s, rc);
     key_row *rows = arena_alloc(&t->memory, counts.count + 1, sizeof *rows);
     if (!rows)

@@ -2,19 +2,28 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
-from support.client import BUILD, PATIENCE, REPO
+from support.base import ZERO, twist
+from support.client import BUILD, PATIENCE, REPO, Rosgate
 
 CMAKE = REPO / ".deps/build/bin/cmake"
+IMAGE = {"width": 1, "height": 1, "step": 1, "encoding": "mono8", "data": b"a"}
 
 
-@pytest.mark.skipif(BUILD != REPO / "build", reason="only the plain build is installed")
+pytestmark = pytest.mark.skipif(BUILD != REPO / "build", reason="only the plain build is installed")
+
+
+def install(prefix):
+    for part in (["--strip"], ["--component", "libraries"]):
+        command = [CMAKE, "--install", BUILD, "--prefix", prefix, *part]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
 def test_an_installation_stands_alone_wherever_it_is_moved(tmp_path):
     first, moved, ros = (tmp_path / name for name in ("a place", "moved", "ros"))
-    for part in (["--strip"], ["--component", "libraries"]):
-        command = [CMAKE, "--install", BUILD, "--prefix", first, *part]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    install(first)
     first.rename(moved)
     ros.mkdir()
     for library in (moved / "lib/rosgate").iterdir():
@@ -24,9 +33,11 @@ def test_an_installation_stands_alone_wherever_it_is_moved(tmp_path):
         command = [moved / "bin/rosgate", *words]
         return subprocess.check_output(command, env=env, cwd="/", text=True, timeout=PATIENCE)
 
-    loaded = dict(re.findall(r"(\S+) => (\S+)", rosgate(LD_TRACE_LOADED_OBJECTS="1")))
+    everything = " ".join(library.name for library in (moved / "lib/rosgate").iterdir())
+    traced = rosgate(LD_TRACE_LOADED_OBJECTS="1", LD_PRELOAD=everything)
+    loaded = dict(re.findall(r"(\S+) => (\S+)", traced))
     foreign = {name for name, path in loaded.items() if not path.startswith(str(moved))}
-    assert "libzenohc.so" in loaded
+    assert {"libzenohc.so", "libcurl.so.4", "libssl.so.3"} <= set(loaded)
     assert all(re.match(r"lib(c|m|dl|rt|pthread|resolv)\.so", name) for name in foreign)
     assert "/cmd_vel" in rosgate("--demo", "call", "list_topics", LD_LIBRARY_PATH=str(ros))
     assert str(moved / "bin/rosgate") in rosgate("client-config", "cursor")
@@ -34,3 +45,41 @@ def test_an_installation_stands_alone_wherever_it_is_moved(tmp_path):
     assert "libzenohc" in (moved / "share/doc/rosgate/libraries/INDEX").read_text()
     font = (moved / "share/doc/rosgate/LICENSE-DejaVu").read_text()
     assert "Bitstream Vera Fonts Copyright" in font and "Arev Fonts Copyright" in font
+
+
+@pytest.mark.parametrize("flags", [[], ["--zenoh", "tcp/127.0.0.1:1"], ["--rosbridge", "ws://a:1"]])
+def test_a_start_loads_no_large_library(start_rosgate, flags):
+    client = start_rosgate(*flags)
+    client.request("tools/list")
+    maps = Path(f"/proc/{client.process.pid}/maps").read_text()
+    assert set(re.findall(r"/lib([^/]+?)(?:-[\d.]+)?\.so", maps)) <= {
+        "c",
+        "m",
+        "dl",
+        "pthread",
+        "jansson",
+    }
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_libraries_that_vanish_cost_no_stop(base, tmp_path):
+    install(tmp_path)
+    config = tmp_path / "config.yaml"
+    config.write_text("velocity_hold: 40")
+    base.bot.node("/camera").publisher("/image", "sensor_msgs/msg/Image", IMAGE, hz=20)
+    flags, program = [*base.bot.flags, "--config", config], tmp_path / "bin/rosgate"
+    drive = {"topic": "/cmd_vel", "message": twist(0.1)}
+    with Rosgate(*flags, binary=program) as idle:
+        driver = Rosgate(*flags, binary=program)
+        assert driver.call("publish_message", **drive)["published"]
+        for library in (tmp_path / "lib/rosgate").iterdir():
+            library.unlink()
+            library.write_text("damaged")
+        assert "nothing was sent" in idle.call("publish_message", **drive)["error"]
+    assert driver.call("stop_robot")["zeroed"]
+    base.bot.wait_event("received", topic="/cmd_vel", msg=ZERO)
+
+    assert driver.call("publish_message", topic="/cmd_vel", message=twist(0.2))["published"]
+    driver.start("get_camera_image", topic="/image")
+    assert driver.process.wait(PATIENCE) == 1 and "cannot load lib" in driver.stderr
+    assert base.bot.received("/cmd_vel")[-1] == ZERO

@@ -1,4 +1,5 @@
 /* Reads a bridge's URL and headers. No error repeats them, as they may hold credentials. */
+#include "base/number.h"
 #include "base/text.h"
 #include "link/rosbridge/websocket.h"
 
@@ -30,10 +31,13 @@ static status parse_url(CURLU *url, const char *text, websocket_address *out, er
     if (part_has(url, CURLUPART_PATH, '@') || part_has(url, CURLUPART_QUERY, '@') ||
         part_has(url, CURLUPART_FRAGMENT, '@'))
         return refuse_url("percent-encode '/', '?', '#' and '@' in its credentials", err);
-    out->secure = strncasecmp(text, "wss://", 6) == 0;
     if (!out->secure && strncasecmp(text, "ws://", 5) != 0)
         return refuse_url("it must begin with ws:// or wss://", err);
-    if (curl_url_get(url, CURLUPART_URL, &out->url, 0) != CURLUE_OK)
+    char *whole = NULL;
+    if (curl_url_get(url, CURLUPART_URL, &whole, 0) == CURLUE_OK)
+        out->url = strdup(whole);
+    curl_free(whole);
+    if (!out->url)
         return error_memory(err);
 
     static const CURLUPart secret[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY,
@@ -47,6 +51,29 @@ static status parse_url(CURLU *url, const char *text, websocket_address *out, er
     text_copy(out->shown, sizeof out->shown, (span){shown, length});
     curl_free(shown);
     return OK;
+}
+
+/* Whether a URL is just ws://HOST:PORT, which start-up can take without loading libcurl. */
+static bool is_plain(const char *text)
+{
+    if (!text_starts(text, "ws://") && !text_starts(text, "wss://"))
+        return false;
+    const char *host = strchr(text, '/') + 2;
+    const char *colon = host + strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-");
+    uint64_t port;
+    return colon > host && *colon == ':' && number_read_uint(colon + 1, strlen(colon + 1), &port) &&
+           port <= UINT16_MAX;
+}
+
+static status read_url(const char *text, websocket_address *out, error *err)
+{
+    out->secure = strncasecmp(text, "wss://", 6) == 0;
+    if (is_plain(text) && text_copy(out->shown, sizeof out->shown, span_of(text)))
+        return (out->url = strdup(text)) ? OK : error_memory(err);
+    CURLU *url = curl_url();
+    status rc = url ? parse_url(url, text, out, err) : error_memory(err);
+    curl_url_cleanup(url);
+    return rc;
 }
 
 static status add_header(websocket_address *out, const char *header, error *err)
@@ -69,9 +96,7 @@ status websocket_address_read(const link_settings *settings, websocket_address *
     if (!strstr(settings->rosbridge, "://"))
         buf_add_text(&text, "ws://");
     buf_add(&text, given.data, given.size);
-    CURLU *url = curl_url();
-    status rc = url && !text.failed ? parse_url(url, buf_text(&text), out, err) : error_memory(err);
-    curl_url_cleanup(url);
+    status rc = text.failed ? error_memory(err) : read_url(buf_text(&text), out, err);
     buf_free(&text);
     for (const char *const *header = settings->headers; rc == OK && header && *header; header++)
         rc = add_header(out, *header, err);
@@ -80,6 +105,7 @@ status websocket_address_read(const link_settings *settings, websocket_address *
 
 void websocket_address_free(websocket_address *address)
 {
-    curl_free(address->url);
-    curl_slist_free_all(address->headers);
+    free(address->url);
+    if (address->headers)
+        curl_slist_free_all(address->headers);
 }
