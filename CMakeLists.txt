@@ -31,7 +31,7 @@ find_package(PkgConfig REQUIRED)
 find_package(zenohc 1.7.2 REQUIRED)
 find_package(fmt 12 REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl jansson simdutf libcbor yaml-0.1 libcrypto
-                  libturbojpeg libpng plutovg libmicrohttpd)
+                  libturbojpeg libpng plutovg libmicrohttpd expat)
 # Each folder of src/ is a library, rosgate_<folder>, which links the one below it. The linker thus
 # refuses most calls that go upwards, and `make lint` every such include.
 file(STRINGS src/layers.txt folders REGEX "^[a-z]")

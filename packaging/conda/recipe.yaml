@@ -49,4 +49,3 @@ about:
   license_file:
     - LICENSE
     - package-build/LICENSE-DejaVu
-    - package-build/LICENSE-expat
