@@ -34,6 +34,10 @@ requirements:
     - libjpeg-turbo 3.2.*
     - libpng 1.6.*
     - zlib 1.3.*
+    - zstd 1.5.*
+    - lz4-c 1.10.*
+    - bzip2 1.0.*
+    - libsqlite 3.54.*
     - plutovg 1.3.*
     - libmicrohttpd 1.0.*
     - font-ttf-dejavu-sans-mono 2.37.*

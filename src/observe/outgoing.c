@@ -35,7 +35,8 @@ status outgoing_encode(outgoing *o, call *c, const resolved_name *t, nanos deadl
     o->content = (value){0};
     status rc = OK;
     if (o->type) {
-        encode_options options = {o->format, give_time, o, o->stamp};
+        encode_options options = {
+            .format = o->format, .now = give_time, .context = o, .stamp = o->stamp};
         rc = encode_message(&o->bytes, o->type, o->input, options, err);
     } else if (o->format == FORMAT_JSON) {
         buf_add_text(&o->bytes, o->input.kind == VALUE_NONE ? "{}" : "");

@@ -5,12 +5,13 @@
 /* A longer fixed array is left out of a template, and so takes its default. */
 enum { TEMPLATE_ARRAY_MAX = 64 };
 
-void field_write_type(buf *out, const ros_field *field)
+/* Most readers of bags take only `pkg/Name`, whichever folder the type is from. */
+static void write_type(buf *out, const ros_field *field, bool for_bag)
 {
     const char *name = field->nested ? field->nested->name : ros_kind_name(field->kind);
-    const char *folder = strstr(name, "/msg/");
+    const char *folder = strstr(name, for_bag ? "/" : "/msg/");
     if (folder)
-        buf_printf(out, "%.*s%s", (int)(folder - name), name, folder + strlen("/msg"));
+        buf_printf(out, "%.*s%s", (int)(folder - name), name, strrchr(name, '/'));
     else
         buf_add_text(out, name);
     if (field->string_capacity)
@@ -21,6 +22,11 @@ void field_write_type(buf *out, const ros_field *field)
         buf_printf(out, "[%s%u]", field->shape == ROS_BOUNDED ? "<=" : "", field->capacity);
 }
 
+void field_write_type(buf *out, const ros_field *field)
+{
+    write_type(out, field, false);
+}
+
 /* JSON is .msg syntax too, but for the quotes around "NaN" and "Infinity". */
 static void write_literal(buf *out, ros_kind kind, const char *json)
 {
@@ -29,7 +35,7 @@ static void write_literal(buf *out, ros_kind kind, const char *json)
             buf_add_char(out, *json);
 }
 
-static void write_members(buf *out, const ros_type *type)
+static void write_members(buf *out, const ros_type *type, bool for_bag)
 {
     for (size_t i = 0; i < type->constant_count; i++) {
         const ros_constant *constant = &type->constants[i];
@@ -39,7 +45,7 @@ static void write_members(buf *out, const ros_type *type)
     }
     for (size_t i = 0; i < type->field_count; i++) {
         const ros_field *field = &type->fields[i];
-        field_write_type(out, field);
+        write_type(out, field, for_bag);
         buf_printf(out, " %s", field->name);
         if (field->default_json) {
             buf_add_char(out, ' ');
@@ -63,18 +69,20 @@ static size_t section_count(const ros_type *type)
     return count;
 }
 
-void type_write_definition(buf *out, const ros_type *type)
+static void write_definition(buf *out, const ros_type *type, bool for_bag)
 {
+    static const char rule[] =
+        "================================================================================";
     /* Only what the sections use is shown, and not the types that ROS generates around them. */
     size_t sections = section_count(type);
     ros_type shown = *type;
     if (sections)
         shown.field_count = sections;
     else
-        write_members(out, type);
+        write_members(out, type, for_bag);
     for (size_t i = 0; i < sections; i++) {
         buf_add_text(out, i ? "---\n" : "");
-        write_members(out, type->fields[i].nested);
+        write_members(out, type->fields[i].nested, for_bag);
     }
     buf used = {0};
     type_list_used(&used, &shown);
@@ -82,13 +90,23 @@ void type_write_definition(buf *out, const ros_type *type)
         ros_field part = {.kind = ROS_NESTED, .nested = ((const ros_type **)used.data)[i]};
         if (sections && !strstr(part.nested->name, "/msg/"))
             continue;
-        buf_add_text(out, "===\nMSG: ");
-        field_write_type(out, &part);
+        buf_printf(out, "%s\nMSG: ", for_bag ? rule : "===");
+        write_type(out, &part, for_bag);
         buf_add_char(out, '\n');
-        write_members(out, part.nested);
+        write_members(out, part.nested, for_bag);
     }
     out->failed |= used.failed;
     buf_free(&used);
+}
+
+void type_write_definition(buf *out, const ros_type *type)
+{
+    write_definition(out, type, false);
+}
+
+void type_write_bag_definition(buf *out, const ros_type *type)
+{
+    write_definition(out, type, true);
 }
 
 static void write_zero(buf *out, const char *key, const ros_field *field)

@@ -13,7 +13,8 @@ typedef struct encode_options {
     /* Gives the time for a field set to "now". Called only when needed; NULL means our own. */
     status (*now)(void *context, nanos *time, error *err);
     void *context;
-    bool stamp; /* a header.stamp that was left out counts as "now" */
+    bool stamp;       /* a header.stamp that was left out counts as "now" */
+    bool null_is_nan; /* the input came from a robot, whose null is a float that was not finite */
 } encode_options;
 
 /*

@@ -135,7 +135,7 @@ static bool read_float(encoder *e, value v, double *number)
     }
     *number = v.kind == VALUE_NONE ? 0 : value_number(v);
     return v.kind == VALUE_NONE || v.kind == VALUE_INT || v.kind == VALUE_UINT ||
-           v.kind == VALUE_FLOAT;
+           v.kind == VALUE_FLOAT || (v.kind == VALUE_NULL && e->options.null_is_nan);
 }
 
 static status put_float(encoder *e, const place *at, value v)

@@ -145,6 +145,19 @@ static bool is_rule(span line)
     return line.size >= 3;
 }
 
+/* For a generated type, rosbag2 keeps the whole .srv or .action, and others the type alone. */
+static status add_part(type_set *set, const char *name, span text, error *err)
+{
+    if (map_get(&set->drafts, span_of(name)))
+        return OK;
+    char owner[ROS_NAME_MAX];
+    type_owner(name, owner);
+    for (span rest = text, line; take_line(&rest, &line);)
+        if (span_is(text_trim(line), "---"))
+            return type_set_parse(set, owner, text, owner, err);
+    return type_set_parse_message(set, name, text, err);
+}
+
 status learn_text(type_set *set, const char *name, span text, error *err)
 {
     /* rosapi reports a failure as a comment, which would read as an empty message. */
@@ -158,10 +171,11 @@ status learn_text(type_set *set, const char *name, span text, error *err)
         bool more;
         while ((more = take_line(&text, &line)) && !is_rule(line))
             part.size = (size_t)(text.data - part.data);
-        status rc = type_set_parse(set, current, part, current, err);
+        status rc = add_part(set, current, part, err);
         if (rc || !more)
             return rc;
-        if (!take_line(&text, &line) || line.size < 4 || memcmp(line.data, "MSG:", 4) != 0 ||
+        if (!take_line(&text, &line) || line.size < 4 ||
+            (memcmp(line.data, "MSG:", 4) != 0 && memcmp(line.data, "SRV:", 4) != 0) ||
             !type_name_expand((span){line.data + 4, line.size - 4}, "msg", current))
             return error_set(err, ERR_DATA, "a line of '=' is not followed by 'MSG: pkg/Type'");
     }

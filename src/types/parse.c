@@ -287,6 +287,19 @@ status type_set_add_action(type_set *set, const char *name, error *err)
     return rc ? rc : add_service(set, name, "_GetResult", err);
 }
 
+status type_set_parse_message(type_set *set, const char *name, span text, error *err)
+{
+    return read_text(set, name, &(const char *){""}, 1, text, name, err);
+}
+
+void type_owner(const char *name, char owner[ROS_NAME_MAX])
+{
+    text_copy(owner, ROS_NAME_MAX, span_of(name));
+    char *last = strrchr(owner, '/');
+    if (last && !strstr(owner, "/msg/"))
+        last[strcspn(last, "_")] = 0;
+}
+
 status type_set_parse(type_set *set, const char *name, span text, const char *origin, error *err)
 {
     static const char *const whole[] = {""};

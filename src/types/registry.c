@@ -39,15 +39,6 @@ struct type_registry {
     map by_name; /* the same, with NULL for a name that has several variants */
 };
 
-/* The message, service or action whose file defines `name`, which may be a generated part. */
-static void owner_of(const char *name, char owner[ROS_NAME_MAX])
-{
-    text_copy(owner, ROS_NAME_MAX, span_of(name));
-    char *last = strrchr(owner, '/');
-    if (last && !strstr(owner, "/msg/"))
-        last[strcspn(last, "_")] = 0;
-}
-
 static status load_file(type_set *set, const char *name, const char *path, error *err)
 {
     /* A trial first: a bad file is read anew at each try, and must leave nothing behind. */
@@ -98,7 +89,7 @@ static void list_names(const type_registry *registry, buf *names)
     for (map_entry *entry = NULL; (entry = map_next(&registry->by_name, entry));) {
         char owner[ROS_NAME_MAX];
         span text;
-        owner_of(entry->key, owner);
+        type_owner(entry->key, owner);
         if (entry->value && strcmp(owner, entry->key) == 0 && !builtin_find(owner, JAZZY, &text))
             add_name(names, owner);
     }
@@ -125,7 +116,7 @@ static status load(type_set *set, const char *name, error *err)
 {
     const view *v = (const view *)set;
     char owner[ROS_NAME_MAX];
-    owner_of(name, owner);
+    type_owner(name, owner);
     status rc = map_get(&set->drafts, span_of(owner)) ? OK : load_definition(v, set, owner, err);
     if (rc || map_get(&set->drafts, span_of(name)))
         return rc;
@@ -225,7 +216,7 @@ static status find_by_hash(type_registry *registry, type_query query, const ros_
     /* The robot's word is the best, unless it came without constants that we may have. */
     span text;
     char owner[ROS_NAME_MAX];
-    owner_of(query.name, owner);
+    type_owner(query.name, owner);
     if (learnt->constant_count || !builtin_find(owner, JAZZY, &text) ||
         find_variant(registry, query, out, err))
         *out = learnt;
@@ -351,18 +342,26 @@ status registry_learn_description(type_registry *registry, value response, const
     return finish(registry, rc, &key, &set, out, err);
 }
 
-status registry_learn_text(type_registry *registry, const char *name, span text,
-                           const ros_type **out, error *err)
+/* Supplies what ROS generates an action from: UUID, Time and ServiceEventInfo. */
+static status load_builtin(type_set *set, const char *name, error *err)
 {
+    span text;
+    return builtin_find(name, JAZZY, &text) ? type_set_parse(set, name, text, name, err) : OK;
+}
+
+static status learn_from(type_registry *registry, const char *name, span text, bool recorded,
+                         const ros_type **out, error *err)
+{
+    const char *whose = recorded ? "recorded" : "robot's";
     char full[ROS_NAME_MAX];
     status rc = full_name(name, "msg", full, err);
     if (rc)
         return rc;
     if (text.size > DEFINITION_MAX)
-        return error_set(err, ERR_LIMIT, "the robot's definition of %s is over the limit of %d MiB",
-                         full, DEFINITION_MAX >> 20);
+        return error_set(err, ERR_LIMIT, "the %s definition of %s is over the limit of %d MiB",
+                         whose, full, DEFINITION_MAX >> 20);
     arena memory = {0};
-    type_set set = {.memory = &memory};
+    type_set set = {.memory = &memory, .load = recorded ? load_builtin : NULL};
     buf key = {0};
     buf_printf(&key, "text %s ", full);
     buf_add(&key, text.data, text.size);
@@ -371,16 +370,21 @@ status registry_learn_text(type_registry *registry, const char *name, span text,
         if (!rc)
             rc = type_set_link(&set, full, out, err);
         if (rc)
-            error_format(err, "the robot's definition of %s is unusable: %s", full, err->text);
+            error_format(err, "the %s definition of %s is unusable: %s", whose, full, err->text);
     }
     return finish(registry, rc, &key, &set, out, err);
 }
 
-/* Supplies what ROS generates an action from: UUID, Time and ServiceEventInfo. */
-static status load_builtin(type_set *set, const char *name, error *err)
+status registry_learn_text(type_registry *registry, const char *name, span text,
+                           const ros_type **out, error *err)
 {
-    span text;
-    return builtin_find(name, JAZZY, &text) ? type_set_parse(set, name, text, name, err) : OK;
+    return learn_from(registry, name, text, false, out, err);
+}
+
+status registry_learn_recorded(type_registry *registry, const char *name, span text,
+                               const ros_type **out, error *err)
+{
+    return learn_from(registry, name, text, true, out, err);
 }
 
 status registry_make_action(type_registry *registry, const char *name, const ros_type *goal,

@@ -49,6 +49,10 @@ status registry_learn_description(type_registry *registry, value response, const
 status registry_learn_text(type_registry *registry, const char *name, span text,
                            const ros_type **out, error *err);
 
+/* The same for text from a bag, which may leave out the standard types that ROS generates from. */
+status registry_learn_recorded(type_registry *registry, const char *name, span text,
+                               const ros_type **out, error *err);
+
 /* Builds action `name` from its three messages, as found in the types of its hidden endpoints. */
 status registry_make_action(type_registry *registry, const char *name, const ros_type *goal,
                             const ros_type *result, const ros_type *feedback, const ros_type **out,

@@ -113,5 +113,8 @@ void type_list_used(buf *used, const ros_type *type);
 /* Appends the text of a .msg, .srv or .action file for type, then one for each type it uses. */
 void type_write_definition(buf *out, const ros_type *type);
 
+/* The same for a message or a generated part of an action, in the form that bags keep. */
+void type_write_bag_definition(buf *out, const ros_type *type);
+
 /* Writes a JSON message of defaults, ready to fill, with one sample item in a nested list. */
 void type_write_template(buf *out, const char *key, const ros_type *type);

@@ -54,6 +54,12 @@ status type_set_link(type_set *set, const char *name, const ros_type **out, erro
  */
 status type_set_parse(type_set *set, const char *name, span text, const char *origin, error *err);
 
+/* The same for text that has one section, whatever folder `name` is in. */
+status type_set_parse_message(type_set *set, const char *name, span text, error *err);
+
+/* The message, service or action whose file defines `name`, which may be a generated part. */
+void type_owner(const char *name, char owner[ROS_NAME_MAX]);
+
 /* Adds action `name` and its hidden types, around a goal, result and feedback added apart. */
 status type_set_add_action(type_set *set, const char *name, error *err);
 

@@ -16,6 +16,8 @@ from support.client import REPO, environment
 BUILD = REPO / "build/fuzz"
 # A small input that takes this long or this much memory is a fault too.
 CAPS = ["-max_len=8192", "-timeout=30", "-malloc_limit_mb=256", "-rss_limit_mb=2048"]
+# An SQLite file is several pages, and a chunk may unpack to 256 MiB.
+WIDER_CAPS = {"bags": ["-max_len=40000", "-malloc_limit_mb=1024"]}
 SHORT_RUNS = {"pictures": 300}  # A scene takes far longer than a parse.
 
 
@@ -29,7 +31,13 @@ def run(name: str, seconds: int | None) -> bool:
         (corpus / f"seed{number}").write_bytes(seed)
     short = ["-seed=1", f"-runs={SHORT_RUNS.get(name, 10000)}"]
     extent = [f"-max_total_time={seconds}"] if seconds else short
-    flags = [*CAPS, *extent, "-print_final_stats=1", f"-artifact_prefix={BUILD}/{name}-"]
+    flags = [
+        *CAPS,
+        *WIDER_CAPS.get(name, []),
+        *extent,
+        "-print_final_stats=1",
+        f"-artifact_prefix={BUILD}/{name}-",
+    ]
     started = time.monotonic()
     done = subprocess.run(
         [str(BUILD / f"fuzz_{name}"), *flags, str(corpus)],

@@ -6,12 +6,15 @@ import io
 import json
 import re
 import struct
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import cbor2
 import PIL.Image
 from support import probe_values as probe
+from support.bags import Entry, write_json_mcap, write_mcap, write_ros1, write_rosbag2
 from support.cdr import Sample, plain
 from support.client import CLIENT_INFO, LEGACY, META, MODERN, REPO, Json
 from support.interfaces import Message, installed
@@ -203,6 +206,25 @@ def files() -> Seeds:
     yield lines(probe.URDF)
 
 
+def bags() -> Seeds:
+    joints = {"name": ["a", "bc"], "position": [1.5]}
+    made = [Entry("/j", "sensor_msgs/msg/JointState", n, joints, latched=True) for n in range(3)]
+    made.insert(1, Entry("/s", "std_msgs/msg/String", 2, {"data": "x"}))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for packing in ("none", "zstd", "lz4"):
+            write_mcap(folder / f"{packing}.mcap", made, packing, chunk_size=99, enable_crcs=False)
+        write_mcap(folder / "loose.mcap", made, use_chunking=False)
+        write_json_mcap(folder / "json.mcap")
+        for packing in ("none", "lz4", "bz2"):
+            write_ros1(folder / f"{packing}.bag", made, packing)
+        for packing in ("message", "file"):
+            write_rosbag2(folder / packing, made, "sqlite3", packing)
+        for path in sorted(folder.rglob("*.*")):
+            yield path.read_bytes()
+            yield path.read_bytes()[: path.stat().st_size * 3 // 4]
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
-    make.__name__: make for make in (mcp, types, messages, links, pictures, queries, files)
+    make.__name__: make for make in (mcp, types, messages, links, pictures, queries, files, bags)
 }

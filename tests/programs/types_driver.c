@@ -60,7 +60,8 @@ static status fixed_time(void *context, nanos *time, error *err)
 
 static status encode(request *r, const ros_type *type, message_format format)
 {
-    encode_options options = {format, fixed_time, r, value_bool(value_get(r->body, "stamp"))};
+    encode_options options = {format, fixed_time, r,
+                              .stamp = value_bool(value_get(r->body, "stamp"))};
     span json = value_string(value_get(r->body, "json"), &r->input);
     status rc = encode_text(&r->output, type, json, options, &r->err);
     if (format == FORMAT_CDR)

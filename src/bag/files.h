@@ -1,0 +1,14 @@
+/* Private to bag/. Finds the files of a bag, and makes each ready to be read. */
+#pragma once
+
+#include "bag/metadata.h"
+#include "bag/store.h"
+
+/*
+ * Fills `found` for the one bag in a folder: from its metadata.yaml, with any later file of the
+ * same series, or else from the files' names. ERR_NOT_FOUND if the folder is not one bag.
+ */
+status files_find(const char *folder, metadata *found, error *err);
+
+/* Tells a file's format and size. One that is compressed as a whole is unpacked to a spool. */
+status files_prepare(bag_file *file, call *c, error *err);
