@@ -129,7 +129,7 @@ status gate_admit(robot *r, call *c, const write_request *w, nanos *deadline, er
         nanos asked = clock_now();
         rc = ask_person(s, c, w, err);
         if (deadline && *deadline != NEVER)
-            *deadline += clock_now() - asked;
+            *deadline = call_limit_deadline(c, *deadline + clock_now() - asked);
     }
     if (rc == OK)
         rc = writes_yield_to_overdue(&r->writes, c, deadline ? *deadline : NEVER, err);

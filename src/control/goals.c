@@ -72,7 +72,7 @@ status goal_send(robot *r, call *c, const goal_request *request, goal_report *re
     if (rc)
         return rc;
 
-    nanos until = request->wait ? deadline - allowed + request->timeout : 0;
+    nanos until = request->wait ? call_limit_deadline(c, deadline - allowed + request->timeout) : 0;
     rc = goal_follow(r, c, report->id, until, report, err);
     /* At exit every call is cancelled, and there cancel_on_exit decides. */
     if (call_cancelled(c) && !r->writes.closing)

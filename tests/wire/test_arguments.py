@@ -77,7 +77,7 @@ def test_the_contracts_numbers_are_clamped_and_not_refused(demo, robots, start_r
             given = {key: "a" for key in tools[tool].get("required", [])} | {name: 10**6}
             assert str(port) in lost.call(tool, **given)["error"]
     read = demo.call("get_topic_snapshot", topic="/map", timeout=10**6, fields="info.width")
-    assert read["timeout_s"] == 60
+    assert read["timeout_s"] == 55  # The tool's 60, within max_wait.
     assert demo.call("get_topic_snapshot", topic="/map", count=999, fields="x")["requested"] == 100
     heard = demo.call("zenoh_subscribe", key="0/odom", duration_secs=99, max_samples=1)
     assert (heard["duration_secs"], heard["count"], heard["truncated"]) == (30, 1, True)

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from support.client import BINARY, PATIENCE, environment, run
+from support.zenoh_peer import eventually
 
 NOWHERE = "ws://127.0.0.1:0"
 
@@ -64,3 +65,12 @@ def test_a_client_that_never_reads_stderr_holds_nothing_up():
     os.close(stderr)
     with open(unread, "rb") as log:
         assert 0 < log.read().count(b"\n") < len(pings) == done.stdout.count(b"\n")
+
+
+@pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+def test_it_shows_connections_and_losses(standin, start_rosgate):
+    client = start_rosgate(*standin.flags, "--verbose")
+    client.call("list_topics")
+    standin.stop()
+    eventually(lambda: "was lost" in client.stderr)
+    assert re.search(rf"opened .*:{standin.port}", client.stderr)

@@ -1,6 +1,7 @@
 """Over MCP, every wait returns before the client gives up. Each asks for longer than PATIENCE."""
 
 import asyncio
+import time
 
 import pytest
 from support.base import twist
@@ -70,3 +71,16 @@ def test_a_question_that_nobody_answers_is_withdrawn(base, start_rosgate):
     result = client.call("publish_message", topic="/cmd_vel", message=twist(0.1))
     assert "Call again to ask again" in result["error"] and not base.bot.received("/cmd_vel")
     assert client.notifications("notifications/cancelled")
+
+
+def test_the_time_that_a_person_takes_counts(robot, start_rosgate):
+    def approve(_):
+        time.sleep(4)
+        return {"action": "accept", "content": {"confirm": True}}
+
+    client = start_rosgate(*robot.flags, "--max-wait", 6, config="confirm: true", elicit=approve)
+    began = time.monotonic()
+    sent = client.call(
+        "send_action_goal", action_name="/fibonacci", goal={"order": 5000}, timeout=120
+    )
+    assert sent["result_pending"] and time.monotonic() - began < 4 + 6

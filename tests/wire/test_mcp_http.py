@@ -68,6 +68,11 @@ def test_a_batch_needs_the_revision_that_has_them(server):
     assert server.send(batch, server.open_session()).status == 400
 
 
+def test_a_stateless_client_that_cannot_ask_gets_400(server):
+    exchange = server.send(*stateless("tools/call", tool_params("ask")))
+    assert (exchange.status, exchange.reply()["error"]["code"]) == (400, -32021)
+
+
 def test_one_session_cannot_cancel_or_answer_for_another(server):
     mine, other = server.open_session(elicitation={}), server.open_session(elicitation={})
     events = server.send(tool_call("ask"), mine).messages()

@@ -171,7 +171,7 @@ def test_a_short_count_and_a_lost_connection_keep_what_came(rosgate, standin):
     running.wait_progress(1)
     standin.stop()
     result = running.result()
-    assert result.is_error and result["connection_lost"] and result["timeout_s"] == 60
+    assert result.is_error and result["connection_lost"] and result["timeout_s"] == 55
     assert 1 <= result["received"] == len(result["messages"])
 
 

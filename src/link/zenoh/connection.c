@@ -1,5 +1,6 @@
 #include "link/zenoh/connection.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "link/zenoh/discovery.h"
 
@@ -58,6 +59,7 @@ static void end_because(connection *cn, const error *why)
 {
     pthread_mutex_lock(&cn->lock);
     if (!cn->lost.code) {
+        log_debug("%s", why->text);
         cn->lost = *why;
         waitlist_wake(&cn->waiters);
         for (task *t = LIST_FIRST(&cn->tasks); t; t = LIST_NEXT(t, in_connection))
@@ -335,6 +337,7 @@ static status open_session(connection *cn, z_owned_subscriber_t *transport, erro
     if (z_open(&cn->session, z_move(config), NULL) == Z_OK) {
         zenoh_id_text(z_info_zid(z_loan(cn->session)), cn->zid);
         cn->opened = clock_wall();
+        log_debug("opened a session with the Zenoh router at %s", cn->address);
         if (connection_end_with(cn, z_loan(cn->session), transport) && census_start(cn))
             return connection_check(cn, err);
     }
