@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/client_config.h"
 #include "cli/configure.h"
@@ -33,15 +34,16 @@ static int run_with_fleet(const options *o, int stop_fd)
     error err;
     status code = configure(o, &memory, &s, &err);
     s.one_call = is_command(o, "call");
-    if (code == OK)
-        configure_start_log(o, &s);
     if (code == OK && o->values[FLAG_DEMO])
         code = demo_start(o, &memory, &s, &demo, &err);
+    if (code == OK)
+        configure_start_log(o, &s);
     if (code == OK)
         code = fleet_new(&s, &f, &err);
     int exit_code = code != OK              ? fail(&err)
                     : is_command(o, "call") ? shell_call(o, f, stop_fd)
                                             : serve(o, f, stop_fd);
+    log_debug("closing the links, to exit with %d", exit_code);
     fleet_free(f);
     sim_stop(demo);
     arena_free(&memory);

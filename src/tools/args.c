@@ -352,6 +352,8 @@ bool args_log(tool_call *t)
             held_back |= secrets_write_masked(&shown, NULL, content);
         else if (arg->kind == ARG_OBJECT)
             jw_null(&shown, NULL);
+        else if (arg->kind == ARG_INTEGER)
+            jw_int(&shown, NULL, (int64_t)json_number_value(json_object_get(t->args, arg->name)));
         else
             write_tree(&shown, json_object_get(t->args, arg->name));
     }
