@@ -31,7 +31,7 @@ typedef struct observer {
 static status read_graph(observer *v, error *err)
 {
     observations *o = v->seen;
-    unsigned parts = GRAPH_ALL & ~(unsigned)GRAPH_TYPES;
+    unsigned parts = (GRAPH_ALL & ~(unsigned)GRAPH_TYPES) | GRAPH_QOS;
     status rc = v->source.ops->connect(v->source.state, v->call, clock_now() + LOOKUP_TIME, err);
     if (rc == OK)
         rc = source_graph(v->source, v->call, parts, NULL, v->proof_due, &o->graph, err);

@@ -278,12 +278,12 @@ static z_result_t declare_publisher(endpoint *e, const z_loaned_keyexpr_t *key, 
     return ze_declare_advanced_publisher(session, &e->latched, key, &options);
 }
 
-static z_result_t declare_entity(endpoint *e, const token *t, const z_loaned_keyexpr_t *key)
+static z_result_t declare_entity(endpoint *e, const ros_endpoint *t, const z_loaned_keyexpr_t *key)
 {
     const z_loaned_session_t *session = z_loan(e->server->session);
-    if (t->kind == TOKEN_PUBLISHER)
+    if (t->kind == END_PUBLISHER)
         return declare_publisher(e, key, t->qos);
-    if (t->kind == TOKEN_SUBSCRIBER) {
+    if (t->kind == END_SUBSCRIBER) {
         z_owned_closure_sample_t callback;
         z_closure_sample(&callback, on_sample, NULL, e);
         return z_declare_background_subscriber(session, key, z_move(callback), NULL);
@@ -297,12 +297,12 @@ static z_result_t declare_entity(endpoint *e, const token *t, const z_loaned_key
 }
 
 /* The entity first and its token last, so that whoever sees the token can use it. */
-static bool announce(endpoint *e, const token *t)
+static bool announce(endpoint *e, const ros_endpoint *t)
 {
     buf key = {0}, text = {0};
     z_view_keyexpr_t view;
     bool declared = true;
-    if (t->kind != TOKEN_NODE) {
+    if (t->kind != END_NODE) {
         token_write_key(&key, t);
         declared = z_view_keyexpr_from_str(&view, buf_text(&key)) == Z_OK &&
                    declare_entity(e, t, z_loan(view)) == Z_OK;
@@ -317,7 +317,7 @@ static bool announce(endpoint *e, const token *t)
 }
 
 /* Completes t and `start`, of which the caller set what is particular to the endpoint. */
-static endpoint *declare(server_node *node, token t, endpoint start)
+static endpoint *declare(server_node *node, ros_endpoint t, endpoint start)
 {
     server *s = node->server;
     type_query query = {.name = t.type, .hash = t.hash};
@@ -337,7 +337,7 @@ static endpoint *declare(server_node *node, token t, endpoint start)
     z_internal_null(&e->latched);
     RAND_bytes(e->last.gid, sizeof e->last.gid);
     t.domain = node->domain;
-    t.zid = s->zid;
+    t.process = s->zid;
     t.node = node->name;
     t.node_id = node->id;
     t.entity_id = s->next_id++;
@@ -350,12 +350,12 @@ static endpoint *declare(server_node *node, token t, endpoint start)
 void server_add_node(server_node *node)
 {
     node->id = node->server->next_id;
-    declare(node, (token){.kind = TOKEN_NODE}, (endpoint){0});
+    declare(node, (ros_endpoint){.kind = END_NODE}, (endpoint){0});
 }
 
 endpoint *server_publisher(server_node *node, const char *name, const char *type, qos quality)
 {
-    token t = {.kind = TOKEN_PUBLISHER, .name = name, .type = type, .qos = quality};
+    ros_endpoint t = {.kind = END_PUBLISHER, .name = name, .type = type, .qos = quality};
     return declare(node, t, (endpoint){0});
 }
 
@@ -367,7 +367,7 @@ endpoint *server_custom_publisher(server_node *node, const char *name, const cha
     if (s->failure.code ||
         registry_learn_text(s->types, type, span_of(definition), &learnt, &s->failure))
         return NULL;
-    token t = {.kind = TOKEN_PUBLISHER, .name = name, .type = type, .qos = QOS_DEFAULT};
+    ros_endpoint t = {.kind = END_PUBLISHER, .name = name, .type = type, .qos = QOS_DEFAULT};
     t.hash = learnt->hash;
     return declare(node, t, (endpoint){0});
 }
@@ -375,14 +375,16 @@ endpoint *server_custom_publisher(server_node *node, const char *name, const cha
 void server_subscribe(server_node *node, const char *name, const char *type,
                       message_handler *handler, void *context)
 {
-    declare(node, (token){.kind = TOKEN_SUBSCRIBER, .name = name, .type = type, .qos = QOS_DEFAULT},
+    declare(node,
+            (ros_endpoint){.kind = END_SUBSCRIBER, .name = name, .type = type, .qos = QOS_DEFAULT},
             (endpoint){.on_message = handler, .context = context});
 }
 
 void server_service(server_node *node, const char *name, const char *type, request_handler *handler,
                     void *context)
 {
-    declare(node, (token){.kind = TOKEN_SERVER, .name = name, .type = type, .qos = QOS_DEFAULT},
+    declare(node,
+            (ros_endpoint){.kind = END_SERVER, .name = name, .type = type, .qos = QOS_DEFAULT},
             (endpoint){.on_request = handler, .context = context});
 }
 

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "link/rosbridge/frame.h"
 #include "link/zenoh/config.h"
-#include "link/zenoh/directory.h"
 #include "link/zenoh/raw.h"
+#include "link/zenoh/tokens.h"
 
 #include <stdlib.h>
 
@@ -53,16 +53,16 @@ static void require_plain_key(span key)
 
 static void read_token(span text)
 {
-    token *t = token_parse(text);
+    ros_endpoint *t = token_parse(text);
     if (!t)
         return;
     buf written = {0}, key = {0};
     token_write(&written, t);
-    token *again = token_parse(buf_span(&written));
+    ros_endpoint *again = token_parse(buf_span(&written));
     require(again && again->kind == t->kind && strcmp(again->name, t->name) == 0 &&
                 strcmp(again->type, t->type) == 0 && strcmp(again->node, t->node) == 0,
             "a token is written as it was read", text);
-    if (t->kind != TOKEN_NODE) {
+    if (t->kind != END_NODE) {
         token_write_key(&key, t);
         require_plain_key(buf_span(&key));
     }
@@ -107,25 +107,30 @@ static void read_names(span text)
     arena_free(&memory);
 }
 
-static void ignore_token(void *context, const token *t)
+static void keep_directory(directory *d)
 {
-    (void)context, (void)t;
+    (void)d;
 }
 
 static void read_zenoh(span input)
 {
-    directory d = {.added = ignore_token};
+    directory d = {0};
+    token_table table = {0};
+    directory_init(&d, keep_directory);
     for (span rest = input; rest.size;) {
         span line = take_first_line(&rest);
         read_token(line);
         read_attachment(line);
         read_names(line);
-        directory_update(&d, line, true);
+        tokens_update(&table, &d, line, true);
     }
     for (span rest = input; rest.size;)
-        directory_update(&d, take_first_line(&rest), false);
-    require(d.records.count == 0 && d.names.count == 0, "tokens that leave are forgotten", input);
-    directory_free(&d);
+        tokens_update(&table, &d, take_first_line(&rest), false);
+    require(d.records.count == 0 && d.names.count == 0 && table.peers.count == 0 &&
+                table.unreadable.count == 0,
+            "tokens that leave are forgotten", input);
+    tokens_free(&table);
+    directory_release(&d);
     read_attachment(input); /* one may hold a line feed */
 }
 

@@ -42,6 +42,7 @@ class Ros2dds(ZenohFront):
         self.prefix = namespace.strip("/")
         self.route_delays: list[float] = []  # how late the next answers about routes are
         self.fast_dds: set[str] = set()  # the nodes that do not use Cyclone DDS
+        self.composed: dict[Node, Node] = {}  # the nodes that run in the process of another
         self._routes: dict[tuple[type, str], Route] = {}
         self.declare_token(self, f"@/{self.zid}/@ros2_lv")
         self.declare_queryable(self, f"@/{self.zid}/ros2/**", self._answer_admin)
@@ -142,6 +143,10 @@ class Ros2dds(ZenohFront):
                 data = f"serviceid=1;typehash={self.graph.types.hash(f'{service.type}_{part}')};"
                 path = f"dds/{self._participant(service.node)}/reader/{id(service):032x}/{folder}"
                 entries[f"{path}{service.name}{suffix}"] = {"qos": {"user_data": [*data.encode()]}}
+        for kind, role in [(Publisher, "writer"), (Subscriber, "reader")]:
+            for end in self.graph.endpoints(kind) if "/rt" in str(query.key_expr) else []:
+                path = f"dds/{self._participant(end.node)}/{role}/{id(end):032x}/rt{end.name}"
+                entries[path] = {"topic_name": f"rt{end.name}", "qos": self._dds_qos(end)}
         for route in filter(lambda route: route.outlet, self._routes.values()):
             entries[f"route/topic/pub/{route.key}"] = {
                 "dds_reader": f"{id(route):032x}" if self.wants(route.endpoints[0]) else "",
@@ -163,9 +168,19 @@ class Ros2dds(ZenohFront):
         reply()
         return None
 
+    def _dds_qos(self, end: Endpoint) -> Message:
+        qos = {
+            "reliability": {"kind": "RELIABLE" if end.qos.reliable else "BEST_EFFORT"},
+            "durability": {"kind": "TRANSIENT_LOCAL" if end.qos.latched else "VOLATILE"},
+            "history": {"kind": "KEEP_LAST", "depth": end.qos.depth},
+        }
+        if self.graph.distro == "humble":
+            return qos
+        return {**qos, "user_data": [*f"typehash={self.graph.types.hash(end.type)};".encode()]}
+
     def _participant(self, node: Node) -> str:
         vendor = "010f" if node.name in self.fast_dds else "0110"
-        return f"{vendor}{id(node):028x}"
+        return f"{vendor}{id(self.composed.get(node, node)):028x}"
 
     def _describe(self, node: Node) -> Message:
         lists: Message = {

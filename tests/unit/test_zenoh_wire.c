@@ -35,7 +35,7 @@ static void tokens_are_written_as_they_were_read(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT(well_formed); i++) {
         buf text = {0};
-        token *t = token_parse(span_of(well_formed[i]));
+        ros_endpoint *t = token_parse(span_of(well_formed[i]));
         assert_non_null(t);
         token_write(&text, t);
         assert_string_equal(buf_text(&text), well_formed[i]);
@@ -48,7 +48,7 @@ static void a_token_gives_its_endpoint_and_key(void **state)
 {
     (void)state;
     buf key = {0};
-    token *t = token_parse(span_of(PUBLISHER "/2:1:,5:1,500000000:2,0:3,0,7/surplus"));
+    ros_endpoint *t = token_parse(span_of(PUBLISHER "/2:1:,5:1,500000000:2,0:3,0,7/surplus"));
     assert_non_null(t);
     assert_string_equal(t->node, "/a/b/q");
     assert_string_equal(t->type, "geometry_msgs/msg/Twist");
@@ -89,8 +89,8 @@ static void damaged_tokens_never_give_a_wildcard(void **state)
         for (size_t i = 0; i < size; i++)
             text[i] = whole[i];
         text[pick(size)] = damage[pick(sizeof damage)];
-        token *t = token_parse((span){text, size});
-        if (t && t->kind != TOKEN_NODE) {
+        ros_endpoint *t = token_parse((span){text, size});
+        if (t && t->kind != END_NODE) {
             buf key = {0};
             token_write_key(&key, t);
             assert_null(strpbrk(buf_text(&key), "*$?#@ "));

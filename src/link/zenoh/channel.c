@@ -1,6 +1,9 @@
-#include "link/zenoh/channel.h"
+/* The messages on one topic key: its latched history, then the live ones, each once. */
+#include "link/zenoh/operations.h"
 
-#include "link/zenoh/listening.h"
+#include "base/text.h"
+#include "link/zenoh/throttle.h"
+#include "ros/message_size.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,11 +31,14 @@ typedef struct numbers {
 } numbers;
 
 struct channel {
-    connection *connection;
+    zenoh_session *session;
+    watch watch; /* for the session's end; its context is set once it has started */
     outlet *outlet;
+    ros_endpoint *model;
     const ros_type *type;
-    zenoh_flavour flavour;
+    bool bridged;
     listener *live, *buffers;
+    throttle throttle;
     map_entry *readers; /* in the connection's latched_readers, or NULL */
     buf queries;
     atomic_int observed;
@@ -56,7 +62,7 @@ static bool is_repeated_content(channel *ch, const sample *s)
 /* Also marks history that a live message has overtaken. */
 static bool is_repeated(channel *ch, sample *s)
 {
-    if (ch->flavour == FLAVOUR_BRIDGE)
+    if (ch->bridged)
         return s->latched && is_repeated_content(ch, s);
     if (!ch->may_repeat || s->sequence <= 0 || ch->seen.count == SENDERS_MAX)
         return false;
@@ -92,14 +98,14 @@ static bool is_replayed(const channel *ch, const sample *s)
 static void read_attachment(channel *ch, const z_loaned_sample_t *from, sample *s)
 {
     attachment a;
-    if (ch->flavour != FLAVOUR_RMW || !sample_attachment(from, &a))
+    if (ch->bridged || !sample_attachment(from, &a))
         return;
     s->sent = a.time;
     s->sequence = a.sequence;
     memcpy(s->publisher, a.gid, GID_SIZE);
     if (ch->observed < OBSERVED_SAMPLES) {
         ch->observed++;
-        layout_observe(ch->connection, from);
+        layout_observe(ch->session->connection, from);
     }
 }
 
@@ -119,6 +125,7 @@ static bool is_tallied(channel *ch, const z_loaned_sample_t *from)
 
 static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bool buffer)
 {
+    atomic_store_explicit(&ch->throttle.heard, true, memory_order_relaxed);
     if (z_sample_kind(from) != Z_SAMPLE_KIND_PUT || (!history && !buffer && is_tallied(ch, from)))
         return;
     sample *s = payload_sample(z_sample_payload(from), ch->type);
@@ -171,43 +178,44 @@ static void hold_live(channel *ch, bool holding)
 }
 
 /* Asks at each of keys, which ends with NULL, and waits a while for the answers. */
-static status fetch_history(visit *v, channel *ch, const char *const *keys, const char *parameters,
-                            error *err)
+static status fetch_history(op_context *op, channel *ch, const char *const *keys,
+                            const char *parameters, error *err)
 {
     size_t first = ch->queries.size / sizeof(query *), count = 0;
     nanos least = clock_now() + HISTORY_LEAST_LIFE;
-    status rc = v->memory.failed ? error_memory(err) : OK;
+    status rc = op->memory.failed ? error_memory(err) : OK;
     for (; rc == OK && keys[count]; count++) {
-        question q = {.what = {.key = keys[count], .lane = LANE_QUERIES},
-                      .parameters = parameters,
-                      .expires = v->deadline > least ? v->deadline : least,
-                      .reply = on_history,
-                      .context = ch};
+        query_plan q = {.what = {.key = keys[count], .queue = QUEUE_QUERIES},
+                        .parameters = parameters,
+                        .expires = op->deadline > least ? op->deadline : least,
+                        .reply = on_history,
+                        .context = ch};
         query **slot = buf_push(&ch->queries, sizeof(query *));
-        rc = slot ? query_start(v->connection, q, slot, err) : error_memory(err);
+        rc = slot ? query_start(ch->session, q, slot, err) : error_memory(err);
     }
-    nanos deadline = visit_step(v, HISTORY_PATIENCE);
+    nanos deadline = op_step(op, HISTORY_PATIENCE);
     for (size_t i = 0; rc == OK && i < count; i++)
-        rc = query_wait(((query **)ch->queries.data)[first + i], v->call, deadline, err);
+        rc = query_wait(((query **)ch->queries.data)[first + i], op->call, deadline, err);
     return unless_timeout(rc);
 }
 
 /* The first key is today's; the others are where older releases keep the history. */
-static status fetch_rmw_history(visit *v, channel *ch, const char *key, const char *zid, error *err)
+static status fetch_rmw_history(op_context *op, channel *ch, const char *key, const char *zid,
+                                error *err)
 {
-    const char *const keys[] = {arena_printf(&v->memory, "%s/@adv/pub/%s/**", key, zid),
-                                arena_printf(&v->memory, "%s/%s", zid, key), NULL};
-    return fetch_history(v, ch, keys, "_anyke", err);
+    const char *const keys[] = {arena_printf(&op->memory, "%s/@adv/pub/%s/**", key, zid),
+                                arena_printf(&op->memory, "%s/%s", zid, key), NULL};
+    return fetch_history(op, ch, keys, "_anyke", err);
 }
 
-static status fetch_bridge_history(visit *v, channel *ch, const char *key, uint32_t most,
+static status fetch_bridge_history(op_context *op, channel *ch, const char *key, uint32_t most,
                                    error *err)
 {
-    const char *const keys[] = {arena_printf(&v->memory, "%s" KEY_HISTORY, key),
-                                arena_printf(&v->memory, "%s/@ros2_pub_cache/*", key),
-                                arena_printf(&v->memory, "@/*/@ros2_pub_cache/%s", key), NULL};
-    const char *parameters = most ? arena_printf(&v->memory, "_max=%u;_anyke", most) : "_anyke";
-    return fetch_history(v, ch, keys, parameters, err);
+    const char *const keys[] = {arena_printf(&op->memory, "%s" KEY_HISTORY, key),
+                                arena_printf(&op->memory, "%s/@ros2_pub_cache/*", key),
+                                arena_printf(&op->memory, "@/*/@ros2_pub_cache/%s", key), NULL};
+    const char *parameters = most ? arena_printf(&op->memory, "_max=%u;_anyke", most) : "_anyke";
+    return fetch_history(op, ch, keys, parameters, err);
 }
 
 static bool has_byte_sequence(const ros_type *type)
@@ -218,30 +226,30 @@ static bool has_byte_sequence(const ros_type *type)
     return false;
 }
 
-static status listen_on_rmw(visit *v, channel *ch, const token *model, const char *key,
+static status listen_on_rmw(op_context *op, channel *ch, const ros_endpoint *model, const char *key,
                             bool latched, error *err)
 {
     /* Many publishers stay silent until they see our token, so it comes last. */
-    const char *buffers = arena_printf(&v->memory, "%s" KEY_CPU_BUFFERS, key);
-    const char *text = visit_token_text(
-        v, visit_own_token(v, TOKEN_SUBSCRIBER, model->name, model->type, model->hash));
+    const char *buffers = arena_printf(&op->memory, "%s" KEY_CPU_BUFFERS, key);
+    const char *text = send_token_text(
+        op, op_own_endpoint(op, END_SUBSCRIBER, model->name, model->type, model->hash));
     if (!buffers || !text)
         return error_memory(err);
     /* Only a type with a uint8[] travels there, and each declaration is work for every router. */
     status rc = OK;
-    if (model->cpu_buffers || !ch->type || has_byte_sequence(ch->type))
-        rc = listener_start(v->connection, v->call, buffers, NULL, on_buffer, ch, v->deadline,
+    if ((model->traits & TRAIT_CPU_BUFFERS) || !ch->type || has_byte_sequence(ch->type))
+        rc = listener_start(ch->session, op->call, buffers, NULL, on_buffer, ch, op->deadline,
                             &ch->buffers, err);
     if (rc == OK)
-        rc = listener_start(v->connection, v->call, key, text, on_live, ch, v->deadline, &ch->live,
+        rc = listener_start(ch->session, op->call, key, text, on_live, ch, op->deadline, &ch->live,
                             err);
-    return rc || !latched ? rc : fetch_rmw_history(v, ch, key, "*", err);
+    return rc || !latched ? rc : fetch_rmw_history(op, ch, key, "*", err);
 }
 
 static status join_readers(channel *ch, const char *key, error *err)
 {
-    connection *cn = ch->connection;
-    pthread_mutex_lock(&cn->lock);
+    zenoh_connection *cn = ch->session->connection;
+    connection_lock(cn);
     map_entry *entry = map_put(&cn->latched_readers, span_of(key));
     if (entry && (entry->value || (entry->value = calloc(1, sizeof(readers))))) {
         readers *all = entry->value;
@@ -249,103 +257,160 @@ static status join_readers(channel *ch, const char *key, error *err)
         all->joined++;
         ch->readers = entry;
     }
-    pthread_mutex_unlock(&cn->lock);
+    connection_unlock(cn);
     return ch->readers ? OK : error_memory(err);
 }
 
 static bool is_only_reader(const channel *ch)
 {
-    pthread_mutex_lock(&ch->connection->lock);
+    connection_lock(ch->session->connection);
     bool only = ((const readers *)ch->readers->value)->joined == 1;
-    pthread_mutex_unlock(&ch->connection->lock);
+    connection_unlock(ch->session->connection);
     return only;
 }
 
 static void leave_readers(channel *ch)
 {
-    connection *cn = ch->connection;
-    pthread_mutex_lock(&cn->lock);
+    zenoh_connection *cn = ch->session->connection;
+    connection_lock(cn);
     if (--((readers *)ch->readers->value)->open == 0)
         free(map_remove(&cn->latched_readers, span_of(ch->readers->key)));
-    pthread_mutex_unlock(&cn->lock);
+    connection_unlock(cn);
 }
 
 /* A token of ours would make the bridge build a route, and its end would stop others' data. */
-static status listen_on_bridge(visit *v, channel *ch, const token *model, const char *key,
-                               bool latched, error *err)
+static status listen_on_bridge(op_context *op, channel *ch, const ros_endpoint *model,
+                               const char *key, bool latched, error *err)
 {
     bridge_route route = {0};
     status rc = latched ? join_readers(ch, key, err) : OK;
     if (rc == OK && latched)
-        rc = bridge_ask_route(v, model, &route, err);
+        rc = bridge_ask_route(op, model, &route, err);
     ch->replay_ends = latched ? clock_now() + REPLAY_TIME : 0;
     if (rc == OK)
-        rc = listener_start(v->connection, v->call, key, NULL, on_live, ch, v->deadline, &ch->live,
+        rc = listener_start(ch->session, op->call, key, NULL, on_live, ch, op->deadline, &ch->live,
                             err);
     /* An idle route replays the history to its first reader, and until then its cache is stale. */
     if (rc || !latched || (route.idle && is_only_reader(ch)))
         return rc;
-    if (route.idle && (rc = call_wait_until(v->call, visit_step(v, REPLAY_TIME), err)))
+    if (route.idle && (rc = call_wait_until(op->call, op_step(op, REPLAY_TIME), err)))
         return rc;
     /* The cache is ten times deeper than the topic, to have room for several publishers. */
-    return fetch_bridge_history(v, ch, key, route.publishers == 1 ? model->qos.depth : 0, err);
+    return fetch_bridge_history(op, ch, key, route.publishers == 1 ? model->qos.depth : 0, err);
 }
 
-status channel_open(visit *v, outlet *to, const token *model, const ros_type *type, bool latched,
-                    channel **out, error *err)
+static session_role role_for(const channel_plan *plan)
 {
-    const char *key = visit_key(v, model);
-    channel *ch = key ? calloc(1, sizeof *ch) : NULL;
-    *out = NULL;
+    const ros_endpoint *model = plan->model;
+    if (plan->outlet->sink.current)
+        return SESSION_STEERING;
+    if (message_is_large(model->type, plan->type))
+        return SESSION_LARGE;
+    /* An action's topics are small, and the first feedback needs us to subscribe before the goal.
+     */
+    return strstr(model->name, "/_action/") ? SESSION_CONTROL : SESSION_READS;
+}
+
+static bool is_latched(const channel_plan *plan)
+{
+    for (size_t i = 0; i < plan->publishers.count; i++) {
+        const ros_endpoint *e = &plan->publishers.items[i];
+        if (e->qos.transient_local && strcmp(e->type, plan->model->type) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void on_lost(void *ch, const error *why)
+{
+    outlet_lose(((channel *)ch)->outlet, why);
+}
+
+static status start_channel(op_context *op, channel *ch, const channel_plan *plan, error *err)
+{
+    const char *key = send_key(op, plan->model);
+    if (!key || !(ch->model = endpoint_new(plan->model)))
+        return error_memory(err);
+    status rc = connection_join(connection_of(op), role_for(plan), op->call, op->deadline,
+                                &ch->session, err);
+    if (rc)
+        return rc;
+    ch->watch = (watch){.lost = on_lost, .context = ch};
+    if ((rc = session_watch(ch->session, &ch->watch, err))) {
+        ch->watch.context = NULL;
+        return rc;
+    }
+    bool latched = is_latched(plan);
+    hold_live(ch, latched);
+    rc = (ch->bridged ? listen_on_bridge : listen_on_rmw)(op, ch, plan->model, key, latched, err);
+    hold_live(ch, false);
+    /* A bridge would replay a latched topic's history after each pause. */
+    if (rc || !ch->outlet->sink.current || ch->session == control_of(op) ||
+        (latched && ch->bridged))
+        return rc;
+    return throttle_start(&ch->throttle, ch->session, ch->live, ch->buffers, err);
+}
+
+status channel_open(op_context *op, const channel_plan *plan, channel **out, error *err)
+{
+    channel *ch = *out = calloc(1, sizeof *ch);
     if (!ch)
         return error_memory(err);
-    ch->connection = v->connection;
-    ch->outlet = to;
-    ch->type = type;
-    ch->flavour = model->flavour;
-    hold_live(ch, latched);
-    status rc = model->flavour == FLAVOUR_RMW ? listen_on_rmw(v, ch, model, key, latched, err)
-                                              : listen_on_bridge(v, ch, model, key, latched, err);
-    hold_live(ch, false);
-    if (rc)
+    ch->outlet = plan->outlet;
+    ch->type = plan->type;
+    ch->bridged = op->scope.bridged;
+    status rc = start_channel(op, ch, plan, err);
+    if (rc) {
         channel_close(ch);
-    else
-        *out = ch;
+        *out = NULL;
+    }
     return rc;
 }
 
-status channel_catch_up(visit *v, channel *ch, const token *publisher, error *err)
+status channel_fetch_history(op_context *op, channel *ch, const ros_endpoint *publisher, error *err)
 {
     /* A bridge starts to read as soon as it has a route, and so passes the history on by itself. */
-    if (publisher->flavour == FLAVOUR_BRIDGE)
+    if (ch->bridged)
         return OK;
-    const char *key = visit_key(v, publisher);
+    const char *key = send_key(op, publisher);
     hold_live(ch, true);
-    status rc = key ? fetch_rmw_history(v, ch, key, publisher->zid, err) : error_memory(err);
+    status rc = key ? fetch_rmw_history(op, ch, key, publisher->process, err) : error_memory(err);
     hold_live(ch, false);
     return rc;
 }
 
-bool channel_suits(const channel *ch, const token *publisher)
+status channel_catch_up(op_context *op, channel *ch, error *err)
 {
-    if (ch->flavour == FLAVOUR_RMW)
-        return true;
-    return ch->type && strcmp(ch->type->name, publisher->type) == 0 &&
-           (!*publisher->hash || strcmp(ch->type->hash, publisher->hash) == 0) &&
-           (ch->replay_ends || !publisher->qos.transient_local);
+    return exchange_ping(ch->session, QUEUE_QUERIES, op->call, op->deadline, err);
+}
+
+channel_fit channel_fit_of(const channel *ch, const ros_endpoint *publisher)
+{
+    bool same_type = strcmp(ch->model->type, publisher->type) == 0;
+    if (!ch->bridged)
+        return same_type && strcmp(ch->model->hash, publisher->hash) == 0 ? CHANNEL_CARRIES
+                                                                          : CHANNEL_UNRELATED;
+    /* A bridge's key outlives its type. */
+    bool suits = same_type && ch->type &&
+                 (!*publisher->hash || strcmp(ch->type->hash, publisher->hash) == 0) &&
+                 (ch->replay_ends || !publisher->qos.transient_local);
+    return suits ? CHANNEL_CARRIES : CHANNEL_OUTDATED;
 }
 
 void channel_close(channel *ch)
 {
-    if (!ch)
-        return;
+    throttle_end(&ch->throttle);
     listener_end(ch->live);
     listener_end(ch->buffers);
     if (ch->readers)
         leave_readers(ch);
     for (size_t i = 0; i < ch->queries.size / sizeof(query *); i++)
         query_end(((query **)ch->queries.data)[i]);
+    if (ch->watch.context)
+        session_unwatch(ch->session, &ch->watch);
+    connection_leave(ch->session);
     buf_free(&ch->queries);
     map_free(&ch->seen, free);
+    free(ch->model);
     free(ch);
 }

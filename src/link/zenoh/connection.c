@@ -3,137 +3,48 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "link/zenoh/discovery.h"
+#include "link/zenoh/exchange.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
-span zenoh_key_text(const z_loaned_keyexpr_t *key)
-{
-    z_view_string_t text;
-    z_keyexpr_as_view_string(key, &text);
-    return (span){z_string_data(z_loan(text)), z_string_len(z_loan(text))};
-}
+/* After a router has refused a further session. */
+#define SESSION_RETRY_TIME (5 * SECOND)
+/* How long the messages that nobody wants any more may go on arriving. */
+#define DRAIN_TIME (250 * MILLISECOND)
 
-void zenoh_id_text(z_id_t id, char out[ZID_TEXT_SIZE])
+zenoh_connection *connection_retain(zenoh_connection *cn)
 {
-    z_owned_string_t text;
-    z_id_to_string(&id, &text);
-    text_copy(out, ZID_TEXT_SIZE, (span){z_string_data(z_loan(text)), z_string_len(z_loan(text))});
-    z_drop(z_move(text));
-}
-
-connection *connection_retain(connection *cn)
-{
-    cn->references++;
+    directory_retain(&cn->directory);
     return cn;
 }
 
-static void release_graph(void *g)
+void connection_release(zenoh_connection *cn)
 {
-    graph_release(g);
+    if (cn)
+        directory_release(&cn->directory);
 }
 
-void connection_release(connection *cn)
+static void destroy_connection(directory *d)
 {
-    if (!cn || --cn->references > 0)
-        return;
-    directory_free(&cn->directory);
-    map_free(&cn->graphs, release_graph);
+    zenoh_connection *cn = (zenoh_connection *)d;
+    for (size_t i = 0; i < SESSION_ROLES; i++)
+        session_disown(cn->sessions[i]);
+    tokens_free(&cn->tokens);
     map_free(&cn->publishers, free);
     map_free(&cn->latched_readers, NULL);
-    for (size_t i = 0; i < LANES; i++)
-        pthread_cond_destroy(&cn->lanes[i].has_work);
-    pthread_rwlock_destroy(&cn->session_lock);
-    pthread_mutex_destroy(&cn->lock);
     free(cn->config_file);
     free(cn);
 }
 
-static void release_context(void *cn)
+status connection_report_loss(const zenoh_connection *cn, error *err)
 {
-    connection_release(cn);
+    return error_set(err, ERR_LINK_LOST,
+                     "the connection to the Zenoh router at %s was lost; the next call reconnects",
+                     cn->address);
 }
 
-static void end_because(connection *cn, const error *why)
-{
-    pthread_mutex_lock(&cn->lock);
-    if (!cn->lost.code) {
-        log_debug("%s", why->text);
-        cn->lost = *why;
-        waitlist_wake(&cn->waiters);
-        for (task *t = LIST_FIRST(&cn->tasks); t; t = LIST_NEXT(t, in_connection))
-            waitlist_wake(&t->waiters);
-        for (watch *w = LIST_FIRST(&cn->watches); w; w = LIST_NEXT(w, in_connection))
-            w->lost(w->context, why);
-        for (size_t i = 0; i < LANES; i++)
-            pthread_cond_signal(&cn->lanes[i].has_work);
-    }
-    pthread_mutex_unlock(&cn->lock);
-}
-
-void connection_end(connection *cn)
-{
-    error why;
-    error_set(&why, ERR_LINK_LOST,
-              "the connection to the Zenoh router at %s was lost; the next call reconnects",
-              cn->address);
-    end_because(cn, &why);
-}
-
-/* The caller holds the lock. */
-static status report_loss(const connection *cn, error *err)
-{
-    return cn->lost.code ? error_set(err, cn->lost.code, "%s", cn->lost.text) : OK;
-}
-
-static void note_transport(const z_id_t *id, void *found)
-{
-    (void)id;
-    *(bool *)found = true;
-}
-
-bool zenoh_has_router(const z_loaned_session_t *session)
-{
-    bool found = false;
-    z_owned_closure_zid_t closure;
-    for (int peers = 0; peers < 2 && !found; peers++) {
-        z_closure_zid(&closure, note_transport, NULL, &found);
-        (peers ? z_info_peers_zid : z_info_routers_zid)(session, z_move(closure));
-    }
-    return found;
-}
-
-status connection_check(connection *cn, error *err)
-{
-    pthread_rwlock_rdlock(&cn->session_lock);
-    bool found = z_internal_check(cn->session) && zenoh_has_router(z_loan(cn->session));
-    pthread_rwlock_unlock(&cn->session_lock);
-    if (!found)
-        connection_end(cn);
-    pthread_mutex_lock(&cn->lock);
-    status rc = report_loss(cn, err);
-    pthread_mutex_unlock(&cn->lock);
-    return rc;
-}
-
-bool connection_is_up(connection *cn)
-{
-    pthread_mutex_lock(&cn->lock);
-    bool up = cn->ready && !cn->lost.code;
-    pthread_mutex_unlock(&cn->lock);
-    return up;
-}
-
-bool connection_has_ended(connection *cn)
-{
-    pthread_mutex_lock(&cn->lock);
-    bool ended = cn->lost.code != OK;
-    pthread_mutex_unlock(&cn->lock);
-    return ended;
-}
-
-static status report_silence(const connection *cn, status code, error *err)
+status connection_report_silence(const zenoh_connection *cn, status code, error *err)
 {
     return error_set(err, code,
                      "the Zenoh router at %s did not answer in time; check the network, and that "
@@ -141,205 +52,144 @@ static status report_silence(const connection *cn, status code, error *err)
                      cn->address);
 }
 
-void connection_end_silent(connection *cn)
+void connection_end_because(zenoh_connection *cn, const error *why)
+{
+    connection_lock(cn);
+    if (!cn->directory.lost.code)
+        log_debug("%s", why->text);
+    directory_lose(&cn->directory, why);
+    for (size_t i = 0; i < SESSION_ROLES; i++)
+        if (cn->sessions[i])
+            session_end_locked(cn->sessions[i], why);
+    connection_unlock(cn);
+}
+
+void connection_end(zenoh_connection *cn)
 {
     error why;
-    report_silence(cn, ERR_UNREACHABLE, &why);
-    end_because(cn, &why);
+    connection_report_loss(cn, &why);
+    connection_end_because(cn, &why);
 }
 
-status connection_wait_ready(connection *cn, call *c, nanos deadline, error *err)
+void connection_abort(zenoh_connection *cn)
 {
+    /* The control session comes last, since its end closes the others in the ordinary way. */
+    for (size_t role = SESSION_ROLES; role-- > 0;) {
+        connection_lock(cn);
+        zenoh_session *s = cn->sessions[role] ? session_retain(cn->sessions[role]) : NULL;
+        connection_unlock(cn);
+        if (s)
+            session_abort(s);
+        session_release(s);
+    }
+}
+
+bool connection_is_up(zenoh_connection *cn)
+{
+    connection_lock(cn);
+    bool up = cn->ready && !cn->directory.lost.code;
+    connection_unlock(cn);
+    return up;
+}
+
+bool connection_has_ended(zenoh_connection *cn)
+{
+    connection_lock(cn);
+    bool ended = cn->directory.lost.code != OK;
+    connection_unlock(cn);
+    return ended;
+}
+
+status connection_wait_ready(zenoh_connection *cn, call *c, nanos deadline, error *err)
+{
+    directory *d = &cn->directory;
     status rc = OK;
-    pthread_mutex_lock(&cn->lock);
-    while (rc == OK && !cn->ready && !cn->lost.code)
-        rc = call_wait(c, &cn->waiters, &cn->lock, deadline, err);
+    connection_lock(cn);
+    while (rc == OK && !cn->ready && !d->lost.code)
+        rc = call_wait(c, &cn->waiters, &d->lock, deadline, err);
     if (rc == OK)
-        rc = report_loss(cn, err);
-    if (rc == OK && cn->directory.incomplete)
+        rc = directory_report_loss(d, err);
+    if (rc == OK && d->incomplete)
         rc = error_set(err, ERR_LIMIT, "the Zenoh network at %s has more than %d ROS endpoints",
                        cn->address, DIRECTORY_MAX);
-    pthread_mutex_unlock(&cn->lock);
+    connection_unlock(cn);
     if (rc == ERR_LIMIT)
         connection_end(cn); /* the next call counts again */
-    return rc == ERR_TIMEOUT ? report_silence(cn, ERR_UNREACHABLE, err) : rc;
+    return rc == ERR_TIMEOUT ? connection_report_silence(cn, ERR_UNREACHABLE, err) : rc;
 }
 
-void connection_wait_closed(connection *cn, nanos deadline)
+void connection_wait_closed(zenoh_connection *cn, nanos deadline)
 {
     call c;
     error ignored;
     call_init(&c, NULL, NULL);
-    pthread_mutex_lock(&cn->lock);
-    while (!cn->closed && call_wait(&c, &cn->waiters, &cn->lock, deadline, &ignored) == OK)
+    connection_lock(cn);
+    while (cn->sessions_running &&
+           call_wait(&c, &cn->waiters, &cn->directory.lock, deadline, &ignored) == OK)
         continue;
-    pthread_mutex_unlock(&cn->lock);
+    connection_unlock(cn);
     call_destroy(&c);
 }
 
-status connection_watch(connection *cn, watch *w, error *err)
-{
-    pthread_mutex_lock(&cn->lock);
-    status rc = report_loss(cn, err);
-    if (rc == OK)
-        LIST_INSERT_HEAD(&cn->watches, w, in_connection);
-    pthread_mutex_unlock(&cn->lock);
-    return rc;
-}
-
-void connection_unwatch(connection *cn, watch *w)
-{
-    pthread_mutex_lock(&cn->lock);
-    LIST_REMOVE(w, in_connection);
-    pthread_mutex_unlock(&cn->lock);
-}
-
-void task_init(task *t, connection *cn, void (*run)(task *t), void (*destroy)(task *t))
-{
-    t->connection = connection_retain(cn);
-    t->run = run;
-    t->destroy = destroy;
-    t->references = 1;
-    pthread_mutex_lock(&cn->lock);
-    LIST_INSERT_HEAD(&cn->tasks, t, in_connection);
-    pthread_mutex_unlock(&cn->lock);
-}
-
-task *task_retain(task *t)
-{
-    t->references++;
-    return t;
-}
-
-void task_release(void *context)
-{
-    task *t = context;
-    if (--t->references > 0)
-        return;
-    connection *cn = t->connection;
-    pthread_mutex_lock(&cn->lock);
-    LIST_REMOVE(t, in_connection);
-    pthread_mutex_unlock(&cn->lock);
-    if (t->destroy)
-        t->destroy(t);
-    free(t);
-    connection_release(cn);
-}
-
-/* Runs tasks until the connection ends, and then drops those that are left. */
-static void *serve_lane(void *argument)
-{
-    lane *l = argument;
-    connection *cn = l->connection;
-    pthread_mutex_lock(&cn->lock);
-    while (!cn->lost.code || !TAILQ_EMPTY(&l->tasks)) {
-        task *t = TAILQ_FIRST(&l->tasks);
-        if (!t) {
-            pthread_cond_wait(&l->has_work, &cn->lock);
-            continue;
-        }
-        TAILQ_REMOVE(&l->tasks, t, in_queue);
-        t->queued_on = NULL;
-        void (*run)(task *) = cn->lost.code ? NULL : t->run;
-        pthread_mutex_unlock(&cn->lock);
-        if (run)
-            run(t);
-        task_release(t);
-        pthread_mutex_lock(&cn->lock);
-    }
-    pthread_mutex_unlock(&cn->lock);
-    return NULL;
-}
-
-status task_post(task *t, lane_kind kind, error *err)
-{
-    connection *cn = t->connection;
-    lane *l = &cn->lanes[kind];
-    pthread_mutex_lock(&cn->lock);
-    status rc = report_loss(cn, err);
-    if (rc == OK && !l->started && !(l->started = !pthread_create(&l->thread, NULL, serve_lane, l)))
-        rc = error_set(err, ERR_SYSTEM, "rosgate could not start a thread");
-    if (rc == OK) {
-        t->queued_on = l;
-        task_retain(t);
-        TAILQ_INSERT_TAIL(&l->tasks, t, in_queue);
-    }
-    pthread_mutex_unlock(&cn->lock);
-    pthread_cond_signal(&l->has_work);
-    return rc;
-}
-
-void task_withdraw(task *t)
-{
-    pthread_mutex_lock(&t->connection->lock);
-    if (t->queued_on) {
-        TAILQ_REMOVE(&t->queued_on->tasks, t, in_queue);
-        t->queued_on = NULL;
-        t->references--; /* the queue's; the caller has another */
-    }
-    pthread_mutex_unlock(&t->connection->lock);
-}
-
-void task_finish(task *t)
-{
-    pthread_mutex_lock(&t->connection->lock);
-    t->done = true;
-    waitlist_wake(&t->waiters);
-    pthread_mutex_unlock(&t->connection->lock);
-}
-
-status task_wait(task *t, call *c, nanos deadline, error *err)
-{
-    connection *cn = t->connection;
-    status rc = OK;
-    pthread_mutex_lock(&cn->lock);
-    while (rc == OK && !t->done && !cn->lost.code)
-        rc = call_wait(c, &t->waiters, &cn->lock, deadline, err);
-    rc = t->done ? OK : rc ? rc : report_loss(cn, err);
-    pthread_mutex_unlock(&cn->lock);
-    return rc == ERR_TIMEOUT ? report_silence(cn, ERR_TIMEOUT, err) : rc;
-}
-
-static void on_transport(z_loaned_sample_t *sample, void *cn)
-{
-    if (z_sample_kind(sample) == Z_SAMPLE_KIND_DELETE)
-        connection_end(cn);
-}
-
-static void tell_watches(void *context, const token *t)
-{
-    const connection *cn = context;
-    for (watch *w = LIST_FIRST(&cn->watches); w; w = LIST_NEXT(w, in_connection))
-        if (w->endpoint_added)
-            w->endpoint_added(w->context, t);
-}
-
-bool connection_end_with(connection *cn, const z_loaned_session_t *session,
-                         z_owned_subscriber_t *out)
-{
-    char zid[ZID_TEXT_SIZE], transports[128];
-    zenoh_id_text(z_info_zid(session), zid);
-    snprintf(transports, sizeof transports, "@/%s/session/transport/unicast/**", zid);
-    z_view_keyexpr_t key;
-    z_owned_closure_sample_t closure;
-    z_subscriber_options_t local = {.allowed_origin = Z_LOCALITY_SESSION_LOCAL};
-    z_view_keyexpr_from_str(&key, transports);
-    z_closure_sample(&closure, on_transport, release_context, connection_retain(cn));
-    return z_declare_subscriber(session, out, z_loan(key), z_move(closure), &local) == Z_OK;
-}
-
-static status open_session(connection *cn, z_owned_subscriber_t *transport, error *err)
-{
+/* An attempt to open a handle. */
+typedef struct attempt {
     z_owned_config_t config;
-    status rc = zenoh_config_make(ZENOH_CLIENT, cn->endpoint, cn->config_file, &config, err);
+    z_owned_session_t handle;
+} attempt;
+
+static status prepare_attempt(const zenoh_connection *cn, attempt *out, error *err)
+{
+    z_internal_null(&out->handle);
+    return zenoh_config_make(ZENOH_CLIENT, cn->endpoint, cn->config_file, &out->config, err);
+}
+
+static void make_attempt(void *attempts, size_t index)
+{
+    attempt *a = (attempt *)attempts + index;
+    z_open(&a->handle, z_move(a->config), NULL);
+}
+
+/* Two sessions cannot share an id or a port. */
+static bool is_for_one_session(const zenoh_connection *cn, const z_loaned_config_t *config)
+{
+    z_owned_string_t id;
+    bool unset = zc_config_get_from_str(config, "id", &id) == Z_OK &&
+                 span_is((span){z_string_data(z_loan(id)), z_string_len(z_loan(id))}, "null");
+    z_drop(z_move(id));
+    return !unset || strstr(cn->endpoint, "bind=");
+}
+
+static void delay_next_session(zenoh_connection *cn, nanos until)
+{
+    log_debug(
+        "the Zenoh router at %s takes no further session, so commands may share one with data",
+        cn->address);
+    connection_lock(cn);
+    cn->next_session = until;
+    connection_unlock(cn);
+}
+
+/* Discovery wants two sessions. If the router has room for one, either may be the one to get it. */
+static status open_control(zenoh_session *s, error *err)
+{
+    zenoh_connection *cn = s->connection;
+    attempt both[2];
+    z_internal_null(&both[1].handle);
+    status rc = prepare_attempt(cn, &both[0], err);
     if (rc)
         return rc;
-    if (z_open(&cn->session, z_move(config), NULL) == Z_OK) {
-        zenoh_id_text(z_info_zid(z_loan(cn->session)), cn->zid);
-        cn->opened = clock_wall();
+    bool single = is_for_one_session(cn, z_loan(both[0].config));
+    size_t count = single || prepare_attempt(cn, &both[1], err) ? 1 : 2;
+    run_side_by_side(count, count, make_attempt, both);
+    z_take(&s->handle, z_move(both[z_internal_check(both[0].handle) ? 0 : 1].handle));
+    if (z_internal_check(s->handle)) {
         log_debug("opened a session with the Zenoh router at %s", cn->address);
-        if (connection_end_with(cn, z_loan(cn->session), transport) && census_start(cn))
-            return connection_check(cn, err);
+        zenoh_id_text(z_info_zid(z_loan(s->handle)), cn->zid);
+        cn->opened = clock_wall();
+        if (!z_internal_check(both[1].handle))
+            delay_next_session(cn, single ? NEVER : clock_now() + SESSION_RETRY_TIME);
+        if (discovery_start(s, &both[1].handle))
+            return OK;
     }
     return error_set(err, ERR_UNREACHABLE,
                      "cannot connect to a Zenoh router at %s. Start one on the robot (`ros2 run "
@@ -349,88 +199,126 @@ static status open_session(connection *cn, z_owned_subscriber_t *transport, erro
                                      : "");
 }
 
-static void drop_key(void *key)
+static status open_further(zenoh_session *s, error *err)
 {
-    if (key)
-        z_drop(z_move(*(z_owned_keyexpr_t *)key));
-    free(key);
+    attempt a;
+    if (prepare_attempt(s->connection, &a, err) == OK)
+        make_attempt(&a, 0);
+    z_take(&s->handle, z_move(a.handle));
+    if (z_internal_check(s->handle))
+        return OK;
+    delay_next_session(s->connection, clock_now() + SESSION_RETRY_TIME);
+    return connection_report_loss(s->connection, err);
 }
 
-static void free_spares(void *first)
+/* The caller holds the lock, here and in the next two. */
+static zenoh_session *live_session(const zenoh_connection *cn, session_role role)
 {
-    for (spare_token *spare = first, *next; spare; spare = next) {
-        next = spare->next;
-        free(spare);
+    zenoh_session *s = cn->sessions[role];
+    return s && !s->lost.code ? s : NULL;
+}
+
+/* What is small does little harm to commands, and what may be large stays away from them. */
+static zenoh_session *shared_session(const zenoh_connection *cn, session_role role)
+{
+    for (int other = SESSION_LARGE; role >= SESSION_READS && other > SESSION_CONTROL; other--)
+        if (live_session(cn, (session_role)other))
+            return cn->sessions[other];
+    return cn->control;
+}
+
+static zenoh_session *choose_session(zenoh_connection *cn, session_role role)
+{
+    if (live_session(cn, role))
+        return cn->sessions[role];
+    session_disown(cn->sessions[role]);
+    if ((cn->sessions[role] = live_session(cn, SESSION_SPARE))) {
+        cn->sessions[SESSION_SPARE] = NULL;
+        waitlist_wake(&cn->waiters);
+    } else if (clock_now() >= cn->next_session) {
+        cn->sessions[role] = session_new(cn, NULL, open_further);
     }
+    return cn->sessions[role] ? cn->sessions[role] : shared_session(cn, role);
 }
 
-static void drop_token(void *declared)
+status connection_join(zenoh_connection *cn, session_role role, call *c, nanos deadline,
+                       zenoh_session **out, error *err)
 {
-    if (declared)
-        z_drop(z_move(*(z_owned_liveliness_token_t *)declared));
-    free(declared);
+    status rc = OK;
+    *out = NULL;
+    connection_lock(cn);
+    while (rc == OK && !*out && (rc = directory_report_loss(&cn->directory, err)) == OK) {
+        zenoh_session *s = choose_session(cn, role);
+        if (s->ready || s == cn->control) {
+            s->users++;
+            *out = session_retain(s);
+        } else {
+            rc = call_wait(c, &cn->waiters, &cn->directory.lock, deadline, err);
+        }
+    }
+    connection_unlock(cn);
+    return rc == ERR_TIMEOUT ? connection_report_silence(cn, rc, err) : rc;
 }
 
-/* The session's whole life. */
-static void *run_session(void *argument)
+/* Frames that are still on their way would fill the link, and pass for new with the next reader. */
+static void drain(task *t)
 {
-    connection *cn = argument;
-    z_owned_subscriber_t transport;
-    z_internal_null(&transport);
-    error why;
-    if (open_session(cn, &transport, &why))
-        end_because(cn, &why);
-    serve_lane(&cn->lanes[LANE_CONTROL]);
-    /* Closing at once also keeps the library from reconnecting behind our back. */
-    if (z_internal_check(cn->session))
-        z_close(z_loan_mut(cn->session), NULL);
-    for (size_t i = LANE_CONTROL + 1; i < LANES; i++)
-        if (cn->lanes[i].started)
-            pthread_join(cn->lanes[i].thread, NULL);
-    z_drop(z_move(transport));
-    map_free(&cn->kept_tokens, drop_token);
-    map_free(&cn->spare_tokens, free_spares);
-    map_free(&cn->kept_keys, drop_key);
-    z_owned_session_t session;
-    pthread_rwlock_wrlock(&cn->session_lock);
-    z_take(&session, z_move(cn->session));
-    pthread_rwlock_unlock(&cn->session_lock);
-    z_drop(z_move(session));
-    pthread_mutex_lock(&cn->lock);
-    cn->closed = true;
+    zenoh_session *s = t->session;
+    zenoh_connection *cn = s->connection;
+    call c;
+    error ignored;
+    call_init(&c, NULL, NULL);
+    nanos deadline = clock_now() + DRAIN_TIME + cn->directory.round_trip;
+    if (exchange_ping(s, QUEUE_QUERIES, &c, deadline, &ignored))
+        session_abort(s);
+    call_destroy(&c);
+    connection_lock(cn);
+    s->ready = true;
     waitlist_wake(&cn->waiters);
-    pthread_mutex_unlock(&cn->lock);
-    connection_release(cn);
-    return NULL;
+    connection_unlock(cn);
 }
 
-connection *connection_new(const char *endpoint, const char *config_file, const char *node)
+void connection_leave(zenoh_session *s)
 {
-    connection *cn = calloc(1, sizeof *cn);
+    if (!s)
+        return;
+    zenoh_connection *cn = s->connection;
+    connection_lock(cn);
+    bool last = --s->users == 0 && s == live_session(cn, SESSION_LARGE);
+    task *t = last ? calloc(1, sizeof *t) : NULL;
+    if (t)
+        s->ready = false;
+    connection_unlock(cn);
+    if (t) {
+        error ignored;
+        task_init(t, s, drain, NULL);
+        task_post(t, QUEUE_DECLARATIONS, &ignored); /* behind the end of the subscription */
+        task_release(t);
+    }
+    session_release(s);
+}
+
+zenoh_connection *connection_new(const char *endpoint, const char *config_file,
+                                 zenoh_connection *previous)
+{
+    zenoh_connection *cn = calloc(1, sizeof *cn);
     if (!cn)
         return NULL;
+    directory_init(&cn->directory, destroy_connection);
     text_copy(cn->endpoint, sizeof cn->endpoint, span_of(endpoint));
     text_copy(cn->address, sizeof cn->address, zenoh_endpoint_shown(endpoint));
-    text_copy(cn->node, sizeof cn->node, span_of(node));
-    z_internal_null(&cn->session);
-    pthread_rwlock_init(&cn->session_lock, NULL);
-    pthread_mutex_init(&cn->lock, NULL);
-    cn->directory = (directory){.added = tell_watches, .context = cn};
-    for (size_t i = 0; i < LANES; i++) {
-        cn->lanes[i].connection = cn;
-        TAILQ_INIT(&cn->lanes[i].tasks);
-        pthread_cond_init(&cn->lanes[i].has_work, NULL);
+    if (previous) {
+        connection_lock(previous);
+        tokens_inherit(&cn->tokens, &previous->tokens);
+        connection_unlock(previous);
     }
-    cn->lanes[LANE_CONTROL].started = true;
-    cn->references = 2; /* the caller's and the thread's */
-    pthread_t thread;
+    connection_lock(cn);
     if (getrandom(cn->gid, sizeof cn->gid, 0) == sizeof cn->gid &&
-        (!config_file || (cn->config_file = strdup(config_file))) &&
-        pthread_create(&thread, NULL, run_session, cn) == 0) {
-        pthread_detach(thread);
+        (!config_file || (cn->config_file = strdup(config_file))))
+        cn->control = cn->sessions[SESSION_CONTROL] = session_new(cn, NULL, open_control);
+    connection_unlock(cn);
+    if (cn->control)
         return cn;
-    }
-    cn->references = 1;
     connection_release(cn);
     return NULL;
 }

@@ -6,10 +6,15 @@
  */
 #include "link/zenoh/discovery.h"
 
+#include "link/identity.h"
+
 #include <stdlib.h>
 
 /* Less than the 10 s after which the library ends a liveliness query as if it were answered. */
 enum { ANSWER_TIMEOUT_MS = 9500, FLAVOURS = 2 };
+
+/* The call that connected is likely to read next, and is then spared the opening of a session. */
+#define SPARE_TIME (2 * SECOND)
 
 /* The router answers in order, so the end of this empty query follows all that was asked before. */
 #define BARRIER "@rosgate/barrier"
@@ -22,31 +27,34 @@ static const char *const all_tokens[FLAVOURS] = {RMW_TOKENS, BRIDGE_TOKENS};
  */
 static const char *const owner_tokens[FLAVOURS] = {RMW_NODE_TOKENS, BRIDGE_OWN_TOKENS};
 
-typedef struct census {
+typedef struct discovery {
     task task;
     call call;
+    z_owned_session_t aside;
+    nanos started;
     size_t awaited;
     atomic_bool subscribed, listed; /* a token has come in that way */
     /* The connection's lock guards the rest. */
     size_t answered;
     map withdrawn; /* until ready, since the list may be older than these changes */
-} census;
+} discovery;
 
 /* Our own tokens, also those of a lost session that the router has yet to miss. */
-static bool is_ours(const connection *cn, span text)
+static bool is_ours(span text)
 {
-    return memmem(text.data, text.size, cn->node, strlen(cn->node));
+    const char *node = link_node_name();
+    return memmem(text.data, text.size, node, strlen(node));
 }
 
 static void on_change(z_loaned_sample_t *sample, void *context)
 {
-    census *all = context;
-    connection *cn = all->task.connection;
+    discovery *all = context;
+    zenoh_connection *cn = all->task.session->connection;
     span text = zenoh_key_text(z_sample_keyexpr(sample));
     bool alive = z_sample_kind(sample) == Z_SAMPLE_KIND_PUT;
-    if (is_ours(cn, text))
+    if (is_ours(text))
         return;
-    pthread_mutex_lock(&cn->lock);
+    connection_lock(cn);
     all->subscribed = true;
     if (!alive && !cn->ready) {
         map_entry *entry = map_put(&all->withdrawn, text);
@@ -54,44 +62,50 @@ static void on_change(z_loaned_sample_t *sample, void *context)
             entry->value = all;
         cn->directory.incomplete |= !entry;
     }
-    directory_update(&cn->directory, text, alive);
-    pthread_mutex_unlock(&cn->lock);
+    /* As a session closes, the library withdraws every token, with what we know of its peer. */
+    if (!cn->directory.lost.code)
+        tokens_update(&cn->tokens, &cn->directory, text, alive);
+    connection_unlock(cn);
 }
 
 static void on_listed(z_loaned_sample_t *sample, void *context)
 {
-    census *all = context;
-    connection *cn = all->task.connection;
+    discovery *all = context;
+    zenoh_connection *cn = all->task.session->connection;
     span text = zenoh_key_text(z_sample_keyexpr(sample));
-    if (z_sample_kind(sample) != Z_SAMPLE_KIND_PUT || is_ours(cn, text))
+    if (z_sample_kind(sample) != Z_SAMPLE_KIND_PUT || is_ours(text))
         return;
-    pthread_mutex_lock(&cn->lock);
+    connection_lock(cn);
     all->listed = true;
     if (!cn->ready && !map_get(&all->withdrawn, text))
-        directory_update(&cn->directory, text, true);
-    pthread_mutex_unlock(&cn->lock);
+        tokens_update(&cn->tokens, &cn->directory, text, true);
+    connection_unlock(cn);
 }
 
 static void on_reply(z_loaned_reply_t *reply, void *context)
 {
-    if (z_reply_is_ok(reply))
+    if (z_reply_is_ok(reply)) {
         on_listed(z_reply_ok_mut(reply), context);
-    else
-        connection_end_silent(((census *)context)->task.connection);
+        return;
+    }
+    zenoh_connection *cn = ((discovery *)context)->task.session->connection;
+    error why;
+    connection_report_silence(cn, ERR_UNREACHABLE, &why);
+    connection_end_because(cn, &why);
 }
 
 static void on_replies_end(void *context)
 {
-    census *all = context;
-    connection *cn = all->task.connection;
-    pthread_mutex_lock(&cn->lock);
+    discovery *all = context;
+    zenoh_connection *cn = all->task.session->connection;
+    connection_lock(cn);
     all->answered++;
     waitlist_wake(&all->task.waiters);
-    pthread_mutex_unlock(&cn->lock);
+    connection_unlock(cn);
     task_release(all);
 }
 
-static bool ask(census *all, const z_loaned_session_t *session, const char *pattern)
+static bool ask(discovery *all, const z_loaned_session_t *session, const char *pattern)
 {
     z_view_keyexpr_t key;
     z_owned_closure_reply_t closure;
@@ -102,21 +116,21 @@ static bool ask(census *all, const z_loaned_session_t *session, const char *patt
 }
 
 /* Waits until that many more queries have ended. False if the connection ends first. */
-static bool await_answers(census *all, size_t count)
+static bool await_answers(discovery *all, size_t count)
 {
-    connection *cn = all->task.connection;
+    zenoh_connection *cn = all->task.session->connection;
     error ignored;
     all->awaited += count;
-    pthread_mutex_lock(&cn->lock);
-    while (all->answered < all->awaited && !cn->lost.code)
-        call_wait(&all->call, &all->task.waiters, &cn->lock, NEVER, &ignored);
-    bool answered = !cn->lost.code;
-    pthread_mutex_unlock(&cn->lock);
+    connection_lock(cn);
+    while (all->answered < all->awaited && !cn->directory.lost.code)
+        call_wait(&all->call, &all->task.waiters, &cn->directory.lock, NEVER, &ignored);
+    bool answered = !cn->directory.lost.code;
+    connection_unlock(cn);
     return answered;
 }
 
 /* Subscribes to both flavours, until the connection's session closes. */
-static bool subscribe(census *all, const char *const patterns[FLAVOURS], bool history,
+static bool subscribe(discovery *all, const char *const patterns[FLAVOURS], bool history,
                       void (*handler)(z_loaned_sample_t *sample, void *context))
 {
     for (size_t i = 0; i < FLAVOURS; i++) {
@@ -125,7 +139,7 @@ static bool subscribe(census *all, const char *const patterns[FLAVOURS], bool hi
         z_liveliness_subscriber_options_t options = {.history = history};
         z_view_keyexpr_from_str(&key, patterns[i]);
         z_closure_sample(&closure, handler, task_release, task_retain(&all->task));
-        if (z_liveliness_declare_background_subscriber(z_loan(all->task.connection->session),
+        if (z_liveliness_declare_background_subscriber(z_loan(all->task.session->handle),
                                                        z_loan(key), z_move(closure), &options))
             return false;
     }
@@ -133,11 +147,11 @@ static bool subscribe(census *all, const char *const patterns[FLAVOURS], bool hi
 }
 
 /* False unless the list is known to be whole. Access rules can deny the query, or the changes. */
-static bool list_aside(census *all, const z_loaned_session_t *aside)
+static bool list_aside(discovery *all, const z_loaned_session_t *aside)
 {
-    connection *cn = all->task.connection;
+    zenoh_connection *cn = all->task.session->connection;
     z_owned_subscriber_t transport;
-    if (!all->subscribed || !connection_end_with(cn, aside, &transport))
+    if (!all->subscribed || !session_lose_with(all->task.session, aside, &transport))
         return false;
     for (size_t i = 0; i < FLAVOURS; i++)
         if (!ask(all, aside, all_tokens[i]))
@@ -147,71 +161,75 @@ static bool list_aside(census *all, const z_loaned_session_t *aside)
     return whole;
 }
 
-static bool list_by_subscribing(census *all)
+static bool list_by_subscribing(discovery *all)
 {
     return subscribe(all, all_tokens, true, on_listed) &&
-           ask(all, z_loan(all->task.connection->session), BARRIER) && await_answers(all, 1);
+           ask(all, z_loan(all->task.session->handle), BARRIER) && await_answers(all, 1);
 }
 
-/* Two sessions cannot share an id or a port. */
-static bool is_for_one_session(const connection *cn, const z_loaned_config_t *config)
+/* Offers the second session for any role, and ends it if none wants it. The caller holds the lock.
+ */
+static void offer_spare(discovery *all)
 {
-    z_owned_string_t id;
-    bool unset = zc_config_get_from_str(config, "id", &id) == Z_OK &&
-                 span_is((span){z_string_data(z_loan(id)), z_string_len(z_loan(id))}, "null");
-    z_drop(z_move(id));
-    return !unset || strstr(cn->endpoint, "bind=");
+    zenoh_connection *cn = all->task.session->connection;
+    zenoh_session **spare = &cn->sessions[SESSION_SPARE];
+    nanos deadline = clock_now() + SPARE_TIME;
+    error why;
+    *spare = session_new(cn, &all->aside, NULL);
+    while (*spare && !(*spare)->lost.code &&
+           call_wait(&all->call, &cn->waiters, &cn->directory.lock, deadline, &why) == OK)
+        continue;
+    connection_report_loss(cn, &why);
+    if (*spare)
+        session_end_locked(*spare, &why);
 }
 
-static bool open_aside(const connection *cn, z_owned_session_t *out)
+static void run_discovery(task *t)
 {
-    z_owned_config_t config;
-    error reported; /* by the connection's own session */
-    z_internal_null(out);
-    bool opened =
-        zenoh_config_make(ZENOH_CLIENT, cn->endpoint, cn->config_file, &config, &reported) == OK &&
-        !is_for_one_session(cn, z_loan(config)) && z_open(out, z_move(config), NULL) == Z_OK;
-    z_drop(z_move(config));
-    return opened;
-}
-
-static void run_census(task *t)
-{
-    census *all = (census *)t;
-    connection *cn = t->connection;
-    z_owned_session_t aside;
-    bool opened = open_aside(cn, &aside);
-    bool whole = await_answers(all, 1) && /* the barrier of census_start */
-                 ((opened && list_aside(all, z_loan(aside))) || list_by_subscribing(all));
-    if (!whole)
+    discovery *all = (discovery *)t;
+    zenoh_connection *cn = t->session->connection;
+    bool opened = z_internal_check(all->aside);
+    bool whole = await_answers(all, 1); /* the barrier of discovery_start */
+    cn->directory.round_trip = clock_now() - all->started;
+    if (!whole || !((opened && list_aside(all, z_loan(all->aside))) || list_by_subscribing(all)))
         connection_end(cn);
     cn->heard = clock_now();
-    pthread_mutex_lock(&cn->lock);
-    cn->ready = !cn->lost.code;
+    connection_lock(cn);
+    cn->ready = !cn->directory.lost.code;
     map_free(&all->withdrawn, NULL);
     waitlist_wake(&cn->waiters);
-    pthread_mutex_unlock(&cn->lock);
-    z_drop(z_move(aside));
+    if (cn->ready)
+        tokens_forget_absent(&cn->tokens);
+    if (cn->ready && opened)
+        offer_spare(all);
+    connection_unlock(cn);
+    z_drop(z_move(all->aside));
 }
 
-static void destroy_census(task *t)
+static void destroy_discovery(task *t)
 {
-    map_free(&((census *)t)->withdrawn, NULL);
-    call_destroy(&((census *)t)->call);
+    discovery *all = (discovery *)t;
+    z_drop(z_move(all->aside));
+    map_free(&all->withdrawn, NULL);
+    call_destroy(&all->call);
 }
 
-bool census_start(connection *cn)
+bool discovery_start(zenoh_session *control, z_owned_session_t *aside)
 {
     error ignored;
-    census *all = calloc(1, sizeof *all);
-    if (!all)
+    discovery *all = calloc(1, sizeof *all);
+    if (!all) {
+        z_drop(z_move(*aside));
         return false;
+    }
+    z_take(&all->aside, z_move(*aside));
+    all->started = clock_now();
     call_init(&all->call, NULL, NULL);
-    task_init(&all->task, cn, run_census, destroy_census);
+    task_init(&all->task, control, run_discovery, destroy_discovery);
     bool started = subscribe(all, owner_tokens, true, on_change) &&
                    subscribe(all, all_tokens, false, on_change) &&
-                   ask(all, z_loan(cn->session), BARRIER) &&
-                   task_post(&all->task, LANE_BULK, &ignored) == OK;
+                   ask(all, z_loan(control->handle), BARRIER) &&
+                   task_post(&all->task, QUEUE_BULK, &ignored) == OK;
     task_release(all);
     return started;
 }

@@ -6,5 +6,5 @@
 
 #include "link/zenoh/connection.h"
 
-/* Starts that, once the connection's session has opened. It goes on in the background. */
-bool census_start(connection *cn);
+/* Starts that on the control session's own thread. It takes `aside`, a second handle or none. */
+bool discovery_start(zenoh_session *control, z_owned_session_t *aside);

@@ -7,10 +7,10 @@
 /* A put or a query. */
 struct query {
     task task;
-    lane_kind lane;
+    queue_kind queue;
     z_owned_bytes_t payload, attachment;
     bool complete_only;
-    nanos expires;
+    nanos expires, send_by;
     const char *parameters;
     bool refused;         /* by the library */
     pthread_mutex_t lock; /* guards the rest, and is held while the handler runs */
@@ -42,7 +42,8 @@ static z_moved_bytes_t *unless_empty(z_owned_bytes_t *bytes)
     return z_bytes_is_empty(z_loan(*bytes)) ? NULL : z_move(*bytes);
 }
 
-static status post(connection *cn, question asked, void (*run)(task *t), query **out, error *err)
+static status post(zenoh_session *s, query_plan asked, void (*run)(task *t), query **out,
+                   error *err)
 {
     const char *parameters = asked.parameters ? asked.parameters : "";
     query *q = calloc(1, sizeof *q + strlen(asked.what.key) + strlen(parameters) + 2);
@@ -51,17 +52,18 @@ static status post(connection *cn, question asked, void (*run)(task *t), query *
         return error_memory(err);
     char *after_key = stpcpy(q->key, asked.what.key) + 1;
     q->parameters = memcpy(after_key, parameters, strlen(parameters) + 1);
-    q->lane = asked.what.payload.size > BULK_SIZE ? LANE_BULK : asked.what.lane;
+    q->queue = asked.what.queue;
     q->complete_only = asked.complete_only;
     q->expires = asked.expires;
+    q->send_by = asked.send_by;
     q->reply = asked.reply;
     q->end = asked.end;
     q->context = asked.context;
     copy_bytes(&q->payload, asked.what.payload);
     copy_bytes(&q->attachment, asked.what.attachment);
     pthread_mutex_init(&q->lock, NULL);
-    task_init(&q->task, cn, run, destroy_query);
-    status rc = task_post(&q->task, q->lane, err);
+    task_init(&q->task, s, run, destroy_query);
+    status rc = task_post(&q->task, q->queue, err);
     if (rc)
         task_release(q);
     else
@@ -69,48 +71,43 @@ static status post(connection *cn, question asked, void (*run)(task *t), query *
     return rc;
 }
 
-static z_priority_t priority_of(lane_kind kind)
+static z_priority_t priority_of(queue_kind kind)
 {
-    return kind == LANE_URGENT ? Z_PRIORITY_INTERACTIVE_HIGH : Z_PRIORITY_DATA;
+    return kind == QUEUE_COMMANDS ? Z_PRIORITY_INTERACTIVE_HIGH : Z_PRIORITY_DATA;
 }
 
 static void run_put(task *t)
 {
     query *q = (query *)t;
-    connection *cn = t->connection;
+    zenoh_session *s = t->session;
     z_put_options_t options;
     z_put_options_default(&options);
     options.congestion_control = Z_CONGESTION_CONTROL_BLOCK;
-    options.priority = priority_of(q->lane);
+    options.priority = priority_of(q->queue);
     options.is_express = true;
     options.attachment = unless_empty(&q->attachment);
     z_timestamp_t stamp;
-    options.timestamp = z_timestamp_new(&stamp, z_loan(cn->session)) == Z_OK ? &stamp : NULL;
+    options.timestamp = z_timestamp_new(&stamp, z_loan(s->handle)) == Z_OK ? &stamp : NULL;
     z_view_keyexpr_t key;
     q->refused = z_view_keyexpr_from_str(&key, q->key) ||
-                 z_put(z_loan(cn->session), z_loan(key), z_move(q->payload), &options);
-    if (q->lane == LANE_BULK) {
-        pthread_mutex_lock(&cn->lock);
-        cn->bulk_sent++;
-        pthread_mutex_unlock(&cn->lock);
-    }
+                 z_put(z_loan(s->handle), z_loan(key), z_move(q->payload), &options);
     task_finish(t);
 }
 
-status exchange_report_refusal(connection *cn, const char *key, error *err)
+status exchange_report_refusal(zenoh_session *s, const char *key, error *err)
 {
-    status rc = connection_check(cn, err);
+    status rc = session_check(s, err);
     return rc ? rc : error_set(err, ERR_INPUT, "Zenoh does not accept the key '%s'", key);
 }
 
-status exchange_put(connection *cn, call *c, outgoing what, nanos deadline, error *err)
+status exchange_put(zenoh_session *s, call *c, zenoh_message what, nanos deadline, error *err)
 {
     query *q = NULL;
-    status rc = post(cn, (question){.what = what}, run_put, &q, err);
+    status rc = post(s, (query_plan){.what = what}, run_put, &q, err);
     if (rc == OK)
         rc = task_wait(&q->task, c, deadline, err);
     if (rc == OK && q->refused)
-        rc = exchange_report_refusal(cn, what.key, err);
+        rc = exchange_report_refusal(s, what.key, err);
     query_end(q);
     return rc;
 }
@@ -159,7 +156,7 @@ static void run_query(task *t)
     options.allowed_destination = Z_LOCALITY_REMOTE;
     options.consolidation = z_query_consolidation_none();
     options.congestion_control = Z_CONGESTION_CONTROL_BLOCK;
-    options.priority = priority_of(q->lane);
+    options.priority = priority_of(q->queue);
     options.is_express = true;
     options.payload = unless_empty(&q->payload);
     options.attachment = unless_empty(&q->attachment);
@@ -169,23 +166,25 @@ static void run_query(task *t)
     z_view_keyexpr_t key;
     z_owned_closure_reply_t closure;
     q->refused = z_view_keyexpr_from_str(&key, q->key) != Z_OK;
-    if (q->refused) {
+    bool late = q->send_by && clock_now() > q->send_by;
+    if (q->refused || late) {
+        q->expired = late;
         on_replies_end(task_retain(t));
         return;
     }
     /* This fails only on a closed session, and then drops the closure, which ends the query. */
     z_closure_reply(&closure, on_reply, on_replies_end, task_retain(t));
-    z_get(z_loan(t->connection->session), z_loan(key), q->parameters, z_move(closure), &options);
+    z_get(z_loan(t->session->handle), z_loan(key), q->parameters, z_move(closure), &options);
 }
 
-status query_start(connection *cn, question q, query **out, error *err)
+status query_start(zenoh_session *s, query_plan q, query **out, error *err)
 {
-    return post(cn, q, run_query, out, err);
+    return post(s, q, run_query, out, err);
 }
 
 status query_wait(query *q, call *c, nanos deadline, error *err)
 {
-    connection *cn = q->task.connection;
+    zenoh_session *s = q->task.session;
     status rc = task_wait(&q->task, c, deadline, err);
     if (rc)
         return rc;
@@ -193,12 +192,13 @@ status query_wait(query *q, call *c, nanos deadline, error *err)
     bool satisfied = q->satisfied, expired = q->expired;
     pthread_mutex_unlock(&q->lock);
     if (q->refused)
-        return exchange_report_refusal(cn, q->key, err);
-    if (!satisfied && (rc = connection_check(cn, err)))
+        return exchange_report_refusal(s, q->key, err);
+    if (!satisfied && (rc = session_check(s, err)))
         return rc;
     if (!satisfied && expired)
-        return error_set(err, ERR_TIMEOUT, "no answer came through %s in time", cn->address);
-    cn->heard = clock_now();
+        return connection_report_silence(s->connection, ERR_TIMEOUT, err);
+    if (s == s->connection->control)
+        s->connection->heard = clock_now();
     return OK;
 }
 
@@ -214,30 +214,31 @@ void query_end(query *q)
     task_release(q);
 }
 
-status exchange_query(connection *cn, call *c, question q, error *err)
+status exchange_query(zenoh_session *s, call *c, query_plan q, error *err)
 {
     query *running = NULL;
-    status rc = query_start(cn, q, &running, err);
+    status rc = query_start(s, q, &running, err);
     if (rc == OK)
         rc = query_wait(running, c, q.expires, err);
     query_end(running);
     return rc;
 }
 
-status exchange_ping(connection *cn, call *c, nanos deadline, error *err)
+status exchange_ping(zenoh_session *s, queue_kind queue, call *c, nanos deadline, error *err)
 {
-    pthread_mutex_lock(&cn->lock);
-    uint64_t sent = cn->bulk_sent;
-    bool behind_bulk = sent > cn->bulk_verified;
-    pthread_mutex_unlock(&cn->lock);
-    /* No wildcard matches a chunk with `@`, so the router itself ends this query. */
-    outgoing what = {.key = "@rosgate/ping", .lane = behind_bulk ? LANE_BULK : LANE_URGENT};
-    status rc = exchange_query(cn, c, (question){.what = what, .expires = deadline}, err);
-    if (rc == OK && behind_bulk) {
-        pthread_mutex_lock(&cn->lock);
-        cn->bulk_verified = sent;
-        pthread_mutex_unlock(&cn->lock);
-    }
+    nanos start = clock_now();
+    query_plan ping = {.what = {.key = PING_KEY, .queue = queue}, .expires = deadline};
+    status rc = exchange_query(s, c, ping, err);
+    if (rc == OK && s == s->connection->control && queue == QUEUE_COMMANDS)
+        s->connection->directory.round_trip = clock_now() - start;
+    return rc;
+}
+
+status exchange_deliver(zenoh_session *s, call *c, zenoh_message what, nanos deadline, error *err)
+{
+    status rc = exchange_put(s, c, what, deadline, err);
+    if (rc == OK && (rc = exchange_ping(s, what.queue, c, deadline, err)))
+        return error_set(err, rc, "it was sent and may yet arrive, but %s", err->text);
     return rc;
 }
 
@@ -259,14 +260,18 @@ static bool keep_reply(void *context, const z_loaned_reply_t *reply)
     return false;
 }
 
-status exchange_collect(connection *cn, call *c, const char *key, nanos deadline, reply_list *out,
+query_plan exchange_collector(const char *key, nanos expires, reply_list *out)
+{
+    return (query_plan){.what = {.key = key, .queue = QUEUE_QUERIES},
+                        .expires = expires,
+                        .reply = keep_reply,
+                        .context = out};
+}
+
+status exchange_collect(zenoh_session *s, call *c, const char *key, nanos deadline, reply_list *out,
                         error *err)
 {
-    question q = {.what = {.key = key, .lane = LANE_QUERIES},
-                  .expires = deadline,
-                  .reply = keep_reply,
-                  .context = out};
-    status rc = exchange_query(cn, c, q, err);
+    status rc = exchange_query(s, c, exchange_collector(key, deadline, out), err);
     return rc == OK && out->incomplete ? error_memory(err) : rc;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Puts and queries on a connection, none of which can hold a caller past its
- * deadline. Keys are canonical. Handlers run on the library's threads, one at a time for each
+ * Puts and queries on a session, none of which can hold a caller past its deadline.
+ * Keys are canonical. Handlers run on the library's threads, one at a time for each
  * query, and must not block.
  */
 #pragma once
@@ -8,36 +8,46 @@
 #include "link/sample.h"
 #include "link/zenoh/connection.h"
 
-/* A payload above this size goes on LANE_BULK, where no command waits behind it. */
+/* No wildcard matches a chunk with `@`, so the router itself ends a query on this key. */
+#define PING_KEY "@rosgate/ping"
+
+/* No command may wait behind a payload above this size. */
 enum { BULK_SIZE = 16 << 10 };
 
-typedef struct outgoing {
+typedef struct zenoh_message {
     const char *key;
     span payload, attachment; /* with no data, there is none */
-    lane_kind lane;
-} outgoing;
+    queue_kind queue;
+} zenoh_message;
 
 /* Hands a message to the library, which never drops it. One that is not handed over is not sent. */
-status exchange_put(connection *cn, call *c, outgoing what, nanos deadline, error *err);
+status exchange_put(zenoh_session *s, call *c, zenoh_message what, nanos deadline, error *err);
 
-/* A round trip to the router, behind everything that was put before. */
-status exchange_ping(connection *cn, call *c, nanos deadline, error *err);
+/* Puts a message, and sees it reach the router. */
+status exchange_deliver(zenoh_session *s, call *c, zenoh_message what, nanos deadline, error *err);
 
-typedef struct question {
-    outgoing what;
+/*
+ * A round trip to the router, behind everything that was put on that queue. Unless the queue is
+ * QUEUE_COMMANDS, the answer also comes behind the messages that the router has for the session.
+ */
+status exchange_ping(zenoh_session *s, queue_kind queue, call *c, nanos deadline, error *err);
+
+typedef struct query_plan {
+    zenoh_message what;
     const char *parameters; /* may be NULL */
     bool complete_only;     /* as ROS clients ask; otherwise every queryable is asked */
     nanos expires;          /* or NEVER */
+    nanos send_by;          /* unless 0: if it is still in its queue then, it expires unsent */
     /* Sees each reply, errors too, and says whether that is enough. May be NULL. */
     bool (*reply)(void *context, const z_loaned_reply_t *reply);
     void (*end)(void *context); /* no more replies will come; may be NULL */
     void *context;
-} question;
+} query_plan;
 
 typedef struct query query;
 
 /* Sends a query. The caller ends *out, which is NULL on failure. */
-status query_start(connection *cn, question q, query **out, error *err);
+status query_start(zenoh_session *s, query_plan q, query **out, error *err);
 
 /* Waits until the handler has had enough, or everyone has answered. */
 status query_wait(query *q, call *c, nanos deadline, error *err);
@@ -46,7 +56,7 @@ status query_wait(query *q, call *c, nanos deadline, error *err);
 void query_end(query *q);
 
 /* Starts a query, waits until it expires at most, and ends it. */
-status exchange_query(connection *cn, call *c, question q, error *err);
+status exchange_query(zenoh_session *s, call *c, query_plan q, error *err);
 
 typedef struct kept_reply {
     struct kept_reply *next;
@@ -60,8 +70,11 @@ typedef struct reply_list {
     bool incomplete;
 } reply_list;
 
-/* Asks for key and keeps the replies, in no set order, even after a failure. */
-status exchange_collect(connection *cn, call *c, const char *key, nanos deadline, reply_list *out,
+/* A query for key that keeps the replies in *out, in no set order, even after a failure. */
+query_plan exchange_collector(const char *key, nanos expires, reply_list *out);
+
+/* Makes that query and waits for it. */
+status exchange_collect(zenoh_session *s, call *c, const char *key, nanos deadline, reply_list *out,
                         error *err);
 
 /* A reply as JSON, or VALUE_NONE. */
@@ -71,7 +84,7 @@ value reply_json(const kept_reply *reply);
 void reply_list_free(reply_list *list);
 
 /* The error for a key that the library would not take. */
-status exchange_report_refusal(connection *cn, const char *key, error *err);
+status exchange_report_refusal(zenoh_session *s, const char *key, error *err);
 
 /* A payload as a sample of CDR, copied once. NULL past the budget. */
 sample *payload_sample(const z_loaned_bytes_t *payload, const ros_type *type);

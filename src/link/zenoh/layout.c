@@ -3,10 +3,11 @@
  * tell, so the evidence is, in order: its own latched messages, its Zenoh version, its own live
  * messages, the other nodes' messages if they all agree, and the `attachment` setting.
  */
-#include "link/zenoh/visit.h"
+#include "link/zenoh/operations.h"
 
 #include "base/text.h"
 #include "link/zenoh/listening.h"
+#include "ros/message_size.h"
 
 #include <stdlib.h>
 
@@ -18,17 +19,17 @@
 enum { SETTLING_MAJOR = 1, SETTLING_MINOR = 8 };
 enum { SOURCES_MAX = 8 };
 
-static void note(connection *cn, const char *zid, attachment_layout layout)
+static void note(zenoh_connection *cn, const char *zid, attachment_layout layout)
 {
-    pthread_mutex_lock(&cn->lock);
-    peer *p = map_get(&cn->directory.peers, span_of(zid));
+    connection_lock(cn);
+    peer *p = map_get(&cn->tokens.peers, span_of(zid));
     if (p && layout)
         p->layout = layout;
-    pthread_mutex_unlock(&cn->lock);
+    connection_unlock(cn);
 }
 
 /* A timestamp names the session that made it. A router's own is of no peer. */
-void layout_observe(connection *cn, const z_loaned_sample_t *s)
+void layout_observe(zenoh_connection *cn, const z_loaned_sample_t *s)
 {
     attachment unused;
     char zid[ZID_TEXT_SIZE];
@@ -40,51 +41,53 @@ void layout_observe(connection *cn, const z_loaned_sample_t *s)
 }
 
 /* A bit for each layout that the scope's peers have shown, or that one of them has. */
-static unsigned layouts_shown(visit *v, const char *zid)
+static unsigned layouts_shown(op_context *op, const char *zid)
 {
     unsigned shown = 0;
-    pthread_mutex_lock(&v->connection->lock);
-    const directory *d = &v->connection->directory;
-    const peer *p = zid ? map_get(&d->peers, span_of(zid)) : NULL;
+    pthread_mutex_lock(&op->directory->lock);
+    const map *peers = &connection_of(op)->tokens.peers;
+    const peer *p = zid ? map_get(peers, span_of(zid)) : NULL;
     if (p)
         shown = 1u << p->layout;
-    for (const record *r = zid ? NULL : directory_named(d, ""); r; r = LIST_NEXT(r, same_name))
-        if (scope_has(&v->scope, r->token, NULL))
-            shown |= 1u << r->peer->layout;
-    pthread_mutex_unlock(&v->connection->lock);
+    for (const record *r = zid ? NULL : directory_named(op->directory, ""); r;
+         r = LIST_NEXT(r, same_name))
+        if (scope_has(&op->scope, r->endpoint, NULL) &&
+            (p = map_get(peers, span_of(r->endpoint->process))))
+            shown |= 1u << p->layout;
+    pthread_mutex_unlock(&op->directory->lock);
     return shown & ~(1u << LAYOUT_UNKNOWN);
 }
 
-/* Whether listening costs the robot little, and is likely to bring something. */
-static bool is_good_source(const token *t)
+typedef enum source_kind { SOURCE_LOG, SOURCE_LATCHED, SOURCE_LIVE } source_kind;
+
+/* Whether reading it costs the link little, and is likely to bring something. */
+static bool is_source(const ros_endpoint *e, source_kind kind)
 {
-    return !strstr(t->type, "Image") && !strstr(t->type, "PointCloud") &&
-           !text_ends(t->type, "/ParameterEvent");
+    source_kind own = !e->qos.transient_local      ? SOURCE_LIVE
+                      : text_ends(e->type, "/Log") ? SOURCE_LOG
+                                                   : SOURCE_LATCHED;
+    return e->kind == END_PUBLISHER && own == kind && !message_is_large(e->type, NULL) &&
+           !text_ends(e->type, "/ParameterEvent");
 }
 
-/* Some publishers of one peer, or of any, with the logs first, since those are small. */
-static size_t find_sources(visit *v, const char *zid, bool latched, endpoint out[SOURCES_MAX])
+/* Some publishers of one peer, or of any. */
+static size_t find_sources(op_context *op, const char *zid, source_kind kind,
+                           ros_endpoint out[SOURCES_MAX])
 {
-    size_t count = 0;
-    pthread_mutex_lock(&v->connection->lock);
-    const map *records = &v->connection->directory.records;
-    for (int logs = latched; logs >= 0; logs--) {
-        for (const map_entry *e = NULL; count < SOURCES_MAX && (e = map_next(records, e));) {
-            const token *t = e->value ? ((const record *)e->value)->token : NULL;
-            if (t && t->kind == TOKEN_PUBLISHER && t->qos.transient_local == latched &&
-                (!zid || strcmp(t->zid, zid) == 0) && scope_has(&v->scope, t, NULL) &&
-                text_ends(t->type, "/Log") == logs && is_good_source(t) &&
-                (!logs || count < SOURCES_MAX / 2))
-                out[count++] = visit_copy(v, e->value);
-        }
-    }
-    pthread_mutex_unlock(&v->connection->lock);
-    return v->memory.failed ? 0 : count;
+    size_t count = 0, most = kind == SOURCE_LOG ? SOURCES_MAX / 2 : SOURCES_MAX;
+    const map_entry *cursor = NULL;
+    pthread_mutex_lock(&op->directory->lock);
+    for (const ros_endpoint *e; count < most && (e = directory_next(op->directory, &cursor));)
+        if ((!zid || strcmp(e->process, zid) == 0) && is_source(e, kind) &&
+            scope_has(&op->scope, e, NULL))
+            out[count++] = endpoint_copy(&op->memory, e);
+    pthread_mutex_unlock(&op->directory->lock);
+    return op->memory.failed ? 0 : count;
 }
 
 /* A wait for one message with an attachment. */
 typedef struct probe {
-    connection *connection;
+    zenoh_connection *connection;
     const char *zid; /* of the sender, for history */
     pthread_mutex_t lock;
     waitlist waiters;
@@ -101,47 +104,69 @@ static bool on_history(void *context, const z_loaned_reply_t *reply)
     return layout != LAYOUT_UNKNOWN;
 }
 
-static status read_history(visit *v, const char *zid, error *err)
+/* Asks all the sources at once, since a slow link makes each round trip count. */
+static status read_history(op_context *op, const char *zid, source_kind kind, error *err)
 {
-    endpoint sources[SOURCES_MAX];
-    size_t count = find_sources(v, zid, true, sources);
+    ros_endpoint sources[SOURCES_MAX];
+    probe probes[2 * SOURCES_MAX];
+    query *queries[2 * SOURCES_MAX] = {0};
+    size_t count = find_sources(op, zid, kind, sources);
     /* A caller's haste must end in a time-out, not in weaker evidence than the node's own. */
-    nanos deadline = clock_earlier(clock_now() + QUERY_PATIENCE, v->deadline);
+    nanos deadline =
+        clock_earlier(clock_now() + op->directory->round_trip + QUERY_PATIENCE, op->deadline);
     status rc = OK;
     /* Each source is asked in both forms; before `@adv` the history was at `<zid>/<key>`. */
-    for (size_t i = 0; rc == OK && i < 2 * count && !layouts_shown(v, zid); i++) {
-        const token *t = &sources[i % count].token;
-        const char *key = visit_key(v, t);
+    for (size_t i = 0; rc == OK && i < 2 * count; i++) {
+        const ros_endpoint *e = &sources[i % count];
+        const char *key = send_key(op, e);
         if (key)
-            key = i < count ? arena_printf(&v->memory, "%s/@adv/pub/%s/**", key, t->zid)
-                            : arena_printf(&v->memory, "%s/%s", t->zid, key);
-        probe p = {.connection = v->connection, .zid = t->zid};
-        question q = {.what = {.key = key, .lane = LANE_QUERIES},
-                      .parameters = "_max=1;_anyke",
-                      .expires = deadline,
-                      .reply = on_history,
-                      .context = &p};
-        rc = key ? exchange_query(v->connection, v->call, q, err) : error_memory(err);
+            key = i < count ? arena_printf(&op->memory, "%s/@adv/pub/%s/**", key, e->process)
+                            : arena_printf(&op->memory, "%s/%s", e->process, key);
+        probes[i] = (probe){.connection = connection_of(op), .zid = e->process};
+        query_plan q = {.what = {.key = key, .queue = QUEUE_QUERIES},
+                        .parameters = "_max=1;_anyke",
+                        .expires = deadline,
+                        .reply = on_history,
+                        .context = &probes[i]};
+        rc = key ? query_start(control_of(op), q, &queries[i], err) : error_memory(err);
     }
-    return deadline < v->deadline ? unless_timeout(rc) : rc;
+    for (size_t i = 0; i < 2 * count; i++) {
+        if (rc == OK && !layouts_shown(op, zid))
+            rc = query_wait(queries[i], op->call, deadline, err);
+        query_end(queries[i]);
+    }
+    return deadline < op->deadline ? unless_timeout(rc) : rc;
 }
 
-static status read_version(visit *v, const char *zid, error *err)
+static bool settles_layout(const kept_reply *about)
 {
-    reply_list replies = {0};
-    const char *key = arena_printf(&v->memory, "@/%s/*", zid);
-    status rc = key ? exchange_collect(v->connection, v->call, key, visit_step(v, QUERY_PATIENCE),
-                                       &replies, err)
-                    : error_memory(err);
     char version[32] = "", *end = NULL;
-    if (replies.first)
-        value_text(value_get(reply_json(replies.first), "version"), version, sizeof version);
+    value_text(value_get(reply_json(about), "version"), version, sizeof version);
     long major = strtol(version + (*version == 'v'), &end, 10);
     long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-    if (major > SETTLING_MAJOR || (major == SETTLING_MAJOR && minor >= SETTLING_MINOR))
-        note(v->connection, zid, LAYOUT_CURRENT);
+    return major > SETTLING_MAJOR || (major == SETTLING_MAJOR && minor >= SETTLING_MINOR);
+}
+
+/* Asks for a peer's version along with its latched messages, which count first. */
+static status read_history_or_version(op_context *op, const char *zid, error *err)
+{
+    reply_list replies = {0};
+    query *version = NULL;
+    nanos deadline = op_step(op, QUERY_PATIENCE);
+    const char *key = arena_printf(&op->memory, "@/%s/*", zid);
+    status rc = key ? query_start(control_of(op), exchange_collector(key, deadline, &replies),
+                                  &version, err)
+                    : error_memory(err);
+    if (rc == OK)
+        rc = read_history(op, zid, SOURCE_LATCHED, err);
+    bool wanted = rc == OK && !layouts_shown(op, zid);
+    if (wanted)
+        rc = unless_timeout(query_wait(version, op->call, deadline, err));
+    query_end(version);
+    if (wanted && replies.first && settles_layout(replies.first))
+        note(connection_of(op), zid, LAYOUT_CURRENT);
     reply_list_free(&replies);
-    return unless_timeout(rc);
+    return rc;
 }
 
 static void on_traffic(void *context, const z_loaned_sample_t *s)
@@ -154,27 +179,27 @@ static void on_traffic(void *context, const z_loaned_sample_t *s)
     pthread_mutex_unlock(&p->lock);
 }
 
-static status hear_traffic(visit *v, const char *zid, nanos patience, error *err)
+static status hear_traffic(op_context *op, const char *zid, nanos patience, error *err)
 {
-    endpoint sources[SOURCES_MAX];
+    ros_endpoint sources[SOURCES_MAX];
     listener *listeners[SOURCES_MAX] = {0};
-    size_t count = find_sources(v, zid, false, sources), heard = 0;
-    probe p = {.connection = v->connection, .lock = PTHREAD_MUTEX_INITIALIZER};
-    nanos deadline = visit_step(v, patience);
+    size_t count = find_sources(op, zid, SOURCE_LIVE, sources), heard = 0;
+    probe p = {.connection = connection_of(op), .lock = PTHREAD_MUTEX_INITIALIZER};
+    nanos deadline = op_step(op, patience);
     status rc = OK;
     for (size_t i = 0; rc == OK && i < count; i++) {
-        const token *t = &sources[i].token;
-        const char *key = visit_key(v, t);
+        const ros_endpoint *t = &sources[i];
+        const char *key = send_key(op, t);
         const char *text =
-            visit_token_text(v, visit_own_token(v, TOKEN_SUBSCRIBER, t->name, t->type, t->hash));
-        rc = key && text ? listener_start(v->connection, v->call, key, text, on_traffic, &p,
+            send_token_text(op, op_own_endpoint(op, END_SUBSCRIBER, t->name, t->type, t->hash));
+        rc = key && text ? listener_start(control_of(op), op->call, key, text, on_traffic, &p,
                                           deadline, &listeners[i], err)
                          : error_memory(err);
     }
-    while (rc == OK && count && !layouts_shown(v, zid) && clock_now() < deadline) {
+    while (rc == OK && count && !layouts_shown(op, zid) && clock_now() < deadline) {
         pthread_mutex_lock(&p.lock);
         if (heard == p.heard)
-            rc = call_wait(v->call, &p.waiters, &p.lock, deadline, err);
+            rc = call_wait(op->call, &p.waiters, &p.lock, deadline, err);
         heard = p.heard;
         pthread_mutex_unlock(&p.lock);
     }
@@ -185,13 +210,14 @@ static status hear_traffic(visit *v, const char *zid, nanos patience, error *err
 }
 
 /* Gathers evidence on one peer, or, with NULL, on any. */
-static status search(visit *v, const char *zid, error *err)
+static status search(op_context *op, const char *zid, error *err)
 {
-    status rc = layouts_shown(v, zid) ? OK : read_history(v, zid, err);
-    if (rc == OK && zid && !layouts_shown(v, zid))
-        rc = read_version(v, zid, err);
-    if (rc == OK && !layouts_shown(v, zid))
-        rc = hear_traffic(v, zid, zid ? OWN_TRAFFIC_PATIENCE : ANY_TRAFFIC_PATIENCE, err);
+    status rc = layouts_shown(op, zid) ? OK : read_history(op, zid, SOURCE_LOG, err);
+    if (rc == OK && !layouts_shown(op, zid))
+        rc = zid ? read_history_or_version(op, zid, err)
+                 : read_history(op, zid, SOURCE_LATCHED, err);
+    if (rc == OK && !layouts_shown(op, zid))
+        rc = hear_traffic(op, zid, zid ? OWN_TRAFFIC_PATIENCE : ANY_TRAFFIC_PATIENCE, err);
     return rc;
 }
 
@@ -202,51 +228,52 @@ static attachment_layout only_layout(unsigned shown)
                                             : LAYOUT_UNKNOWN;
 }
 
-static attachment_layout configured_layout(const visit *v)
+static attachment_layout configured_layout(const op_context *op)
 {
-    const char *setting = v->settings->attachment;
+    const char *setting = op->transport->settings.attachment;
     return !setting                           ? LAYOUT_UNKNOWN
            : strcmp(setting, "labelled") == 0 ? LAYOUT_LABELLED
                                               : LAYOUT_CURRENT;
 }
 
-static status find_layout(visit *v, const char *zid, attachment_layout *out, error *err)
+static status find_layout(op_context *op, const char *zid, attachment_layout *out, error *err)
 {
-    connection *cn = v->connection;
-    pthread_mutex_lock(&cn->lock);
-    peer *p = map_get(&cn->directory.peers, span_of(zid));
+    zenoh_connection *cn = connection_of(op);
+    connection_lock(cn);
+    peer *p = map_get(&cn->tokens.peers, span_of(zid));
     bool searched = p && p->searched;
     *out = !p ? LAYOUT_UNKNOWN : p->layout ? p->layout : p->assumed;
-    pthread_mutex_unlock(&cn->lock);
-    if (*out || (searched && (*out = configured_layout(v))))
+    connection_unlock(cn);
+    if (*out || (searched && (*out = configured_layout(op))))
         return OK;
-    status rc = search(v, zid, err);
-    if (rc || (*out = only_layout(layouts_shown(v, zid))))
+    status rc = search(op, zid, err);
+    if (rc || (*out = only_layout(layouts_shown(op, zid))))
         return rc;
     /* Silence says something about the nodes only if the router answers. */
-    if ((rc = search(v, NULL, err)) || (rc = exchange_ping(cn, v->call, v->deadline, err)))
+    if ((rc = search(op, NULL, err)) ||
+        (rc = exchange_ping(cn->control, QUEUE_COMMANDS, op->call, op->deadline, err)))
         return rc;
-    attachment_layout assumed = only_layout(layouts_shown(v, NULL));
-    pthread_mutex_lock(&cn->lock);
-    if ((p = map_get(&cn->directory.peers, span_of(zid)))) {
+    attachment_layout assumed = only_layout(layouts_shown(op, NULL));
+    connection_lock(cn);
+    if ((p = map_get(&cn->tokens.peers, span_of(zid)))) {
         p->assumed = assumed;
         p->searched = true;
     }
-    pthread_mutex_unlock(&cn->lock);
-    *out = assumed ? assumed : configured_layout(v);
+    connection_unlock(cn);
+    *out = assumed ? assumed : configured_layout(op);
     return OK;
 }
 
 /* With no receiver in sight, one may yet be there without a token, and is like the other nodes. */
-static status find_common_layout(visit *v, attachment_layout *out, error *err)
+static status find_common_layout(op_context *op, attachment_layout *out, error *err)
 {
-    if ((*out = only_layout(layouts_shown(v, NULL))))
+    if ((*out = only_layout(layouts_shown(op, NULL))))
         return OK;
-    endpoints nodes;
-    status rc = visit_find(v, "", "", TOKEN_NODE, &nodes, err);
+    endpoint_list nodes;
+    status rc = op_find(op, "", "", END_NODE, &nodes, err);
     if (rc == OK && nodes.count)
-        return find_layout(v, nodes.items->token.zid, out, err);
-    *out = configured_layout(v);
+        return find_layout(op, nodes.items->process, out, err);
+    *out = configured_layout(op);
     return rc;
 }
 
@@ -260,16 +287,16 @@ static status refuse_unknown(const char *name, const char *node, error *err)
                      name, node);
 }
 
-status layout_choose(visit *v, endpoints receivers, const token *like, attachment_layout *out,
-                     error *err)
+status layout_choose(op_context *op, endpoint_list receivers, const ros_endpoint *like,
+                     attachment_layout *out, error *err)
 {
-    const token *first = NULL;
+    const ros_endpoint *first = NULL;
     for (size_t i = 0; i < receivers.count; i++) {
-        const token *t = &receivers.items[i].token;
+        const ros_endpoint *t = &receivers.items[i];
         attachment_layout layout = LAYOUT_UNKNOWN;
         if (strcmp(t->type, like->type) != 0 || strcmp(t->hash, like->hash) != 0)
             continue;
-        status rc = find_layout(v, t->zid, &layout, err);
+        status rc = find_layout(op, t->process, &layout, err);
         if (rc || !layout)
             return rc ? rc : refuse_unknown(like->name, t->node, err);
         if (first && layout != *out)
@@ -281,6 +308,6 @@ status layout_choose(visit *v, endpoints receivers, const token *like, attachmen
         first = t;
         *out = layout;
     }
-    status rc = first ? OK : find_common_layout(v, out, err);
+    status rc = first ? OK : find_common_layout(op, out, err);
     return rc || *out ? rc : refuse_unknown(like->name, "this robot", err);
 }

@@ -12,7 +12,7 @@ struct listener {
     z_owned_liveliness_token_t token;
     const char *token_text;
     spare_token *spare; /* the text that was declared */
-    bool declared;
+    atomic_bool declared, paused;
     pthread_mutex_t lock; /* guards the rest, and is held while the handler runs */
     listener_handler *handler;
     void *context;
@@ -20,12 +20,12 @@ struct listener {
     char key[];
 };
 
-static void on_sample(z_loaned_sample_t *s, void *context)
+static void on_sample(z_loaned_sample_t *arrived, void *context)
 {
     listener *l = context;
     pthread_mutex_lock(&l->lock);
     if (!l->ended)
-        l->handler(l->context, s);
+        l->handler(l->context, arrived);
     pthread_mutex_unlock(&l->lock);
 }
 
@@ -34,35 +34,35 @@ static void on_sample(z_loaned_sample_t *s, void *context)
  * number with the subscriber, yet goes on using it, so that wider subscriptions miss those keys.
  * Holding a declaration of that part keeps the number alive.
  */
-static void keep_key(connection *cn, const char *key)
+static void keep_key(zenoh_session *s, const char *key)
 {
     span fixed = {key, strcspn(key, "*$")};
     while (key[fixed.size] && fixed.size && key[fixed.size] != '/')
         fixed.size--;
-    map_entry *entry = fixed.size ? map_put(&cn->kept_keys, fixed) : NULL;
+    map_entry *entry = fixed.size ? map_put(&s->kept_keys, fixed) : NULL;
     z_view_keyexpr_t view;
     if (entry && !entry->value && z_view_keyexpr_from_str(&view, entry->key) == Z_OK &&
         (entry->value = malloc(sizeof(z_owned_keyexpr_t))))
-        z_declare_keyexpr(z_loan(cn->session), entry->value, z_loan(view));
-    if (cn->kept_keys.count > KEPT_KEYS_MAX)
-        connection_end(cn);
+        z_declare_keyexpr(z_loan(s->handle), entry->value, z_loan(view));
+    if (s->kept_keys.count > KEPT_KEYS_MAX)
+        session_lose(s);
 }
 
-static bool declare_token(connection *cn, const char *text, z_owned_liveliness_token_t *out)
+static bool declare_token(zenoh_session *s, const char *text, z_owned_liveliness_token_t *out)
 {
     z_view_keyexpr_t key;
     z_internal_null(out);
     return z_view_keyexpr_from_str(&key, text) == Z_OK &&
-           z_liveliness_declare_token(z_loan(cn->session), out, z_loan(key), NULL) == Z_OK;
+           z_liveliness_declare_token(z_loan(s->handle), out, z_loan(key), NULL) == Z_OK;
 }
 
 /*
  * Zenoh 1.7.2 never frees a token's key, here or in the router. So a token that has been withdrawn
  * is declared again by the next listener on the same key, in place of one with a new entity id.
  */
-static bool declare_own_token(connection *cn, listener *l)
+static bool declare_own_token(zenoh_session *s, listener *l)
 {
-    map_entry *entry = map_put(&cn->spare_tokens, span_of(l->key));
+    map_entry *entry = map_put(&s->spare_tokens, span_of(l->key));
     if (!entry)
         return false;
     spare_token *spare = entry->value;
@@ -71,12 +71,12 @@ static bool declare_own_token(connection *cn, listener *l)
     else if ((spare = malloc(sizeof *spare + strlen(l->token_text) + 1)))
         memcpy(spare->text, l->token_text, strlen(l->token_text) + 1);
     l->spare = spare;
-    return spare && declare_token(cn, spare->text, &l->token);
+    return spare && declare_token(s, spare->text, &l->token);
 }
 
-static void keep_spare_token(connection *cn, listener *l)
+static void keep_spare_token(zenoh_session *s, listener *l)
 {
-    map_entry *entry = l->spare ? map_put(&cn->spare_tokens, span_of(l->key)) : NULL;
+    map_entry *entry = l->spare ? map_put(&s->spare_tokens, span_of(l->key)) : NULL;
     if (!entry)
         return;
     l->spare->next = entry->value;
@@ -91,25 +91,27 @@ static void undeclare(task *t)
     z_drop(z_move(l->subscriber));
 }
 
-/* Runs twice: to declare the listener, and, once it has ended, to undeclare it. */
+/* Runs after each change, to bring the declarations in line with it. */
 static void run_listener(task *t)
 {
     listener *l = (listener *)t;
-    connection *cn = t->connection;
+    zenoh_session *s = t->session;
     pthread_mutex_lock(&l->lock);
     bool ended = l->ended;
     pthread_mutex_unlock(&l->lock);
     z_view_keyexpr_t key;
     if (ended) {
         undeclare(t);
-        keep_spare_token(cn, l);
-    } else if (z_view_keyexpr_from_str(&key, l->key) == Z_OK) {
+        keep_spare_token(s, l);
+    } else if (l->paused) {
+        z_drop(z_move(l->subscriber));
+    } else if (!z_internal_check(l->subscriber) && z_view_keyexpr_from_str(&key, l->key) == Z_OK) {
         z_owned_closure_sample_t closure;
-        keep_key(cn, l->key);
+        keep_key(s, l->key);
         z_closure_sample(&closure, on_sample, task_release, task_retain(t));
-        l->declared = z_declare_subscriber(z_loan(cn->session), &l->subscriber, z_loan(key),
+        l->declared = z_declare_subscriber(z_loan(s->handle), &l->subscriber, z_loan(key),
                                            z_move(closure), NULL) == Z_OK &&
-                      (!*l->token_text || declare_own_token(cn, l));
+                      (!*l->token_text || l->spare || declare_own_token(s, l));
     }
     task_finish(t);
 }
@@ -122,7 +124,7 @@ static void destroy_listener(task *t)
     pthread_mutex_destroy(&((listener *)t)->lock);
 }
 
-static listener *listener_new(connection *cn, const char *key, const char *token_text,
+static listener *listener_new(zenoh_session *s, const char *key, const char *token_text,
                               void (*run)(task *t))
 {
     listener *l = calloc(1, sizeof *l + strlen(key) + strlen(token_text) + 2);
@@ -133,30 +135,37 @@ static listener *listener_new(connection *cn, const char *key, const char *token
     z_internal_null(&l->subscriber);
     z_internal_null(&l->token);
     pthread_mutex_init(&l->lock, NULL);
-    task_init(&l->task, cn, run, destroy_listener);
+    task_init(&l->task, s, run, destroy_listener);
     return l;
 }
 
-status listener_start(connection *cn, call *c, const char *key, const char *token_text,
+status listener_start(zenoh_session *s, call *c, const char *key, const char *token_text,
                       listener_handler *handler, void *context, nanos deadline, listener **out,
                       error *err)
 {
-    listener *l = listener_new(cn, key, token_text ? token_text : "", run_listener);
+    listener *l = listener_new(s, key, token_text ? token_text : "", run_listener);
     *out = NULL;
     if (!l)
         return error_memory(err);
     l->handler = handler;
     l->context = context;
-    status rc = task_post(&l->task, LANE_CONTROL, err);
+    status rc = task_post(&l->task, QUEUE_DECLARATIONS, err);
     if (rc == OK)
         rc = task_wait(&l->task, c, deadline, err);
     if (rc == OK && !l->declared)
-        rc = exchange_report_refusal(cn, key, err);
+        rc = exchange_report_refusal(s, key, err);
     if (rc)
         listener_end(l);
     else
         *out = l;
     return rc;
+}
+
+void listener_pause(listener *l, bool paused)
+{
+    error ignored;
+    l->paused = paused;
+    task_post(&l->task, QUEUE_DECLARATIONS, &ignored);
 }
 
 void listener_end(listener *l)
@@ -167,25 +176,24 @@ void listener_end(listener *l)
     l->ended = true;
     pthread_mutex_unlock(&l->lock);
     error ignored;
-    task_withdraw(&l->task);
-    task_post(&l->task, LANE_CONTROL, &ignored);
+    task_post(&l->task, QUEUE_DECLARATIONS, &ignored);
     task_release(l);
 }
 
 static void run_announcement(task *t)
 {
     const listener *l = (listener *)t;
-    map_entry *entry = map_put(&t->connection->kept_tokens, span_of(l->token_text));
+    map_entry *entry = map_put(&t->session->kept_tokens, span_of(l->token_text));
     if (entry && !entry->value && (entry->value = malloc(sizeof(z_owned_liveliness_token_t))))
-        declare_token(t->connection, l->token_text, entry->value);
+        declare_token(t->session, l->token_text, entry->value);
 }
 
-void exchange_announce(connection *cn, const char *token_text)
+void exchange_announce(zenoh_session *s, const char *token_text)
 {
     error ignored;
-    listener *l = listener_new(cn, "", token_text, run_announcement);
+    listener *l = listener_new(s, "", token_text, run_announcement);
     if (l) {
-        task_post(&l->task, LANE_CONTROL, &ignored);
+        task_post(&l->task, QUEUE_DECLARATIONS, &ignored);
         task_release(l);
     }
 }

@@ -13,7 +13,7 @@ struct pool_slot {
     zenoh_pool *pool;
     TAILQ_ENTRY(pool_slot) in_pool;
     size_t holders;
-    connection *connection;
+    zenoh_connection *connection;
     char endpoint[ENDPOINT_MAX];
     char config_file[]; /* "" for none */
 };
@@ -126,36 +126,36 @@ type_registry *pool_types(const pool_slot *slot)
     return slot->pool->types;
 }
 
-static connection *present_connection(pool_slot *slot)
+static zenoh_connection *present_connection(pool_slot *slot)
 {
     pthread_mutex_lock(&slot->pool->lock);
-    connection *cn = slot->connection ? connection_retain(slot->connection) : NULL;
+    zenoh_connection *cn = slot->connection ? connection_retain(slot->connection) : NULL;
     pthread_mutex_unlock(&slot->pool->lock);
     return cn;
 }
 
 /* Replaces `ended`, unless another caller has, so that all of them share one attempt. */
-static connection *replace_connection(pool_slot *slot, connection *ended)
+static zenoh_connection *replace_connection(pool_slot *slot, zenoh_connection *ended)
 {
-    connection *replaced = NULL;
+    zenoh_connection *replaced = NULL;
     pthread_mutex_lock(&slot->pool->lock);
     if (slot->connection == ended) {
         replaced = ended;
-        slot->connection = connection_new(
-            slot->endpoint, *slot->config_file ? slot->config_file : NULL, link_node_name());
+        slot->connection =
+            connection_new(slot->endpoint, *slot->config_file ? slot->config_file : NULL, ended);
     }
     pthread_mutex_unlock(&slot->pool->lock);
     connection_release(replaced);
     return present_connection(slot);
 }
 
-status pool_connect(pool_slot *slot, call *c, nanos deadline, connection **out, error *err)
+status pool_connect(pool_slot *slot, call *c, nanos deadline, zenoh_connection **out, error *err)
 {
-    connection *cn = present_connection(slot);
+    zenoh_connection *cn = present_connection(slot);
     status rc = cn ? connection_wait_ready(cn, c, deadline, err) : ERR_UNREACHABLE;
     /* An attempt that began before this call says nothing about the router as it is now. */
     if (rc && rc != ERR_CANCELLED && (!cn || connection_has_ended(cn))) {
-        connection *ended = cn;
+        zenoh_connection *ended = cn;
         cn = replace_connection(slot, ended);
         connection_release(ended);
         rc = cn ? connection_wait_ready(cn, c, deadline, err) : error_memory(err);
@@ -166,9 +166,9 @@ status pool_connect(pool_slot *slot, call *c, nanos deadline, connection **out, 
     return rc;
 }
 
-connection *pool_peek(pool_slot *slot)
+zenoh_connection *pool_peek(pool_slot *slot)
 {
-    connection *cn = present_connection(slot);
+    zenoh_connection *cn = present_connection(slot);
     if (cn && connection_is_up(cn))
         return cn;
     connection_release(cn);
@@ -177,8 +177,8 @@ connection *pool_peek(pool_slot *slot)
 
 void pool_drop(pool_slot *slot)
 {
-    connection *cn = present_connection(slot);
+    zenoh_connection *cn = present_connection(slot);
     if (cn)
-        connection_end(cn);
+        connection_abort(cn);
     connection_release(cn);
 }

@@ -19,10 +19,10 @@ const char *pool_endpoint(const pool_slot *slot);
 type_registry *pool_types(const pool_slot *slot);
 
 /* The slot's connection, opened if need be. The caller releases *out, which is NULL on failure. */
-status pool_connect(pool_slot *slot, call *c, nanos deadline, connection **out, error *err);
+status pool_connect(pool_slot *slot, call *c, nanos deadline, zenoh_connection **out, error *err);
 
 /* The slot's connection if it is up, or NULL. The caller releases it. */
-connection *pool_peek(pool_slot *slot);
+zenoh_connection *pool_peek(pool_slot *slot);
 
-/* Ends the slot's connection, or its attempt at one, without waiting. */
+/* Aborts the slot's connection, or its attempt at one, without waiting. */
 void pool_drop(pool_slot *slot);

@@ -26,14 +26,10 @@ status raw_open(zenoh_pool *pool, const link_settings *settings, call *c, nanos 
     pthread_mutex_init(&raw->lock, NULL);
     raw->last = &raw->first;
     raw->watch = (watch){.lost = on_lost, .context = raw};
-    status rc = pool_hold(pool, settings, &raw->slot, err);
-    if (rc == OK) {
-        raw->visit = (visit){.settings = settings, .types = pool_types(raw->slot), .call = c};
-        rc = pool_connect(raw->slot, c, deadline, &raw->visit.connection, err);
-    }
+    raw->op = (op_context){.call = c, .deadline = deadline};
+    status rc = zenoh_transport_new(settings, pool, &raw->op.transport, err);
     if (rc == OK)
-        rc = connection_watch(raw->visit.connection, &raw->watch, err);
-    raw->watching = rc == OK;
+        rc = raw->op.transport->ops->connect(&raw->op, err);
     if (rc)
         raw_close(raw);
     else
@@ -55,7 +51,8 @@ void raw_close(zenoh_raw *raw)
     query_end(raw->query);
     listener_end(raw->listener);
     if (raw->watching)
-        connection_unwatch(raw->visit.connection, &raw->watch);
+        session_unwatch(raw->session, &raw->watch);
+    connection_leave(raw->session);
     free_item(raw->handed_out);
     for (raw_item *item = raw->first, *next; item; item = next) {
         next = item->next;
@@ -63,15 +60,16 @@ void raw_close(zenoh_raw *raw)
     }
     map_free(&raw->meanings, NULL);
     map_free(&raw->counts, free);
-    visit_end(&raw->visit);
-    pool_let_go(raw->slot);
+    op_end(&raw->op);
+    if (raw->op.transport)
+        raw->op.transport->ops->close(raw->op.transport);
     pthread_mutex_destroy(&raw->lock);
     free(raw);
 }
 
 const char *raw_session_id(const zenoh_raw *raw)
 {
-    return raw->visit.connection->zid;
+    return connection_of(&raw->op)->zid;
 }
 
 const char *raw_library_version(void)
@@ -81,11 +79,24 @@ const char *raw_library_version(void)
 
 status raw_put(zenoh_raw *raw, const char *key, span text, nanos deadline, error *err)
 {
-    visit *v = &raw->visit;
-    outgoing what = {.key = key, .payload = text, .lane = LANE_URGENT};
-    status rc = exchange_put(v->connection, v->call, what, deadline, err);
-    if (rc == OK && (rc = exchange_ping(v->connection, v->call, deadline, err)))
-        return error_set(err, rc, "the value was sent and may yet arrive, but %s", err->text);
+    bool bulk = text.size > BULK_SIZE;
+    zenoh_message what = {.key = key, .payload = text, .queue = bulk ? QUEUE_BULK : QUEUE_COMMANDS};
+    zenoh_session *s = NULL;
+    status rc = connection_join(connection_of(&raw->op), bulk ? SESSION_TRANSFERS : SESSION_CONTROL,
+                                raw->op.call, deadline, &s, err);
+    if (rc == OK)
+        rc = exchange_deliver(s, raw->op.call, what, deadline, err);
+    connection_leave(s);
+    return rc;
+}
+
+static status begin_stream(zenoh_raw *raw, session_role role, nanos deadline, error *err)
+{
+    status rc =
+        connection_join(connection_of(&raw->op), role, raw->op.call, deadline, &raw->session, err);
+    if (rc == OK)
+        rc = session_watch(raw->session, &raw->watch, err);
+    raw->watching = rc == OK;
     return rc;
 }
 
@@ -147,27 +158,30 @@ status raw_start_query(zenoh_raw *raw, const char *key, const char *parameters, 
     raw->room = most;
     /* A publisher's cache answers on the data key, which a query must say that it accepts. */
     if (strstr(key, "/@adv/") &&
-        !(parameters = arena_printf(&raw->visit.memory, "%s;_anyke", parameters)))
+        !(parameters = arena_printf(&raw->op.memory, "%s;_anyke", parameters)))
         return error_memory(err);
-    question q = {.what = {.key = key, .lane = LANE_QUERIES},
-                  .parameters = parameters,
-                  .expires = deadline,
-                  .reply = on_reply,
-                  .end = on_replies_end,
-                  .context = raw};
-    return query_start(raw->visit.connection, q, &raw->query, err);
+    query_plan q = {.what = {.key = key, .queue = QUEUE_QUERIES},
+                    .parameters = parameters,
+                    .expires = deadline,
+                    .reply = on_reply,
+                    .end = on_replies_end,
+                    .context = raw};
+    /* A storage can answer with any amount. */
+    status rc = begin_stream(raw, SESSION_READS, deadline, err);
+    return rc ? rc : query_start(raw->session, q, &raw->query, err);
 }
 
 static status listen_with(zenoh_raw *raw, const char *key, listener_handler *handler,
                           nanos deadline, error *err)
 {
-    visit *v = &raw->visit;
-    /* A frozen router must not pass for a quiet one. Asked later, it would answer behind a flood.
-     */
-    status rc = exchange_ping(v->connection, v->call, deadline, err);
+    call *c = raw->op.call;
+    status rc = begin_stream(raw, SESSION_LARGE, deadline, err);
+    /* A frozen router must not pass for a quiet one. Later, it would answer behind a flood. */
+    if (rc == OK)
+        rc = exchange_ping(control_of(&raw->op), QUEUE_COMMANDS, c, deadline, err);
     return rc ? rc
-              : listener_start(v->connection, v->call, key, NULL, handler, raw, deadline,
-                               &raw->listener, err);
+              : listener_start(raw->session, c, key, NULL, handler, raw, deadline, &raw->listener,
+                               err);
 }
 
 status raw_start_listening(zenoh_raw *raw, const char *key, size_t most, nanos deadline, error *err)
@@ -178,7 +192,7 @@ status raw_start_listening(zenoh_raw *raw, const char *key, size_t most, nanos d
 
 status raw_next(zenoh_raw *raw, nanos deadline, const raw_item **out, error *err)
 {
-    call *c = raw->visit.call;
+    call *c = raw->op.call;
     status rc = OK;
     free_item(raw->handed_out);
     pthread_mutex_lock(&raw->lock);
@@ -199,7 +213,7 @@ status raw_next(zenoh_raw *raw, nanos deadline, const raw_item **out, error *err
         return OK;
     if (ended)
         return query_wait(raw->query, c, deadline, err);
-    rc = connection_check(raw->visit.connection, err);
+    rc = session_check(raw->session, err);
     return rc ? rc : error_set(err, ERR_TIMEOUT, "nothing more came in time");
 }
 
@@ -228,7 +242,7 @@ static void on_counted(void *context, const z_loaned_sample_t *s)
 
 status raw_count(zenoh_raw *raw, const char *key, nanos duration, key_counts *out, error *err)
 {
-    visit *v = &raw->visit;
+    op_context *op = &raw->op;
     const raw_item *none = NULL;
     raw->room = 1;
     status rc = listen_with(raw, key, on_counted, clock_now() + duration, err);
@@ -236,7 +250,7 @@ status raw_count(zenoh_raw *raw, const char *key, nanos duration, key_counts *ou
         rc = unless_timeout(raw_next(raw, clock_now() + duration, &none, err));
     listener_end(raw->listener);
     raw->listener = NULL;
-    *out = (key_counts){.items = arena_alloc(&v->memory, raw->counts.count + 1, sizeof(key_count)),
+    *out = (key_counts){.items = arena_alloc(&op->memory, raw->counts.count + 1, sizeof(key_count)),
                         .uncounted = raw->uncounted};
     if (!out->items)
         return error_memory(err);

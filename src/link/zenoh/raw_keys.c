@@ -44,18 +44,24 @@ status raw_key_canonical(arena *memory, span key, const char **out, error *err)
     return OK;
 }
 
-/* Writes the keys on which a token's end would take a query or a put, or nothing. */
-static void write_reach(buf *out, const map_entry *e, bool services)
+/* Writes the keys on which ROS would take a query or a put, each with a NUL. Needs the lock. */
+static void write_reaches(buf *out, const zenoh_connection *cn, bool services)
 {
-    const token *t = e->value ? ((const record *)e->value)->token : NULL;
-    if (t && (services ? t->kind == TOKEN_SERVER : t->kind <= TOKEN_SUBSCRIBER)) {
-        token_write_key(out, t);
-        buf_add_text(out, t->flavour == FLAVOUR_RMW && !services ? "/**" : "");
-    } else if (!t && strstr(e->key, services ? "/SS/" : "/MS/") &&
-               text_starts(e->key, "@ros2_lv/")) {
-        /* Of an end whose token cannot be read, only the domain is known. */
+    const map_entry *cursor = NULL;
+    for (const ros_endpoint *e; (e = directory_next(&cn->directory, &cursor));) {
+        if (services ? e->kind != END_SERVER : !endpoint_is_topic(e))
+            continue;
+        token_write_key(out, e);
+        buf_add_text(out, token_is_bridged(e) || services ? "" : "/**");
+        buf_add_char(out, '\0');
+    }
+    /* Of an end whose token cannot be read, only the domain is known. */
+    for (const map_entry *e = NULL; (e = map_next(&cn->tokens.unreadable, e));) {
+        if (!strstr(e->key, services ? "/SS/" : "/MS/") || !text_starts(e->key, "@ros2_lv/"))
+            continue;
         const char *domain = strchr(e->key, '/') + 1;
         buf_printf(out, "%.*s/**", (int)strcspn(domain, "/"), domain);
+        buf_add_char(out, '\0');
     }
 }
 
@@ -63,22 +69,19 @@ static void write_reach(buf *out, const map_entry *e, bool services)
 static status find_reached(zenoh_raw *raw, const char *key, bool services, nanos deadline,
                            char name[ROS_NAME_MAX], error *err)
 {
-    connection *cn = raw->visit.connection;
+    zenoh_connection *cn = connection_of(&raw->op);
     /* The round trip brings in the tokens that are on their way. */
-    status rc = exchange_ping(cn, raw->visit.call, deadline, err);
+    status rc = exchange_ping(cn->control, QUEUE_COMMANDS, raw->op.call, deadline, err);
     if (rc)
         return rc;
     buf reaches = {0};
-    pthread_mutex_lock(&cn->lock);
-    for (const map_entry *e = NULL; (e = map_next(&cn->directory.records, e));) {
-        write_reach(&reaches, e, services);
-        buf_add_char(&reaches, '\0');
-    }
-    pthread_mutex_unlock(&cn->lock);
+    connection_lock(cn);
+    write_reaches(&reaches, cn, services);
+    connection_unlock(cn);
     z_view_keyexpr_t ours, theirs;
     z_view_keyexpr_from_str(&ours, key);
     const char *at = reaches.data, *end = at ? at + reaches.size : NULL;
-    rc = reaches.failed ? error_memory(err) : connection_check(cn, err);
+    rc = reaches.failed ? error_memory(err) : session_check(cn->control, err);
     while (rc == OK && at != end &&
            !(*at && z_view_keyexpr_from_str(&theirs, at) == Z_OK &&
              z_keyexpr_intersects(z_loan(ours), z_loan(theirs))))
@@ -127,41 +130,43 @@ status raw_check_put(zenoh_raw *raw, const char *key, nanos deadline, error *err
 
 const char *raw_key_lengthen(zenoh_raw *raw, const char *key)
 {
-    connection *cn = raw->visit.connection;
+    zenoh_connection *cn = connection_of(&raw->op);
     const char *name = strchr(key, '/');
     bool live = false;
-    pthread_mutex_lock(&cn->lock);
+    connection_lock(cn);
     const record *r = name ? directory_named(&cn->directory, name) : NULL;
     for (; r && !live; r = LIST_NEXT(r, same_name)) {
         char domain[16];
-        snprintf(domain, sizeof domain, "%d/", r->token->domain);
-        live = r->token->kind <= TOKEN_SUBSCRIBER && text_starts(key, domain);
+        snprintf(domain, sizeof domain, "%d/", r->endpoint->domain);
+        live = endpoint_is_topic(r->endpoint) && text_starts(key, domain);
     }
-    pthread_mutex_unlock(&cn->lock);
-    const char *whole = live ? arena_printf(&raw->visit.memory, "%s/*/*", key) : NULL;
+    connection_unlock(cn);
+    const char *whole = live ? arena_printf(&raw->op.memory, "%s/*/*", key) : NULL;
     return whole ? whole : key;
 }
 
-/* Finds the topic that travels on key, as a token with no type if there is none. Sets the scope. */
-static status find_topic(visit *v, const char *key, rmw_key *parsed, token *out, error *err)
+/* Finds the topic that travels on key, as an endpoint with no type if there is none. Sets the
+ * scope. */
+static status find_topic(op_context *op, const char *key, rmw_key *parsed, ros_endpoint *out,
+                         error *err)
 {
-    *out = (token){0};
+    *out = (ros_endpoint){0};
     if (rmw_key_parse(span_of(key), parsed) &&
         (!parsed->rest.size || text_starts(parsed->rest.data, "/_buf"))) {
-        v->scope = (scope){.known = true, .flavour = FLAVOUR_RMW, .domain = parsed->domain};
-        *out = (token){.domain = parsed->domain,
-                       .name = parsed->name,
-                       .type = parsed->type,
-                       .hash = parsed->hash};
+        op->scope = (scope){.known = true, .domain = parsed->domain};
+        *out = (ros_endpoint){.domain = parsed->domain,
+                              .name = parsed->name,
+                              .type = parsed->type,
+                              .hash = parsed->hash};
         return OK;
     }
-    v->scope = (scope){.known = true, .flavour = FLAVOUR_BRIDGE, .domain = -1};
-    endpoints ends = {0};
+    op->scope = (scope){.known = true, .over_dds = true, .bridged = true, .domain = BRIDGE_DOMAIN};
+    endpoint_list ends = {0};
     status rc = OK;
-    for (int kind = TOKEN_PUBLISHER; rc == OK && !ends.count && kind <= TOKEN_SUBSCRIBER; kind++)
-        rc = visit_find(v, "/", key, (token_kind)kind, &ends, err);
+    for (int kind = END_PUBLISHER; rc == OK && !ends.count && kind <= END_SUBSCRIBER; kind++)
+        rc = op_find(op, "/", key, (end_kind)kind, &ends, err);
     if (rc == OK && ends.count)
-        *out = ends.items->token;
+        *out = *ends.items;
     return rc;
 }
 
@@ -171,22 +176,22 @@ status raw_explain_key(zenoh_raw *raw, const char *key, bool define, nanos deadl
     map_entry *entry = map_put(&raw->meanings, span_of(key));
     if (entry && (*out = entry->value))
         return OK;
-    arena *kept = &raw->visit.memory;
+    arena *kept = &raw->op.memory;
     key_meaning *m = entry ? arena_alloc(kept, 1, sizeof *m) : NULL;
     if (!m)
         return error_memory(err);
-    visit v = visit_fork(&raw->visit, raw->visit.call);
-    v.deadline = deadline;
+    op_context op = op_fork(&raw->op, raw->op.call);
+    op.deadline = deadline;
     rmw_key parsed;
-    token topic;
+    ros_endpoint topic;
     /* After a loss there are no tokens, and the samples that came before it are still shown. */
-    status rc = find_topic(&v, key, &parsed, &topic, err);
-    bool shorten = topic.type && topic.flavour == FLAVOUR_RMW;
+    status rc = find_topic(&op, key, &parsed, &topic, err);
+    bool shorten = topic.type && !token_is_bridged(&topic);
     m->short_key = shorten ? arena_copy(kept, (span){key, parsed.short_size}) : entry->key;
     m->type_name = topic.type ? arena_copy(kept, span_of(topic.type)) : NULL;
-    if (topic.type && define && (rc = learn_type(&v, &topic, &m->type, err)))
+    if (topic.type && define && (rc = learn_type(&op, &topic, &m->type, err)))
         m->why_no_type = arena_copy(kept, span_of(err->text));
-    visit_end(&v);
+    op_end(&op);
     *out = entry->value = m;
     return kept->failed ? error_memory(err) : rc == ERR_CANCELLED || rc == ERR_SYSTEM ? rc : OK;
 }

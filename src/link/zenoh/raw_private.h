@@ -2,14 +2,13 @@
 #pragma once
 
 #include "link/zenoh/listening.h"
-#include "link/zenoh/pool.h"
+#include "link/zenoh/operations.h"
 #include "link/zenoh/raw.h"
-#include "link/zenoh/visit.h"
 
 struct zenoh_raw {
-    pool_slot *slot;
-    visit visit;
-    map meanings; /* by key, in the visit's memory */
+    op_context op;
+    zenoh_session *session; /* of the stream */
+    map meanings;           /* by key, in op.memory */
     query *query;
     listener *listener;
     watch watch;

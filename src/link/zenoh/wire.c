@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define NO_HASH "TypeHashNotSupported"
 #define BRIDGE_SLASH "\xc2\xa7" /* the section sign */
@@ -126,7 +125,7 @@ static bool read_hash(span text, char out[ROS_HASH_SIZE])
             text_copy(out, ROS_HASH_SIZE, text));
 }
 
-static void write_type_and_hash(buf *out, const token *t)
+static void write_type_and_hash(buf *out, const ros_endpoint *t)
 {
     const char *last = strrchr(t->type, '/');
     buf_add_char(out, '/');
@@ -161,7 +160,7 @@ static void write_rmw_qos(buf *out, qos q)
 
 /* A token while it is being parsed. */
 typedef struct draft {
-    token token;
+    ros_endpoint token;
     char zid[ZID_TEXT_SIZE], hash[ROS_HASH_SIZE];
     char node[ROS_NAME_MAX], name[ROS_NAME_MAX], type[ROS_NAME_MAX];
 } draft;
@@ -171,10 +170,10 @@ static bool read_zid(span text, draft *d)
     return made_of(text, HEX_DIGITS) && text_copy(d->zid, sizeof d->zid, text);
 }
 
-static bool read_kind(span text, token_kind *out)
+static bool read_kind(span text, end_kind *out)
 {
     for (size_t i = 0; i < COUNT(kind_codes); i++) {
-        *out = (token_kind)i;
+        *out = (end_kind)i;
         if (span_is(text, kind_codes[i]))
             return true;
     }
@@ -183,24 +182,24 @@ static bool read_kind(span text, token_kind *out)
 
 static bool read_rmw_token(span rest, draft *d)
 {
-    token *t = &d->token;
+    ros_endpoint *t = &d->token;
     if (!read_domain(take(&rest, '/'), &t->domain) || !read_zid(take(&rest, '/'), d) ||
         !read_number(take(&rest, '/'), &t->node_id) ||
         !read_number(take(&rest, '/'), &t->entity_id) || !read_kind(take(&rest, '/'), &t->kind) ||
-        t->kind == TOKEN_ACTION_SERVER || t->kind == TOKEN_ACTION_CLIENT)
+        t->kind == END_ACTION_SERVER || t->kind == END_ACTION_CLIENT)
         return false;
     take(&rest, '/'); /* the enclave */
     span space = take(&rest, '/');
     if (!take_prefix(&space, "%") || (space.size && !read_path(space, "%", d->node)) ||
         !read_path(take(&rest, '/'), "/", d->node))
         return false;
-    if (t->kind == TOKEN_NODE)
+    if (t->kind == END_NODE)
         return true;
     if (!take_prefix(&rest, "%") || !read_path(take(&rest, '/'), "%", d->name) ||
         !read_dds_type(take(&rest, '/'), d->type) || !read_hash(take(&rest, '/'), d->hash))
         return false;
     t->qos = read_rmw_qos(take(&rest, '/'));
-    t->cpu_buffers = take_prefix(&rest, "backends:");
+    t->traits = take_prefix(&rest, "backends:") ? TRAIT_CPU_BUFFERS : 0;
     return true;
 }
 
@@ -222,7 +221,7 @@ static void read_bridge_qos(span text, draft *d)
     span depth = take(&text, ':'), history = take(&depth, ',');
     d->token.qos = (qos){.known = true,
                          .reliable = reliability.size ? span_is(reliability, "1")
-                                                      : d->token.kind == TOKEN_PUBLISHER,
+                                                      : d->token.kind == END_PUBLISHER,
                          .transient_local = durability.size && !span_is(durability, "0"),
                          .depth = span_is(history, "1") ? 0 : read_depth(depth, 1)};
     user_data_hash(text, d->hash);
@@ -230,71 +229,62 @@ static void read_bridge_qos(span text, draft *d)
 
 static bool read_bridge_token(span rest, draft *d)
 {
-    token *t = &d->token;
-    *t = (token){.flavour = FLAVOUR_BRIDGE, .kind = TOKEN_NODE, .domain = -1};
+    ros_endpoint *t = &d->token;
+    *t = (ros_endpoint){.kind = END_NODE, .domain = BRIDGE_DOMAIN};
     if (!read_zid(take(&rest, '/'), d) || !span_is(take(&rest, '/'), "@ros2_lv"))
         return false;
     if (rest.size == 0)
         return true;
-    if (!read_kind(take(&rest, '/'), &t->kind) || t->kind == TOKEN_NODE ||
+    if (!read_kind(take(&rest, '/'), &t->kind) || t->kind == END_NODE ||
         !read_path(take(&rest, '/'), BRIDGE_SLASH, d->name) ||
         !read_bridge_type(take(&rest, '/'), d->type))
         return false;
-    if (t->kind <= TOKEN_SUBSCRIBER && rest.size)
+    if (t->kind <= END_SUBSCRIBER && rest.size)
         read_bridge_qos(take(&rest, '/'), d);
     return true;
 }
 
-token *token_parse(span text)
+ros_endpoint *token_parse(span text)
 {
     draft d = {0};
     if (take_prefix(&text, "@ros2_lv/") ? !read_rmw_token(text, &d)
                                         : !take_prefix(&text, "@/") || !read_bridge_token(text, &d))
         return NULL;
-    const char *texts[] = {d.zid, d.node, d.name, d.type, d.hash};
-    size_t size = sizeof(token);
-    for (size_t i = 0; i < COUNT(texts); i++)
-        size += strlen(texts[i]) + 1;
-    token *t = malloc(size);
-    if (!t)
-        return NULL;
-    *t = d.token;
-    const char **members[] = {&t->zid, &t->node, &t->name, &t->type, &t->hash};
-    char *at = (char *)(t + 1);
-    for (size_t i = 0; i < COUNT(texts); i++) {
-        *members[i] = at;
-        at = stpcpy(at, texts[i]) + 1;
-    }
-    return t;
+    d.token.process = d.zid;
+    d.token.node = d.node;
+    d.token.name = d.name;
+    d.token.type = d.type;
+    d.token.hash = d.hash;
+    return endpoint_new(&d.token);
 }
 
-static void write_rmw_token(buf *out, const token *t)
+static void write_rmw_token(buf *out, const ros_endpoint *t)
 {
     const char *last = strrchr(t->node, '/');
-    buf_printf(out, "@ros2_lv/%d/%s/%" PRIu64 "/%" PRIu64 "/%s/%%/", t->domain, t->zid, t->node_id,
-               t->entity_id, kind_codes[t->kind]);
+    buf_printf(out, "@ros2_lv/%d/%s/%" PRIu64 "/%" PRIu64 "/%s/%%/", t->domain, t->process,
+               t->node_id, t->entity_id, kind_codes[t->kind]);
     write_path(out, (span){t->node, last == t->node ? 1 : (size_t)(last - t->node)}, "%");
     buf_add_text(out, last);
-    if (t->kind == TOKEN_NODE)
+    if (t->kind == END_NODE)
         return;
     buf_add_char(out, '/');
     write_path(out, span_of(t->name), "%");
     write_type_and_hash(out, t);
     write_rmw_qos(out, t->qos);
-    if (t->cpu_buffers)
+    if (t->traits & TRAIT_CPU_BUFFERS)
         buf_add_text(out, "/backends:cpu:");
 }
 
-static void write_bridge_token(buf *out, const token *t)
+static void write_bridge_token(buf *out, const ros_endpoint *t)
 {
-    buf_printf(out, "@/%s/@ros2_lv", t->zid);
-    if (t->kind == TOKEN_NODE)
+    buf_printf(out, "@/%s/@ros2_lv", t->process);
+    if (t->kind == END_NODE)
         return;
     buf_printf(out, "/%s/", kind_codes[t->kind]);
     write_path(out, span_of(t->name + 1), BRIDGE_SLASH);
     buf_add_char(out, '/');
     write_path(out, span_of(t->type), BRIDGE_SLASH);
-    if (t->kind > TOKEN_SUBSCRIBER)
+    if (t->kind > END_SUBSCRIBER)
         return;
     buf_printf(out, "/:%d:%d:%d,%" PRIu32, t->qos.reliable, t->qos.transient_local,
                t->qos.depth == 0, t->qos.depth);
@@ -302,17 +292,17 @@ static void write_bridge_token(buf *out, const token *t)
         buf_printf(out, ":typehash=%s;", t->hash);
 }
 
-void token_write(buf *out, const token *t)
+void token_write(buf *out, const ros_endpoint *t)
 {
-    if (t->flavour == FLAVOUR_RMW)
+    if (!token_is_bridged(t))
         write_rmw_token(out, t);
     else
         write_bridge_token(out, t);
 }
 
-void token_write_key(buf *out, const token *t)
+void token_write_key(buf *out, const ros_endpoint *t)
 {
-    if (t->flavour == FLAVOUR_BRIDGE) {
+    if (token_is_bridged(t)) {
         buf_add_text(out, t->name + 1);
         return;
     }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "ros/graph.h"
+#include "link/native/endpoint.h"
 
 #define RMW_TOKENS "@ros2_lv/**"
 #define RMW_NODE_TOKENS "@ros2_lv/*/*/*/*/NN/**"
@@ -18,41 +18,28 @@
 
 enum { ZID_TEXT_SIZE = 33, GID_SIZE = 16, ATTACHMENT_MAX = 77 };
 
-typedef enum zenoh_flavour { FLAVOUR_RMW, FLAVOUR_BRIDGE } zenoh_flavour;
+/* A bridge's tokens have no domain. Their names begin with the bridge's namespace. */
+enum { BRIDGE_DOMAIN = -1 };
 
-typedef enum token_kind {
-    TOKEN_PUBLISHER,
-    TOKEN_SUBSCRIBER,
-    TOKEN_SERVER,
-    TOKEN_CLIENT,
-    TOKEN_ACTION_SERVER, /* these two on the bridge only; rmw_zenoh shows an action's five parts */
-    TOKEN_ACTION_CLIENT,
-    TOKEN_NODE, /* on the bridge, the bridge itself */
-} token_kind;
+static inline bool token_is_bridged(const ros_endpoint *e)
+{
+    return e->domain == BRIDGE_DOMAIN;
+}
 
-/* One node or endpoint. A text that does not apply is "" when parsed, and unused when written. */
-typedef struct token {
-    zenoh_flavour flavour;
-    token_kind kind;
-    int domain; /* -1 on the bridge */
-    const char *zid;
-    uint64_t node_id, entity_id; /* from one counter for each session; equal in a node's token */
-    const char *node;            /* in full: /namespace/name */
-    const char *name;            /* canonical; on the bridge, with the bridge's namespace */
-    const char *type;            /* in full: pkg/msg/T */
-    const char *hash;            /* "" on Humble, and for the bridge's services and actions */
-    qos qos;
-    bool cpu_buffers; /* has a `backends` chunk */
-} token;
+/* The bits of ros_endpoint.traits. */
+enum {
+    TRAIT_CPU_BUFFERS = 1,           /* its token has a `backends` chunk */
+    TRAIT_TAKES_BRIDGE_REQUESTS = 2, /* a bridged server that is known not to misread them */
+};
 
 /* Parses a token of either flavour. NULL if it is malformed. The caller passes it to free(). */
-token *token_parse(span text);
+ros_endpoint *token_parse(span text);
 
 /* Appends the token's text. */
-void token_write(buf *out, const token *t);
+void token_write(buf *out, const ros_endpoint *t);
 
 /* Appends the key on which the endpoint's messages or requests travel. */
-void token_write_key(buf *out, const token *t);
+void token_write_key(buf *out, const ros_endpoint *t);
 
 /* Finds the type hash in the USER_DATA of a DDS endpoint, or gives "". */
 void user_data_hash(span text, char out[ROS_HASH_SIZE]);
