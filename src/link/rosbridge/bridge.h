@@ -40,6 +40,10 @@ typedef struct bridge {
         pthread_mutex_t lock;
         waitlist changed;
         struct bridge_goal *newest;
+        struct bridge_goal *checked; /* the one whose server the monitor is checking */
+        bool monitored;
+        pthread_t monitor;
+        call background; /* the monitor's */
     } goals;
 
     /* What was learnt from this bridge. It is all forgotten when a connection is lost. */
@@ -143,6 +147,10 @@ status bridge_find_type(ros_link *link, call *c, const char *type_name, nanos de
 status find_action_type(bridge *b, call *c, const char *action, nanos deadline,
                         char out[ROS_NAME_MAX], error *err);
 
+/* Sets *out if rosapi answers, and does not list the action. */
+status action_is_unlisted(bridge *b, call *c, const char *action, nanos deadline, bool *out,
+                          error *err);
+
 /* graph.c: the graph, as in link_ops. */
 
 status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, nanos deadline,
@@ -204,13 +212,22 @@ status emulate_has_param(emulated_call *s, error *err);
 status emulate_set_param(emulated_call *s, error *err);
 status emulate_param_names(emulated_call *s, error *err);
 
-/* goal.c and cancel.c, as in link_ops. */
+/* goal_send.c and cancel.c, as in link_ops. */
 
 status bridge_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                         goal_sink sink, nanos deadline, error *err);
 bool bridge_robot_goal_id(ros_link *link, goal_id id, goal_id *out);
 status bridge_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
                           nanos deadline, cancel_outcome *out, error *err);
+
+/*
+ * Asks an action's server to cancel a goal that does not exist, which is the only question that
+ * shows whether there is a server. ERR_NOT_FOUND if there is none, which takes the bridge a second.
+ */
+status action_ask_server(bridge *b, call *c, const char *action, nanos deadline, error *err);
+
+/* Ends the thread that watches over the goals, before the pool is closed. */
+void goals_stop_monitor(bridge *b);
 
 /* Frees the goals, after the pool was closed. */
 void goals_free(bridge *b);

@@ -109,12 +109,11 @@ static void dispatch(ws_connection *cn, frame *f)
     const ws_listener *listener = cn->listener;
     if (strcmp(f->op, "status") == 0)
         note_warning(cn, f);
-    /* The listener comes first: it takes the bytes of no answer, but take_answer may. */
-    bool answers = strcmp(f->op, "service_response") == 0 || frame_is_error(f);
-    if (listener && listener->frame)
-        listener->frame(cn->pool->owner, cn, f);
-    if (answers)
+    /* Taking a large answer empties the frame, so only the listener of a small one sees it. */
+    if (strcmp(f->op, "service_response") == 0 || frame_is_error(f))
         take_answer(cn, f);
+    if (listener && listener->frame && f->bytes->size)
+        listener->frame(cn->pool->owner, cn, f);
 }
 
 static status on_message(void *context, buf *bytes, bool binary, nanos transfer, error *err)

@@ -41,6 +41,15 @@ bool frame_is_error(const frame *f)
            strcmp(value_text(value_get(f->root, "level"), level, sizeof level), "error") == 0;
 }
 
+bool frame_is_status_of(const frame *f, const char *action)
+{
+    char topic[2 * ROS_NAME_MAX];
+    value_text(value_get(f->root, "topic"), topic, sizeof topic);
+    size_t length = strlen(action);
+    return strcmp(f->op, "publish") == 0 && strncmp(topic, action, length) == 0 &&
+           strcmp(topic + length, "/_action/status") == 0;
+}
+
 /* All topic data has the same fragment id, so two series that overlap are dropped, not spliced. */
 status joiner_add(joiner *j, const frame *fragment, bool *whole, error *err)
 {

@@ -20,6 +20,9 @@ sample *frame_take(frame *f, span part, const ros_type *type);
 /* Whether the frame is a `status` that reports an error. No release sends one; other bridges do. */
 bool frame_is_error(const frame *f);
 
+/* Whether the frame is a message of that action's status topic. */
+bool frame_is_status_of(const frame *f, const char *action);
+
 /* The fragments of one connection. Start from {0}. */
 typedef struct joiner {
     buf text;

@@ -222,20 +222,33 @@ static bool contradicts(const char *actual, const char *claim)
     return text_ends(actual, "/") ? !text_starts(claim, actual) : strcmp(actual, claim) != 0;
 }
 
-static status look_up_action(bridge *b, call *c, resolved_name *t, nanos deadline,
+status action_is_unlisted(bridge *b, call *c, const char *action, nanos deadline, bool *out,
+                          error *err)
+{
+    answer a = {0};
+    status rc =
+        ask_rosapi(b, c, "action_servers", NULL, NULL, optional_deadline(deadline), &a, err);
+    *out = rc == OK && !list_has(value_get(a.root, "action_servers"), action);
+    answer_free(&a);
+    return unless_unanswered(rc);
+}
+
+/* With `to_write` a recent type will do, as sending a goal finds out whether its server is there.
+ */
+static status look_up_action(bridge *b, call *c, resolved_name *t, bool to_write, nanos deadline,
                              char actual[ROS_NAME_MAX], error *err)
 {
     if (cache_get_name(b, CACHE_ACTION_TYPE, t->name, NEVER, actual) &&
         contradicts(actual, t->type_name))
         cache_forget(b, CACHE_ACTION_TYPE, t->name);
-    answer a = {0};
-    status rc =
-        ask_rosapi(b, c, "action_servers", NULL, NULL, optional_deadline(deadline), &a, err);
-    bool unlisted = rc == OK && !list_has(value_get(a.root, "action_servers"), t->name);
-    answer_free(&a);
+    t->recalled = cache_get_name(b, CACHE_ACTION_TYPE, t->name, ACTION_TYPE_AGE, actual) &&
+                  to_write && !t->recalled;
+    if (t->recalled)
+        return OK;
+    bool unlisted = false;
+    status rc = action_is_unlisted(b, c, t->name, deadline, &unlisted, err);
     if (unlisted)
         cache_forget(b, CACHE_ACTION_TYPE, t->name);
-    rc = unless_unanswered(rc);
     if (rc == OK)
         rc = find_action_type(b, c, t->name, deadline, actual, err);
     /* Either source alone can be wrong: rosapi may filter names, and discovery lags. */
@@ -310,7 +323,7 @@ status bridge_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, 
     t->why_no_type = (error){0};
     status rc = link->ops->connect(link, c, deadline, err);
     if (rc == OK && !t->listed)
-        rc = t->kind == NAME_ACTION ? look_up_action(b, c, t, deadline, actual, err)
+        rc = t->kind == NAME_ACTION ? look_up_action(b, c, t, to_write, deadline, actual, err)
                                     : look_up(b, c, t, deadline, actual, err);
     if (rc != OK)
         return rc;

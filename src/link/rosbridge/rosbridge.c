@@ -37,6 +37,7 @@ static status bridge_connect(ros_link *link, call *c, nanos deadline, error *err
 static void bridge_close(ros_link *link)
 {
     bridge *b = (bridge *)link;
+    goals_stop_monitor(b);
     publishers_close(b);
     ws_pool_close(&b->pool);
     goals_free(b);
