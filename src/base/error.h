@@ -32,7 +32,8 @@ const char *status_text(status code);
 
 typedef struct error {
     status code;
-    char text[1024]; /* names the cause and the next step; cut if longer */
+    char text[1024];         /* names the cause and the next step; cut if longer */
+    char bridge_status[256]; /* what a bridge said of the failure in a `status` frame, or "" */
 } error;
 
 /* Replaces the text and returns err. The arguments may point into err->text. */
@@ -42,6 +43,7 @@ error *error_format(error *err, const char *format, ...) __attribute__((format(p
 static inline status error_with(error *err, status code)
 {
     err->code = code;
+    err->bridge_status[0] = '\0';
     return code;
 }
 

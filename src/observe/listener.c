@@ -90,7 +90,7 @@ static status test_guess(listener *l, nanos until, sample **out, error *err)
     status rc = take(l, now + clock_earlier(GUESS_TIME, (until - now) / 4), out, err);
     if (rc != ERR_TIMEOUT)
         return rc;
-    name_query query = {NAME_TOPIC, topic->name, .afresh = true};
+    name_query query = {NAME_TOPIC, topic->name, l->topics->query.type_name, .afresh = true};
     rc = source_resolve(l->source, l->call, query, l->window.deadline, &present, err);
     if (rc || !*present.type_name || strcmp(present.type_name, topic->type_name) == 0)
         return rc;

@@ -14,7 +14,8 @@ static status fetch(tool_call *t, unsigned parts, graph **g, error *err)
 static status list_entries(tool_call *t, name_kind kind, const char *key, bool typed, error *err)
 {
     graph *g = NULL;
-    status rc = fetch(t, 1U << kind | (kind == NAME_ACTION ? GRAPH_TYPES : 0), &g, err);
+    status rc =
+        fetch(t, 1U << kind | (kind == NAME_ACTION ? GRAPH_TYPES | GRAPH_ENDS : 0), &g, err);
     if (rc)
         return rc;
     const char *match = arg_text(t, "match");

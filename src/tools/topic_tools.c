@@ -28,7 +28,9 @@ static void add_type_hint(tool_call *t, const listener *l, const char *type_name
 static status prepare(reading *r, const char *type_name, bool has_paths, error *err)
 {
     tool_call *t = r->tool;
-    name_query query = {.name = arg_text(t, "topic"), .type_name = type_name};
+    /* A type that the caller gives, and that the robot has confirmed before, needs no look-up. */
+    name_query query = {
+        .name = arg_text(t, "topic"), .type_name = type_name, .may_guess = type_name != NULL};
     jw_string(t->out, "topic", query.name);
     status rc = fields_from_args(t, &r->fields, err);
     if (rc)

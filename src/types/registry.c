@@ -180,6 +180,23 @@ static status find_by_name(type_registry *registry, type_query query, const ros_
     return OK;
 }
 
+bool registry_varies_by_distro(type_registry *registry, const char *name)
+{
+    const char *hash = NULL;
+    bool varies = false;
+    error ignored;
+    pthread_mutex_lock(&registry->lock);
+    for (distro d = 0; d < DISTRO_COUNT && !varies; d++) {
+        const ros_type *type = NULL;
+        if (type_set_link(&registry->views[0][d].set, name, &type, &ignored) != OK)
+            continue;
+        varies = hash && strcmp(hash, type->hash) != 0;
+        hash = type->hash;
+    }
+    pthread_mutex_unlock(&registry->lock);
+    return varies;
+}
+
 /* Tries each view. A failure is that of the first, which is the one that the user would expect. */
 static status find_variant(type_registry *registry, type_query query, const ros_type **out,
                            error *err)

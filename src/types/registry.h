@@ -35,6 +35,9 @@ typedef struct type_query {
  */
 status registry_find(type_registry *registry, type_query query, const ros_type **out, error *err);
 
+/* Whether the type, named in full, has another hash in some distribution than in the rest. */
+bool registry_varies_by_distro(type_registry *registry, const char *name);
+
 /*
  * Learns a type from a GetTypeDescription response, with constants where it has sources, and keeps
  * it for look-ups by hash. ERR_DATA if it is malformed, recursive or does not hash to `hash`.

@@ -273,3 +273,17 @@ def test_a_repeated_call_is_one_round_trip_and_a_new_type_is_noticed(make_robot,
     first.remove()
     node.service("/s", "std_srvs/srv/SetBool", lambda request: {"success": request["data"]})
     assert rosgate.call("call_service", service="/s", args={"data": True})["values"]["success"]
+
+
+@pytest.mark.parametrize(
+    ("given", "address"),
+    [
+        ("127.0.0.1", "ws://127.0.0.1:9090"),
+        ("[::1]/ros", "ws://[::1]:9090/ros"),
+        ("127.0.0.1:80", "ws://127.0.0.1:80"),
+        ("ws://127.0.0.1", "ws://127.0.0.1"),
+    ],
+)
+def test_a_bare_host_means_the_port_of_rosbridge(start_rosgate, given, address):
+    """The status tool connects to nothing."""
+    assert f'"{address}"' in start_rosgate("--rosbridge", given).call("get_connection_status").text

@@ -168,3 +168,81 @@ def test_a_goal_that_follows_our_unreported_rejection_is_left_alone(serve, start
     assert cancel(rosgate, send(rosgate, 1)).is_error
     rosgate.close()
     assert len(action.goals) == 1 and cancelled(action) == []
+
+
+@pytest.mark.parametrize("kind", ["threaded", "humble"])
+def test_a_cancel_does_not_overtake_a_large_goal(kind, make_robot, start_rosgate):
+    """The goal is still on its way when its call times out, and for seconds after."""
+
+    async def execute(goal):
+        await goal.canceling.wait()
+        bot.record("canceled")
+        return CANCELED, {}
+
+    link, settings = BRIDGES[kind]
+    bot = make_robot(link, **settings)
+    bot.define("acme/action/Trace", "string path\n---\n---")
+    bot.node("/n").action("/go", "acme/action/Trace", execute)
+    rosgate = start_rosgate(*bot.flags)
+    bot.shape(mbit=0.4)
+    goal = {"action_type": "acme/action/Trace", "goal": {"path": "x" * 250_000}}
+    result = rosgate.call("send_action_goal", action_name="/go", timeout=1.5, **goal)
+    assert "did not reach rosbridge" in result["error"]
+    bot.wait_event("canceled")
+
+
+@pytest.mark.parametrize("kind", ["threaded", "humble"])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_goal_whose_server_died_ends(kind, restarts, serve, start_rosgate):
+    bot, action = serve(kind)
+    action.send_goal({"order": 1})
+    waiting = start_rosgate(*bot.flags).start(
+        "send_action_goal", action_name="/go", goal={"order": 2}, timeout=40
+    )
+    eventually(lambda: len(sent(bot, "subscribe")) > 1)  # the first check of a silent goal
+    action.remove()
+    if restarts:
+        bot.node("/again").action("/go", FIBONACCI, lambda goal: (SUCCEEDED, {}))
+    result = waiting.result()
+    assert not result.get("success")
+    assert ("restarted" if restarts else "went away") in result.text
+
+
+def test_a_silent_goal_of_a_live_server_goes_on(serve, start_rosgate):
+    bot, _ = serve("threaded")
+    rosgate = start_rosgate(*bot.flags)
+    goal = send(rosgate, 1)
+    eventually(lambda: len(sent(bot, "unsubscribe")) == 2)  # two checks of its server
+    assert not sent(bot, "call_service", service="/go/_action/cancel_goal")
+    assert cancel(rosgate, goal)["cancel_sent"]
+    bot.wait_event("canceled")
+
+
+def test_an_action_that_has_only_clients_is_not_listed(serve, start_rosgate):
+    bot, action = serve("threaded")
+    action.send_goal({"order": 1})
+    client = bot.node("/client")
+    client.subscriber("/dock/_action/status", "action_msgs/msg/GoalStatusArray")
+    client.subscriber("/dock/_action/feedback", f"{FIBONACCI}_FeedbackMessage")
+    listed = start_rosgate(*bot.flags).call("list_actions")["actions"]
+    assert [entry["name"] for entry in listed] == ["/go"] and cancelled(action) == []
+
+
+def test_a_type_from_the_last_goal_does_not_hide_that_the_server_is_gone(make_robot, start_rosgate):
+    bot = make_robot("rosbridge-2.1")
+    action = bot.node("/n").action("/go", FIBONACCI, lambda goal: (SUCCEEDED, {}))
+    rosgate = start_rosgate(*bot.flags)
+    assert rosgate.call("send_action_goal", action_name="/go")["success"]
+    action.remove()
+    assert "no action server" in rosgate.call("send_action_goal", action_name="/go")["error"]
+    assert len(sent(bot, "send_action_goal")) == 1
+
+
+def test_a_first_goal_on_a_distant_robot_is_told_from_an_older_one(serve, start_rosgate):
+    bot, action = serve("humble")
+    action.send_goal({"order": 1})
+    bot.shape(round_trip=0.42)
+    rosgate = start_rosgate(*bot.flags)
+    cancel(rosgate, send(rosgate, 2))
+    bot.wait_event("canceled")
+    assert cancelled(action) == [2]

@@ -175,3 +175,14 @@ def test_a_type_that_the_graph_has_just_shown_is_not_asked_for(rosgate, standin,
     assert not rosgate.call(tool, **arguments).is_error
     assert sent(standin, "subscribe", topic="/scan")
     assert not sent(standin, "call_service", service="/rosapi/topic_type")
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_a_type_that_only_a_later_distribution_changed_is_the_robots(make_robot, start_rosgate):
+    bot, kind = make_robot(distro="lyrical"), "nav2_msgs/srv/ClearEntireCostmap"
+    bot.define(kind, "string[] plugins\n---\nbool success")
+    bot.node("/n").service("/clear", kind, lambda request: {"success": bool(request["plugins"])})
+    result = start_rosgate(*bot.flags).call(
+        "call_service", service="/clear", args={"plugins": ["a"]}
+    )
+    assert result["values"] == {"success": True}

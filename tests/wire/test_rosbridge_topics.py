@@ -292,3 +292,39 @@ def test_a_connection_that_fell_back_to_json_is_closed(make_robot, start_rosgate
     used = sent(bot, "subscribe", topic="/eye")[-1]
     assert "compression" not in used
     eventually(lambda: all(c.number != used["connection"] for c in bot.front.connections))
+
+
+@newest
+def test_a_base_that_restarts_with_another_type_is_commanded_again(
+    make_robot, start_rosgate, monkeypatch
+):
+    monkeypatch.setattr("support.rosbridge.topics.LINGER", 1)
+    bot, stamped = make_robot(), "geometry_msgs/msg/TwistStamped"
+    before = bot.node("/base")
+    before.subscriber("/cmd_vel", "geometry_msgs/msg/Twist")
+    rosgate = start_rosgate(*bot.flags)
+    assert rosgate.call("publish_message", topic="/cmd_vel", message={})["published"]
+    before.remove()
+    bot.node("/base").subscriber("/cmd_vel", stamped, lambda _: bot.record("stamped"))
+
+    def command():
+        return rosgate.call("publish_message", topic="/cmd_vel", msg_type=stamped, message={})
+
+    assert "try again" in command()["error"]
+    eventually(lambda: not command().is_error)
+    bot.wait_event("stamped")
+    rosgate.call("stop_robot")
+    bot.wait_event("stamped", count=2)
+
+
+@newest
+def test_a_type_that_was_right_once_is_not_believed_for_ever(make_robot, start_rosgate):
+    bot = make_robot()
+    first = bot.node("/n").publisher("/t", STRING, {"data": "a"}, qos=LATCHED)
+    rosgate = start_rosgate(*bot.flags)
+    for _ in range(2):
+        assert not rosgate.call("get_topic_snapshot", topic="/t", msg_type=STRING).is_error
+    assert len(sent(bot, "call_service", service="/rosapi/topic_type")) == 1
+    first.remove()
+    bot.node("/m").publisher("/t", "std_msgs/msg/Int32", {"data": 1}, qos=LATCHED)
+    assert "Int32" in rosgate.call("get_topic_snapshot", topic="/t", msg_type=STRING)["error"]

@@ -22,7 +22,7 @@ static status refuse_url(const char *why, error *err)
                      why);
 }
 
-static status parse_url(CURLU *url, const char *text, websocket_address *out, error *err)
+static status parse_url(CURLU *url, const char *text, bool bare, websocket_address *out, error *err)
 {
     CURLUcode code = curl_url_set(url, CURLUPART_URL, text, 0);
     if (code != CURLUE_OK)
@@ -33,7 +33,11 @@ static status parse_url(CURLU *url, const char *text, websocket_address *out, er
         return refuse_url("percent-encode '/', '?', '#' and '@' in its credentials", err);
     if (!out->secure && strncasecmp(text, "ws://", 5) != 0)
         return refuse_url("it must begin with ws:// or wss://", err);
-    char *whole = NULL;
+    /* A URL in full keeps the port of its scheme, as a proxy in front of a bridge needs. */
+    char *port = NULL, *whole = NULL;
+    if (bare && curl_url_get(url, CURLUPART_PORT, &port, 0) == CURLUE_NO_PORT)
+        curl_url_set(url, CURLUPART_PORT, "9090", 0);
+    curl_free(port);
     if (curl_url_get(url, CURLUPART_URL, &whole, 0) == CURLUE_OK)
         out->url = strdup(whole);
     curl_free(whole);
@@ -65,13 +69,13 @@ static bool is_plain(const char *text)
            port <= UINT16_MAX;
 }
 
-static status read_url(const char *text, websocket_address *out, error *err)
+static status read_url(const char *text, bool bare, websocket_address *out, error *err)
 {
     out->secure = strncasecmp(text, "wss://", 6) == 0;
     if (is_plain(text) && text_copy(out->shown, sizeof out->shown, span_of(text)))
         return (out->url = strdup(text)) ? OK : error_memory(err);
     CURLU *url = curl_url();
-    status rc = url ? parse_url(url, text, out, err) : error_memory(err);
+    status rc = url ? parse_url(url, text, bare, out, err) : error_memory(err);
     curl_url_cleanup(url);
     return rc;
 }
@@ -93,10 +97,11 @@ status websocket_address_read(const link_settings *settings, websocket_address *
     *out = (websocket_address){.ca_file = settings->ca_file};
     span given = text_trim(span_of(settings->rosbridge));
     buf text = {0};
-    if (!strstr(settings->rosbridge, "://"))
+    bool bare = !strstr(settings->rosbridge, "://");
+    if (bare)
         buf_add_text(&text, "ws://");
     buf_add(&text, given.data, given.size);
-    status rc = text.failed ? error_memory(err) : read_url(buf_text(&text), out, err);
+    status rc = text.failed ? error_memory(err) : read_url(buf_text(&text), bare, out, err);
     buf_free(&text);
     for (const char *const *header = settings->headers; rc == OK && header && *header; header++)
         rc = add_header(out, *header, err);

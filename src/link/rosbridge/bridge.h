@@ -1,6 +1,6 @@
 /*
- * What the files of link/rosbridge/ share. Locks nest in this order only: topics, goals, publishers
- * or cache, the pool.
+ * What the files of link/rosbridge/ share. Locks nest in this order only: topics, goals,
+ * publishers, the cache, the pool.
  */
 #pragma once
 
@@ -11,9 +11,10 @@ typedef enum cache_kind {
     CACHE_TOPIC_TYPE,
     CACHE_SERVICE_TYPE,
     CACHE_ACTION_TYPE,
-    CACHE_DEFINITION, /* a message's text, as rosapi gave it */
-    CACHE_INTERFACES, /* under "": the installed types, each between newlines; "" if not told */
-    CACHE_DISTRO,     /* under "" */
+    CACHE_WITHDRAWN_TYPE, /* of a publisher of ours that the bridge may still have */
+    CACHE_DEFINITION,     /* a message's text, as rosapi gave it */
+    CACHE_INTERFACES,     /* under "": the installed types, each between newlines; "" if not told */
+    CACHE_DISTRO,         /* under "" */
     CACHE_KINDS,
 } cache_kind;
 
@@ -130,9 +131,6 @@ bool encoding_prefers_cbor(const char *type_name);
 /* Whether the type, which may be NULL, lets a message be of any length. */
 bool encoding_may_be_long(const ros_type *type);
 
-/* Whether the topic's messages may be large enough to hold up others. */
-bool needs_own_connection(const resolved_name *t);
-
 /* resolve.c: types, as in link_ops. */
 
 /* How the names of our own short-lived topics begin. */
@@ -166,7 +164,7 @@ status bridge_catch_up(ros_link *link, call *c, subscription *s, nanos deadline,
 /* Whether we read the topic now. */
 bool bridge_reads(bridge *b, const char *topic);
 
-/* publish.c, as in link_ops. */
+/* publish.c and peers.c, as in link_ops. */
 
 status bridge_publish(ros_link *link, call *c, const resolved_name *t, span bytes,
                       presend_check clear, nanos deadline, error *err);
@@ -175,11 +173,20 @@ status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadl
                     topic_peers *out, error *err);
 void bridge_drop(ros_link *link);
 
+/* As ws_take_warning, for the connection that we publish on. */
+void publishers_take_warning(bridge *b, char *text, size_t size);
+
 /* Whether the bridge has a publisher on the topic for us, and then its type. */
 bool advertised_type(bridge *b, const char *topic, char type[ROS_NAME_MAX]);
 
-/* Withdraws our publisher if the topic exists only because of it, and says whether it did. */
-bool unadvertise_stray(bridge *b, const char *topic);
+/* Whether we have published on the topic in the last moments. */
+bool published_lately(bridge *b, const char *topic);
+
+/*
+ * The graph shows one type for a topic, which may be that of our own publisher. If that could hide
+ * `claimed`, withdraws it.
+ */
+void withdraw_if_hiding(bridge *b, const char *topic, const char *claimed);
 
 /* Waits briefly until the bridge has handled what was published: closing would discard it. */
 void publishers_close(bridge *b);

@@ -35,12 +35,16 @@ typedef struct ws_pool {
     nanos connected_since; /* on the wall clock; 0 with no connection open */
 } ws_pool;
 
+enum { REFUSAL_SIZE = 768 };
+
 /* A service call. */
 typedef struct request {
     const char *service;
     span args;  /* JSON; empty for none */
     bool probe; /* it may well fail, and that is no news for the robot's log */
     presend_check clear;
+    char
+        *refusal; /* if set, REFUSAL_SIZE bytes for the bridge's own words when it fails the call */
 } request;
 
 /* When the pool connected, on the wall clock, or 0 if no connection is open. */
@@ -97,12 +101,9 @@ status ws_send_topic(ws_connection *cn, const char *op, const char *topic, const
 status ws_ask(ws_connection *cn, request what, nanos deadline, error *err);
 
 /*
- * Waits for the answer, which the caller frees. ERR_NOT_FOUND if there is no such service, and
- * ERR_REMOTE with the bridge's own words if it failed the call.
+ * Sends a call and waits for the answer, which the caller frees. ERR_NOT_FOUND if there is no such
+ * service, and ERR_REMOTE if the bridge failed the call.
  */
-status ws_await(ws_connection *cn, call *c, nanos deadline, sample **out, error *err);
-
-/* Both of those. */
 status ws_call(ws_connection *cn, call *c, request what, nanos deadline, sample **out, error *err);
 
 /* Whether the last call has been answered. */

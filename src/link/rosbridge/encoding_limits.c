@@ -1,5 +1,6 @@
 /* What rosbridge's encodings cannot hold. The bridge itself says so only in its log. */
 #include "link/rosbridge/bridge.h"
+#include "ros/message_size.h"
 
 #include <stdio.h>
 
@@ -18,11 +19,6 @@ static bool may_be_empty(const ros_field *field)
 static bool cannot_arrive(const ros_field *field)
 {
     return is_odd_string(field) || (field->kind == ROS_BYTE && field->shape != ROS_SINGLE);
-}
-
-static bool is_blob(const ros_field *field)
-{
-    return field->shape == ROS_SEQUENCE && ros_kind_size(field->kind) == 1;
 }
 
 static bool is_sequence(const ros_field *field)
@@ -99,15 +95,8 @@ const char *encoding_request_hint(const char *words)
 
 bool encoding_prefers_cbor(const char *type_name)
 {
-    static const char *const types[] = {
-        "sensor_msgs/msg/Image",       "sensor_msgs/msg/CompressedImage",
-        "sensor_msgs/msg/PointCloud2", "sensor_msgs/msg/LaserScan",
-        "nav_msgs/msg/OccupancyGrid",  "nav2_msgs/msg/Costmap",
-    };
-    for (size_t i = 0; i < COUNT(types); i++)
-        if (strcmp(type_name, types[i]) == 0)
-            return true;
-    return false;
+    /* With no definition, only the standard types count. Another may hold what CBOR fails on. */
+    return message_is_large(type_name, NULL) || strcmp(type_name, "sensor_msgs/msg/LaserScan") == 0;
 }
 
 bool encoding_may_be_long(const ros_type *type)
@@ -116,12 +105,4 @@ bool encoding_may_be_long(const ros_type *type)
     bool found = !type || find_field(&s, type);
     buf_free(&s.path);
     return found;
-}
-
-bool needs_own_connection(const resolved_name *t)
-{
-    search s = {.wanted = is_blob};
-    bool bulky = !*t->type_name || find_field(&s, t->type);
-    buf_free(&s.path);
-    return bulky;
 }

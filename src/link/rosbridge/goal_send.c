@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FIRST_LIST_TIME (250 * MILLISECOND) /* a server that never had a goal publishes no status  \
-                                             */
+#define FIRST_LIST_TIME                                                                            \
+    (250 * MILLISECOND) /* a server that never had a goal publishes no status                      \
+                         */
 #define PROBE_AFTER (250 * MILLISECOND)
 #define BLOCKING_ACCEPT_TIME (3 * SECOND) /* older bridges never report a rejection */
 

@@ -2,6 +2,17 @@
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
 
+/* Longer than the second for which the bridge waits for a server. */
+#define SERVER_TIME (1500 * MILLISECOND)
+
+enum { CALLS_AT_ONCE = 4 };
+
+/* The questions that need no other's answer. The first three are numbered as name_kind is. */
+enum { ASK_NODES = NAME_KINDS, ASK_PUBLISHERS, ASK_SUBSCRIBERS, ASK_COUNT };
+
+static const char *const questions[ASK_COUNT] = {"topics", "services",   "action_servers",
+                                                 "nodes",  "publishers", "subscribers"};
+
 typedef struct graph_query {
     bridge *bridge;
     call *call;
@@ -11,7 +22,8 @@ typedef struct graph_query {
     graph *graph;
     arena memory;
     map names[NAME_KINDS]; /* to the type, or to NULL */
-    answer nodes;
+    map unserved;          /* the actions that have only clients */
+    answer answers[ASK_COUNT];
 } graph_query;
 
 static status ask(graph_query *s, const char *leaf, const char *key, const char *text, answer *out,
@@ -34,14 +46,51 @@ static char *keep_text(graph_query *s, value text)
     return arena_copy(&s->memory, span_of(value_text(text, copy, sizeof copy)));
 }
 
+typedef struct question_batch {
+    graph_query *query;
+    size_t count, asked[ASK_COUNT];
+    error failures[ASK_COUNT];
+} question_batch;
+
+static void ask_one(void *context, size_t index)
+{
+    question_batch *batch = context;
+    size_t which = batch->asked[index];
+    graph_query *s = batch->query;
+    error why;
+    if (ask(s, questions[which], which > ASK_NODES ? "topic" : NULL, s->only, &s->answers[which],
+            &why) != OK)
+        batch->failures[index] = why;
+}
+
+/* Asks the questions whose bits are set, side by side: the bridge and rosapi then work at once. */
+static status ask_together(graph_query *s, unsigned wanted, error *err)
+{
+    question_batch batch = {.query = s};
+    for (size_t which = 0; which < ASK_COUNT; which++)
+        if (wanted & (1U << which))
+            batch.asked[batch.count++] = which;
+    run_side_by_side(batch.count, CALLS_AT_ONCE, ask_one, &batch);
+    for (size_t i = 0; i < batch.count; i++) {
+        if (batch.failures[i].code) {
+            *err = batch.failures[i];
+            return err->code;
+        }
+    }
+    return OK;
+}
+
+static value get_list(const graph_query *s, size_t which)
+{
+    return value_get(s->answers[which].root, questions[which]);
+}
+
 static status list_names(graph_query *s, name_kind kind, error *err)
 {
-    static const char *const lists[] = {"topics", "services", "action_servers"};
-    answer a = {0};
     char name[ROS_NAME_MAX];
-    status rc = ask(s, lists[kind], NULL, NULL, &a, err);
-    value_walk types = value_items(value_get(a.root, "types"));
-    for (value_walk w = value_items(value_get(a.root, lists[kind])); rc == OK && value_next(&w);) {
+    status rc = OK;
+    value_walk types = value_items(value_get(s->answers[kind].root, "types"));
+    for (value_walk w = value_items(get_list(s, kind)); rc == OK && value_next(&w);) {
         char *type = value_next(&types) ? keep_text(s, types.item) : NULL;
         if (!*value_text(w.item, name, sizeof name) || text_starts(name, SCRATCH_TOPIC))
             continue;
@@ -51,7 +100,6 @@ static status list_names(graph_query *s, name_kind kind, error *err)
         else
             rc = error_memory(err);
     }
-    answer_free(&a);
     return rc;
 }
 
@@ -200,8 +248,7 @@ static status add_ends_of_all(graph_query *s, error *err)
     map done = {0}; /* two nodes of one name have one answer */
     char node[ROS_NAME_MAX];
     status rc = OK;
-    for (value_walk w = value_items(value_get(s->nodes.root, "nodes"));
-         rc == OK && value_next(&w);) {
+    for (value_walk w = value_items(get_list(s, ASK_NODES)); rc == OK && value_next(&w);) {
         size_t before = done.count;
         if (!map_put(&done, span_of(value_text(w.item, node, sizeof node))))
             rc = error_memory(err);
@@ -212,28 +259,23 @@ static status add_ends_of_all(graph_query *s, error *err)
     return rc;
 }
 
-static status add_ends_of_topic(graph_query *s, const char *role, bool provides, error *err)
+static status add_ends_of_topic(graph_query *s, error *err)
 {
-    answer a = {0};
     char node[ROS_NAME_MAX];
-    status rc = ask(s, role, "topic", s->only, &a, err);
-    for (value_walk w = value_items(value_get(a.root, role)); value_next(&w);)
-        add_end(s, NAME_TOPIC, s->only, value_text(w.item, node, sizeof node), provides);
-    answer_free(&a);
+    status rc = ask_together(s, 1U << ASK_PUBLISHERS | 1U << ASK_SUBSCRIBERS, err);
+    for (size_t role = ASK_PUBLISHERS; role <= ASK_SUBSCRIBERS; role++)
+        for (value_walk w = value_items(get_list(s, role)); value_next(&w);)
+            add_end(s, NAME_TOPIC, s->only, value_text(w.item, node, sizeof node),
+                    role == ASK_PUBLISHERS);
     return rc;
 }
 
 static status add_ends_of_name(graph_query *s, error *err)
 {
     bool topic = next_name(s, NAME_TOPIC, NULL), service = next_name(s, NAME_SERVICE, NULL);
-    if (list_has(value_get(s->nodes.root, "nodes"), s->only))
+    if (list_has(get_list(s, ASK_NODES), s->only))
         return topic || service ? add_ends_of_all(s, err) : add_ends_of_node(s, s->only, err);
-    status rc = OK;
-    if (topic) {
-        rc = add_ends_of_topic(s, "publishers", true, err);
-        if (rc == OK)
-            rc = add_ends_of_topic(s, "subscribers", false, err);
-    }
+    status rc = topic ? add_ends_of_topic(s, err) : OK;
     if (rc == OK && service) {
         answer a = {0};
         char node[ROS_NAME_MAX];
@@ -245,36 +287,76 @@ static status add_ends_of_name(graph_query *s, error *err)
     return rc;
 }
 
+typedef struct server_check {
+    const graph_query *query;
+    const char *action;
+    nanos deadline;
+    bool absent;
+} server_check;
+
+static void check_server(void *context, size_t index)
+{
+    server_check *check = (server_check *)context + index;
+    const graph_query *s = check->query;
+    nanos now = clock_now(), deadline = clock_earlier(check->deadline, now + SERVER_TIME);
+    error ignored; /* a server that is too busy to answer is there */
+    check->absent = now < deadline && action_ask_server(s->bridge, s->call, check->action, deadline,
+                                                        &ignored) == ERR_NOT_FOUND;
+}
+
+/* rosapi lists an action by its topics, to which a mere client subscribes too. */
+static status find_unserved(graph_query *s, error *err)
+{
+    server_check *checks = arena_alloc(&s->memory, s->names[NAME_ACTION].count + 1, sizeof *checks);
+    if (!checks)
+        return error_memory(err);
+    size_t count = 0;
+    for (map_entry *e = NULL; (e = next_name(s, NAME_ACTION, e));)
+        checks[count++] = (server_check){s, e->key, .deadline = optional_deadline(s->deadline)};
+    run_side_by_side(count, CALLS_AT_ONCE, check_server, checks);
+    for (size_t i = 0; i < count; i++) {
+        map_entry *entry =
+            checks[i].absent ? map_put(&s->unserved, span_of(checks[i].action)) : NULL;
+        if (entry)
+            entry->value = s;
+        else if (checks[i].absent)
+            return error_memory(err);
+    }
+    return OK;
+}
+
 static void add_names(graph_query *s)
 {
     char node[ROS_NAME_MAX];
-    for (value_walk w = value_items(value_get(s->nodes.root, "nodes")); value_next(&w);)
+    for (value_walk w = value_items(get_list(s, ASK_NODES)); value_next(&w);)
         graph_add_node(s->graph, value_text(w.item, node, sizeof node));
     for (name_kind kind = 0; kind < NAME_KINDS; kind++) {
-        /* rosapi does not say who serves an action, only that there is one. */
-        bool served = kind == NAME_ACTION;
+        /* rosapi does not say who is at an action's ends, only that there is one. */
+        bool action = kind == NAME_ACTION;
         for (map_entry *e = NULL; (e = map_next(&s->names[kind], e));)
-            graph_add_end(s->graph, (graph_end){.kind = kind,
-                                                .name = e->key,
-                                                .type = e->value,
-                                                .provides = served,
-                                                .name_only = !served});
+            graph_add_end(s->graph,
+                          (graph_end){.kind = kind,
+                                      .name = e->key,
+                                      .type = e->value,
+                                      .provides = action && !map_get(&s->unserved, span_of(e->key)),
+                                      .name_only = !action});
     }
 }
 
 static status fill(graph_query *s, error *err)
 {
-    status rc = OK;
     bool ends = (s->parts & GRAPH_ENDS) && (s->parts & (GRAPH_TOPICS | GRAPH_SERVICES));
+    unsigned lists = s->parts & (GRAPH_TOPICS | GRAPH_SERVICES | GRAPH_ACTIONS);
+    bool nodes = ends || (s->parts & GRAPH_NODES);
+    status rc = ask_together(s, lists | (nodes ? 1U << ASK_NODES : 0), err);
     for (name_kind kind = 0; rc == OK && kind < NAME_KINDS; kind++)
-        if (s->parts & (1U << kind))
-            rc = list_names(s, kind, err);
+        rc = list_names(s, kind, err);
     if (rc == OK && (s->parts & GRAPH_TYPES) && (s->parts & GRAPH_SERVICES))
         rc = type_services(s, err);
     if (rc == OK && (s->parts & GRAPH_TYPES))
         rc = type_actions(s, err);
-    if (rc == OK && (ends || (s->parts & GRAPH_NODES)))
-        rc = ask(s, "nodes", NULL, NULL, &s->nodes, err);
+    if (rc == OK && (s->parts & GRAPH_ENDS))
+        rc = find_unserved(s, err);
     if (rc == OK && ends)
         rc = s->only ? add_ends_of_name(s, err) : add_ends_of_all(s, err);
     if (rc != OK)
@@ -296,7 +378,9 @@ status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, n
     for (name_kind kind = 0; kind < NAME_KINDS; kind++)
         map_free(&s.names[kind], NULL);
     arena_free(&s.memory);
-    answer_free(&s.nodes);
+    map_free(&s.unserved, NULL);
+    for (size_t which = 0; which < ASK_COUNT; which++)
+        answer_free(&s.answers[which]);
     if (rc != OK)
         graph_release(s.graph);
     *out = rc == OK ? s.graph : NULL;

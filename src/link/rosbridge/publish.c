@@ -9,6 +9,8 @@
 #define DISCOVERY_TIME (200 * MILLISECOND)
 #define PREPARE_TIME (2 * SECOND)
 #define IDLE_TIME (60 * SECOND) /* after which a stray publisher is withdrawn */
+#define IN_USE_TIME (2 * SECOND)
+#define LINGER_TIME (11 * SECOND) /* for which the bridge keeps a publisher that nobody uses */
 #define FROZEN_AFTER (250 * MILLISECOND)
 
 enum { LARGE_BYTES = 64 << 10 };
@@ -24,6 +26,8 @@ static void withdraw(bridge *b, const char *topic)
 {
     error ignored; /* a lost connection has no publishers */
     ws_send_topic(b->publishers.connection, "unadvertise", topic, NULL, &ignored);
+    const publisher *a = map_get(&b->publishers.by_topic, span_of(topic));
+    cache_set(b, CACHE_WITHDRAWN_TYPE, topic, span_of(a->type_name));
     free(map_remove(&b->publishers.by_topic, span_of(topic)));
 }
 
@@ -92,6 +96,11 @@ static status publishing_connection(bridge *b, call *c, nanos deadline, ws_conne
     return OK;
 }
 
+static bool is_twist(const char *type_name)
+{
+    return text_starts(type_name, "geometry_msgs/msg/Twist");
+}
+
 /*
  * The bridge's publishers keep their last 100 messages for late readers, and on rmw_zenoh those
  * never expire. Old velocities must not be handed out: newer bridges take `qos`, and on older ones
@@ -103,8 +112,8 @@ static status send_advertise(ws_connection *cn, const resolved_name *t, error *e
     operation_begin(&out, "advertise", TOPIC_ID);
     jw_string(&out, "topic", t->name);
     jw_string(&out, "type", t->type_name);
-    if (text_starts(t->type_name, "geometry_msgs/msg/Twist") ||
-        text_starts(t->type_name, "ackermann_msgs/") || text_ends(t->type_name, "/JointJog")) {
+    if (is_twist(t->type_name) || text_starts(t->type_name, "ackermann_msgs/") ||
+        text_ends(t->type_name, "/JointJog")) {
         jw_int(&out, "queue_size", 1);
         jw_raw(&out, "qos",
                span_of("{\"history\":\"keep_last\",\"depth\":10,\"reliability\":\"reliable\","
@@ -160,6 +169,39 @@ static ws_connection *prepare_publisher(bridge *b, call *c, const resolved_name 
         ws_send_ping(cn, &sent, &ignored) == OK && send_advertise(cn, t, &ignored) == OK)
         await_handled(b, cn, c, deadline, &ignored);
     return cn;
+}
+
+/*
+ * The bridge has one publisher for a topic, and silently drops messages of another type. So when
+ * the topic's type has changed, ours is withdrawn, and nothing is sent until it is gone.
+ */
+static status check_old_type_gone(bridge *b, call *c, const resolved_name *t, nanos deadline,
+                                  error *err)
+{
+    char old[ROS_NAME_MAX], node[ROS_NAME_MAX];
+    lock_publishers(b);
+    const publisher *a = map_get(&b->publishers.by_topic, span_of(t->name));
+    if (a && strcmp(a->type_name, t->type_name) != 0)
+        withdraw(b, t->name);
+    pthread_mutex_unlock(&b->publishers.lock);
+    if (!cache_get_name(b, CACHE_WITHDRAWN_TYPE, t->name, NEVER, old))
+        return OK;
+    answer nodes = {0};
+    bool changed = strcmp(old, t->type_name) != 0;
+    status rc = changed ? ask_rosapi(b, c, "publishers", "topic", t->name,
+                                     optional_deadline(deadline), &nodes, err)
+                        : OK;
+    bool lingers = rc != OK && cache_get_name(b, CACHE_WITHDRAWN_TYPE, t->name, LINGER_TIME, node);
+    for (value_walk w = value_items(value_get(nodes.root, "publishers")); value_next(&w);)
+        lingers |= node_is_bridge(value_text(w.item, node, sizeof node));
+    answer_free(&nodes);
+    if (lingers)
+        return error_set(err, ERR_REMOTE,
+                         "nothing was sent: rosbridge still publishes %s on %s, so it cannot send "
+                         "%s. It lets go 10 s after its last client did; try again then",
+                         old, t->name, t->type_name);
+    cache_forget(b, CACHE_WITHDRAWN_TYPE, t->name);
+    return unless_unanswered(rc);
 }
 
 /* Advertises a topic, unless that was done, and waits until subscribers can have found it. */
@@ -239,6 +281,8 @@ status bridge_publish(ros_link *link, call *c, const resolved_name *t, span byte
     ws_connection *cn = NULL;
     status rc = publishing_connection(b, c, deadline, &cn, err);
     if (rc == OK)
+        rc = check_old_type_gone(b, c, t, deadline, err);
+    if (rc == OK)
         rc = advertise(b, cn, c, t, deadline, err);
     if (rc == OK)
         rc = bytes.size < LARGE_BYTES ? send_message(cn, t, bytes, clear, err)
@@ -277,62 +321,12 @@ void bridge_drop(ros_link *link)
     ws_release(current_connection(b)); /* forgets it, so that the next ping opens a fresh one */
 }
 
-typedef struct peer_query {
-    bridge *bridge;
-    call *call;
-    const char *topic;
-    nanos deadline;
-    topic_peers *out;
-    status ping_status;
-    error *ping_error;
-} peer_query;
-
-/* Counts the subscribers (index 0) or the publishers (1), or leaves the count at -1. */
-static void count_nodes(const peer_query *job, size_t index)
+void publishers_take_warning(bridge *b, char *text, size_t size)
 {
-    const char *role = index ? "publishers" : "subscribers";
-    int *count = index ? &job->out->publishers : &job->out->subscribers;
-    char node[ROS_NAME_MAX];
-    answer a = {0};
-    error ignored;
-    if (ask_rosapi(job->bridge, job->call, role, "topic", job->topic,
-                   optional_deadline(job->deadline), &a, &ignored) == OK)
-        *count = 0;
-    for (value_walk w = value_items(value_get(a.root, role)); value_next(&w);) {
-        if (node_is_bridge(value_text(w.item, node, sizeof node)))
-            continue;
-        ++*count;
-        if (index)
-            memcpy(job->out->publisher, node, sizeof node);
-    }
-    answer_free(&a);
-}
-
-/* All three at once take one round trip. */
-static void ask_about_peers(void *context, size_t index)
-{
-    peer_query *job = context;
-    if (index)
-        count_nodes(job, index - 1);
-    else
-        job->ping_status =
-            bridge_ping(&job->bridge->link, job->call, job->deadline, job->ping_error);
-}
-
-status bridge_peers(ros_link *link, call *c, const resolved_name *t, nanos deadline,
-                    topic_peers *out, error *err)
-{
-    bridge *b = (bridge *)link;
-    *out = (topic_peers){.subscribers = -1, .publishers = -1};
-    peer_query job = {b, c, t->name, deadline, out, .ping_error = err};
-    run_side_by_side(name_is_hidden(t->name) ? 1 : 3, 3, ask_about_peers, &job);
-    if (job.ping_status != OK)
-        return job.ping_status;
     ws_connection *cn = current_connection(b);
     if (cn)
-        ws_take_warning(cn, out->warning, sizeof out->warning);
+        ws_take_warning(cn, text, size);
     ws_release(cn);
-    return OK;
 }
 
 bool advertised_type(bridge *b, const char *topic, char type[ROS_NAME_MAX])
@@ -345,15 +339,25 @@ bool advertised_type(bridge *b, const char *topic, char type[ROS_NAME_MAX])
     return a != NULL;
 }
 
-bool unadvertise_stray(bridge *b, const char *topic)
+bool published_lately(bridge *b, const char *topic)
 {
     lock_publishers(b);
     const publisher *a = map_get(&b->publishers.by_topic, span_of(topic));
-    bool stray = a && a->stray;
-    if (stray)
+    bool lately = a && clock_now() - a->used < IN_USE_TIME;
+    pthread_mutex_unlock(&b->publishers.lock);
+    return lately;
+}
+
+void withdraw_if_hiding(bridge *b, const char *topic, const char *claimed)
+{
+    lock_publishers(b);
+    const publisher *a = map_get(&b->publishers.by_topic, span_of(topic));
+    /* A base that is set up anew can go from Twist to TwistStamped, or back. */
+    bool hiding = a && (a->stray || (is_twist(a->type_name) && is_twist(claimed) &&
+                                     strcmp(a->type_name, claimed) != 0));
+    if (hiding)
         withdraw(b, topic);
     pthread_mutex_unlock(&b->publishers.lock);
-    return stray;
 }
 
 void publishers_close(bridge *b)

@@ -8,6 +8,8 @@
 #define SERVICE_TYPE_AGE (2 * SECOND)
 #define ACTION_TYPE_AGE (30 * SECOND)
 
+#define CONFIRM_TIME (500 * MILLISECOND)
+
 /* The robot's installed types, each between newlines. Empty if this rosapi does not list them. */
 static status get_interfaces(bridge *b, call *c, nanos deadline, buf *out, error *err)
 {
@@ -52,12 +54,10 @@ static status check_installed(bridge *b, call *c, const char *type_name, nanos d
 static status find_local(bridge *b, call *c, const char *type_name, nanos deadline,
                          const ros_type **out, error *err)
 {
-    const ros_type *oldest = NULL;
     error ignored;
-    status rc = registry_find(b->types, (type_query){.name = type_name}, out, err);
-    type_query query = {.name = type_name, .distro = "humble"};
-    if (rc != OK || (registry_find(b->types, query, &oldest, &ignored) == OK &&
-                     strcmp(oldest->hash, (*out)->hash) == 0))
+    type_query query = {.name = type_name};
+    status rc = registry_find(b->types, query, out, err);
+    if (rc != OK || !registry_varies_by_distro(b->types, type_name))
         return rc;
     char distro[ROS_NAME_MAX];
     if (!cache_get_name(b, CACHE_DISTRO, "", NEVER, distro)) {
@@ -196,17 +196,19 @@ status find_action_type(bridge *b, call *c, const char *action, nanos deadline,
     char service[ROS_NAME_MAX + 32], package[100], name[100];
     snprintf(service, sizeof service, "%s/_action/get_result", action);
     answer a = {0};
-    status rc = ask_service(b, c, service, NULL, NULL, optional_deadline(deadline), &a, err);
+    char refusal[REFUSAL_SIZE] = "";
+    request what = {.service = service, .probe = true, .refusal = refusal};
+    status rc = ask_request(b, c, what, optional_deadline(deadline), &a, err);
     answer_free(&a);
     if (rc != ERR_REMOTE)
         return unless_unanswered(rc);
     rc = OK;
-    if (sscanf(err->text, "Unable to import %*s class %99s from package %99[^. ]", name, package) ==
+    if (sscanf(refusal, "Unable to import %*s class %99s from package %99[^. ]", name, package) ==
             2 &&
         text_ends(name, "_GetResult")) {
         name[strlen(name) - strlen("_GetResult")] = '\0';
         snprintf(out, ROS_NAME_MAX, "%s/action/%s", package, name);
-    } else if (sscanf(err->text, "Unable to import %*s from package %99[^. ]", package) == 1) {
+    } else if (sscanf(refusal, "Unable to import %*s from package %99[^. ]", package) == 1) {
         snprintf(out, ROS_NAME_MAX, "%s/", package); /* a package without services */
         rc = complete_action_type(b, c, deadline, out, err);
     }
@@ -260,9 +262,9 @@ static bool recall_type(bridge *b, const resolved_name *t, char type[ROS_NAME_MA
 {
     if (t->kind == NAME_SERVICE)
         return cache_get_name(b, CACHE_SERVICE_TYPE, t->name, SERVICE_TYPE_AGE, type);
-    /* While we publish on a topic, its type is fixed for this bridge. */
-    return advertised_type(b, t->name, type) ||
-           (t->may_guess && cache_get_name(b, CACHE_TOPIC_TYPE, t->name, NEVER, type));
+    if (published_lately(b, t->name))
+        return advertised_type(b, t->name, type);
+    return t->may_guess && cache_get_name(b, CACHE_TOPIC_TYPE, t->name, NEVER, type);
 }
 
 /* Finds the type of a topic or a service, or leaves `actual` empty. */
@@ -280,9 +282,13 @@ static status look_up(bridge *b, call *c, resolved_name *t, nanos deadline,
     t->recalled = recall_type(b, t, actual) && !t->recalled && !contradicts(actual, t->type_name);
     if (t->recalled)
         return OK;
+    /* The type that we publish stands in for a slow answer, which must not hold up a stop. */
+    nanos soon = optional_deadline(deadline);
+    if (topic && advertised_type(b, t->name, actual))
+        soon = clock_earlier(soon, clock_now() + CONFIRM_TIME);
     answer a = {0};
     status rc = ask_rosapi(b, c, topic ? "topic_type" : "service_type", name_kind_text(t->kind),
-                           t->name, optional_deadline(deadline), &a, err);
+                           t->name, soon, &a, err);
     if (rc == OK || !topic)
         value_text(value_get(a.root, "type"), actual, ROS_NAME_MAX);
     if (rc != OK)
@@ -298,10 +304,14 @@ static status look_up(bridge *b, call *c, resolved_name *t, nanos deadline,
 
 static status refuse_claim(bridge *b, const resolved_name *t, const char *actual, error *err)
 {
-    if (t->kind == NAME_TOPIC && unadvertise_stray(b, t->name))
+    char old[ROS_NAME_MAX];
+    if (t->kind == NAME_TOPIC)
+        withdraw_if_hiding(b, t->name, t->type_name);
+    if (cache_get_name(b, CACHE_WITHDRAWN_TYPE, t->name, 60 * SECOND, old) &&
+        strcmp(old, actual) == 0)
         return error_set(err, ERR_INPUT,
-                         "%s has type %s, not %s, since rosgate first published on it. rosbridge "
-                         "forgets that in 10 s; try again then",
+                         "%s has type %s, not %s, but that may only be because rosgate has "
+                         "published on it. rosbridge forgets that in 10 s; try again then",
                          t->name, actual, t->type_name);
     return error_set(err, ERR_INPUT, "%s has type %s%s, not %s; give that type, or leave it out",
                      t->name, actual, text_ends(actual, "/") ? "action/..." : "", t->type_name);

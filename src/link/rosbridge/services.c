@@ -129,19 +129,19 @@ static status answer_instead(emulated_call *s, const struct risky_service *risky
 }
 
 /* Adds what the bridge's own words leave out. */
-static void explain(const resolved_name *t, error *err)
+static void explain(const resolved_name *t, const char *refusal, error *err)
 {
     char field[ROS_NAME_MAX];
     bool odd = encoding_may_fail(type_part(t->type, "response_message"), field, sizeof field);
     if (err->code == ERR_NOT_FOUND && text_starts(t->name, "/rosapi/"))
         error_format(err, "%s: either this release lacks it, or " NO_ROSAPI, err->text);
-    else if (err->code == ERR_REMOTE && encoding_failed_answer(err->text))
+    else if (err->code == ERR_REMOTE && encoding_failed_answer(refusal))
         error_format(
             err, "%s ran, but rosbridge cannot deliver its response, which holds %s; --zenoh can",
             t->name, odd ? field : "a bounded string or a wstring");
     else if (err->code == ERR_REMOTE)
         error_format(err, "rosbridge failed the call to %s: %s%s", t->name, err->text,
-                     encoding_request_hint(err->text));
+                     encoding_request_hint(refusal));
     else if (err->code == ERR_TIMEOUT && odd)
         error_format(
             err,
@@ -169,12 +169,13 @@ status bridge_call_service(ros_link *link, call *c, const resolved_name *t, span
                            .clear = clear};
         return answer_instead(&s, risky, json, response, err);
     }
+    char refusal[REFUSAL_SIZE] = "";
+    request what = {.service = t->name, .args = json, .clear = clear, .refusal = refusal};
     if (rc == OK)
-        rc = ws_pool_call(&b->pool, c, (request){.service = t->name, .args = json, .clear = clear},
-                          deadline, response, err);
+        rc = ws_pool_call(&b->pool, c, what, deadline, response, err);
     if (rc != OK) {
         cache_forget(b, CACHE_SERVICE_TYPE, t->name);
-        explain(t, err);
+        explain(t, refusal, err);
         return rc;
     }
     (*response)->message.type = type_part(t->type, "response_message");

@@ -7,27 +7,16 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
+#include "link/rosbridge/latched.h"
 #include "link/rosbridge/pacing.h"
+#include "ros/message_size.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The bridge does not mark history. It comes in one burst, straight after subscribing. */
-#define BURST_START (500 * MILLISECOND)
-#define BURST_LENGTH (50 * MILLISECOND)
-#define LIVE_GAP (250 * MILLISECOND)
 #define CBOR_PATIENCE SECOND
 #define PING_GAP (50 * MILLISECOND)
 #define ABSENT_RECHECK (500 * MILLISECOND)
-
-enum { HISTORY_BYTES = 2 << 20, LIVE_COUNT = 3 };
-
-typedef enum keeping {
-    KEEP_BURST,   /* until a message comes that is no part of it */
-    KEEP_ALL,     /* known to be latched, by many publishers */
-    KEEP_LAST,    /* known to be latched, by one */
-    KEEP_NOTHING, /* a reader that joins would miss whatever is latched */
-} keeping;
 
 typedef struct topic_feed {
     struct topic_feed *next;
@@ -35,14 +24,10 @@ typedef struct topic_feed {
     char topic[ROS_NAME_MAX], type_name[ROS_NAME_MAX];
     const ros_type *type;
     subscription *readers;
-    nanos started, latest;
-    unsigned streak;  /* messages in a row, outside the burst, that came in quick succession */
     nanos cbor_until; /* when to give up on CBOR; NEVER if it came, or was not asked for */
     nanos recheck;    /* when to ask again whether the topic exists; NEVER if it does */
     bool cbor_came;   /* in time; the bridge can take seconds over anything else that is large */
-    keeping keeps;
-    sample *history, *newest;
-    size_t history_bytes;
+    latched_history history;
 
     bool paced; /* for a reader that steers by the topic; the rest is only for such a feed */
     pacer pace;
@@ -55,63 +40,11 @@ struct subscription {
     sample_sink sink;
 };
 
-static void forget_oldest(topic_feed *feed)
-{
-    sample *oldest = feed->history;
-    feed->history = oldest->next;
-    feed->history_bytes -= oldest->held;
-    sample_free(oldest);
-}
-
-static void forget_history(topic_feed *feed)
-{
-    while (feed->history)
-        forget_oldest(feed);
-}
-
-static void remember(topic_feed *feed, message m)
-{
-    nanos now = clock_now();
-    bool in_burst = feed->history ? now - feed->history->received < BURST_LENGTH
-                                  : now - feed->started < BURST_START;
-    if (m.bytes.size > HISTORY_BYTES / 2 || (feed->keeps == KEEP_BURST && !in_burst))
-        feed->keeps = KEEP_NOTHING;
-    feed->streak = now - feed->latest < LIVE_GAP ? feed->streak + 1 : 0;
-    feed->latest = now;
-    if (feed->keeps == KEEP_NOTHING || feed->keeps == KEEP_LAST)
-        forget_history(feed);
-    sample *copy = feed->keeps == KEEP_NOTHING ? NULL : sample_copy(m);
-    if (!copy)
-        return;
-    *(feed->history ? &feed->newest->next : &feed->history) = copy;
-    feed->newest = copy;
-    feed->history_bytes += copy->held;
-    while (feed->history != copy && feed->history_bytes > HISTORY_BYTES)
-        forget_oldest(feed);
-}
-
-/* Whether a reader that joins gets all that a subscription of its own would give, and no more. */
 static bool can_join(const topic_feed *feed, const resolved_name *t)
 {
-    nanos now = clock_now();
-    if (feed->paced || !feed->connection || !ws_is_open(feed->connection) ||
-        strcmp(feed->topic, t->name) != 0 || strcmp(feed->type_name, t->type_name) != 0)
-        return false;
-    if (feed->keeps == KEEP_NOTHING)
-        return feed->streak >= LIVE_COUNT && now - feed->latest < LIVE_GAP;
-    /* One old message may have been latched or not. Only the bridge knows. */
-    bool lone = feed->history && !feed->history->next;
-    return feed->keeps != KEEP_BURST || !lone || now - feed->latest < BURST_LENGTH;
-}
-
-static void replay(const topic_feed *feed, sample_sink sink)
-{
-    for (const sample *old = feed->history; old; old = old->next) {
-        sample *copy = sample_copy(old->message);
-        if (copy)
-            copy->received = old->received;
-        sink.sample(sink.context, copy);
-    }
+    return !feed->paced && feed->connection && ws_is_open(feed->connection) &&
+           strcmp(feed->topic, t->name) == 0 && strcmp(feed->type_name, t->type_name) == 0 &&
+           latched_is_complete(&feed->history);
 }
 
 /* The feed of that topic on that connection; NULL for either stands for any. */
@@ -148,7 +81,7 @@ static status send_subscribe(topic_feed *feed, error *err)
         jw_int(&out, "throttle_rate", feed->pace.interval / MILLISECOND);
         jw_int(&out, "queue_length", 1); /* so that the newest message is held back, not lost */
     }
-    feed->started = clock_now();
+    feed->history.started = clock_now();
     return ws_send(feed->connection, &out, err);
 }
 
@@ -195,7 +128,7 @@ static void deliver(bridge *b, ws_connection *from, frame *f)
         if (feed->paced)
             keep_pace(feed, f->transfer);
         else
-            remember(feed, m);
+            latched_note(&feed->history, m);
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.sample(s->sink.context,
                            s->next ? sample_copy(m) : frame_take(f, m.bytes, m.type));
@@ -289,13 +222,6 @@ static void on_lost(void *owner, ws_connection *from, const error *why)
 static const ws_listener listener = {
     .frame = on_frame, .pong = on_pong, .alarm = on_alarm, .lost = on_lost};
 
-static keeping keeping_for(const char *topic)
-{
-    if (text_ends(topic, "/tf_static") || text_ends(topic, "/rosout"))
-        return KEEP_ALL;
-    return text_ends(topic, "/_action/status") ? KEEP_LAST : KEEP_BURST;
-}
-
 /* Subscribes on a connection. The caller holds the lock. */
 static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, bool paced,
                          nanos deadline, topic_feed **out, error *err)
@@ -309,7 +235,7 @@ static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, b
                          .type = t->type,
                          .cbor_until = encoding_prefers_cbor(t->type_name) ? now + patience : NEVER,
                          .recheck = t->missing && !*t->type_name ? now + ABSENT_RECHECK : NEVER,
-                         .keeps = keeping_for(t->name),
+                         .history = latched_start(t->name),
                          .paced = paced,
                          .pace = pacer_start(paced && encoding_may_be_long(t->type))};
     memcpy(feed->topic, t->name, sizeof feed->topic);
@@ -345,7 +271,7 @@ static status attach(bridge *b, const resolved_name *t, bool paced, ws_connectio
         ws_release(b->topics.shared);
         b->topics.shared = NULL;
     }
-    if (!needs_own_connection(t)) {
+    if (*t->type_name && !message_is_large(t->type_name, t->type)) {
         if (!b->topics.shared && spare && ws_is_open(spare))
             b->topics.shared = ws_retain(spare);
         if (b->topics.shared && !find_feed(b, b->topics.shared, t->name))
@@ -376,7 +302,7 @@ status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_
         s->sink = sink;
         s->next = s->feed->readers;
         *out = s->feed->readers = s;
-        replay(s->feed, sink);
+        latched_replay(&s->feed->history, sink);
     } else {
         free(s);
     }
@@ -401,7 +327,7 @@ static void end_feed(bridge *b, topic_feed *feed)
         (feed->cbor_came || feed->paced))
         ws_recycle(feed->connection);
     ws_release(feed->connection);
-    forget_history(feed);
+    latched_free(&feed->history);
     free(feed);
 }
 

@@ -70,6 +70,9 @@ class Calls:
             raise Refused(f"failed to resolve name: {BAD_NAME}")
         servers = self._graph.endpoints(Service, bridge.node.resolve(name))
         if not servers:
+            action, hidden, _ = name.rpartition("/_action/")
+            if hidden and self._graph.endpoints(Subscriber, f"{action}/_action/feedback"):
+                await asyncio.sleep(1)  # The action's client lists the service, so it waits.
             raise Refused(f"Service {bridge.node.resolve(name)} does not exist")
         server = servers[0]
         package, kind, leaf = server.type.split("/")

@@ -135,9 +135,11 @@ class Rosapi:
         return {key: list(_visible(found.endpoints, kind)) for key, kind in kinds.items()}
 
     def _action_servers(self) -> Message:
-        names = sorted({publisher.name for publisher in self._graph.endpoints(Publisher)})
-        suffix = "/_action/status"
-        return {"action_servers": [n.removesuffix(suffix) for n in names if n.endswith(suffix)]}
+        """Goes by topic names alone, so a client is enough to list an action."""
+        ends = [*self._graph.endpoints(Publisher), *self._graph.endpoints(Subscriber)]
+        names, suffix = {end.name for end in ends}, "/_action/status"
+        actions = [name.removesuffix(suffix) for name in sorted(names) if name.endswith(suffix)]
+        return {"action_servers": [a for a in actions if f"{a}/_action/feedback" in names]}
 
     def _topics_and_raw_types(self) -> Message:
         def full_text(name: str) -> str:
