@@ -63,6 +63,10 @@ class Proxy:
         self._up, self._down = Wire(), Wire()
         self.start()
 
+    @property
+    def open_connections(self) -> int:
+        return len(self._sockets) // 2
+
     def start(self) -> None:
         if not self._listener:
             self._flowing.set()

@@ -1,30 +1,14 @@
 """The rosbridge link on a bad network: no backlog behind a drive, and a way past dead sockets."""
 
-import contextlib
 import json
-import subprocess
 
 import pytest
 from support.base import GO, ZERO, Base
-from support.client import BUILD
+from support.link_driver import link_to
 from support.rosbridge.spy import sent
 
 pytestmark = pytest.mark.links("rosbridge-2.7")
 SCAN = {"header": {"stamp": "now"}, "ranges": [3.0] * 1080, "intensities": [1.0] * 1080}
-
-
-@contextlib.contextmanager
-def link_to(url):
-    """Gives a function that runs one command of tests/programs/rosbridge_driver.c."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with subprocess.Popen([BUILD / "rosbridge_driver", url], **pipes) as driver:
-
-        def ask(*words):
-            print(*words, file=driver.stdin)
-            return json.loads(driver.stdout.readline())
-
-        yield ask
-    assert driver.returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """What is particular to reaching ROS over Zenoh. Tests that cite a report keep its right value."""
 
 import asyncio
+import json
 import struct
 
 import pytest
 from support.actions import SUCCEEDED
-from support.model import LATCHED, QoS
+from support.model import LATCHED, SENSOR, QoS
 from support.probe_values import STRING, TF, TRIGGER, TWIST, image, transform
 from support.rmw_zenoh import attachment
 from support.zenoh_peer import Peer, eventually
@@ -626,3 +627,43 @@ def test_what_we_send_has_our_own_timestamp(make_robot, start_rosgate):
         assert not client.call("zenoh_put", key="demo/x", value="1").is_error
         eventually(lambda: heard)
     assert str(heard[0].timestamp.get_id()) == client.call("zenoh_info")["session_zid"]
+
+
+def shown_qos(client, topic):
+    described = client.call("describe", name=topic)
+    ends = described["publishers"] + described["subscribers"]
+    return {end["node"]: end.get("qos", {}).get("reliability") for end in ends}
+
+
+@bridged
+def test_each_end_behind_a_bridge_has_its_own_qos(make_robot, start_rosgate):
+    """A route's token has the QoS of its first node alone."""
+    bot = make_robot(namespace="/bot1")
+    for topic, order in [("/a", ["/lax", "/picky"]), ("/b", ["/picky", "/lax"])]:
+        bot.node(f"/source{topic}", bare=True).publisher(topic, STRING, qos=SENSOR)
+        for name in order:
+            node = bot.node(topic + name, bare=True)
+            node.subscriber(topic, STRING, qos=SENSOR if name == "/lax" else QoS())
+    client = start_rosgate(*bot.flags)
+    for topic in "/a", "/b":
+        assert shown_qos(client, topic) == {
+            f"/source{topic}": "best_effort",
+            f"{topic}/lax": "best_effort",
+            f"{topic}/picky": "reliable",
+        }
+    findings = client.call("diagnose", duration=0.3)["findings"]
+    blamed = json.dumps([finding for finding in findings if finding["check"] == "qos"])
+    assert "/a/picky" in blamed and "/b/picky" in blamed and "/lax" not in blamed
+
+
+@bridged
+def test_nodes_of_one_process_that_differ_have_no_known_qos(make_robot, start_rosgate):
+    bot = make_robot()
+    lax, picky = bot.node("/lax", bare=True), bot.node("/picky", bare=True)
+    bot.front.composed[picky] = lax
+    for node, qos in (lax, SENSOR), (picky, QoS()):
+        node.subscriber("/mixed", STRING, qos=qos)
+        node.subscriber("/alike", STRING, qos=SENSOR)
+    client = start_rosgate(*bot.flags)
+    assert shown_qos(client, "/mixed") == {"/lax": None, "/picky": None}
+    assert shown_qos(client, "/alike") == {"/lax": "best_effort", "/picky": "best_effort"}

@@ -1,5 +1,5 @@
 /*
- * Drives the rosbridge link by itself, for tests/wire/test_rosbridge_pacing.py. Each line on stdin
+ * Drives a rosbridge or Zenoh link by itself, for tests/support/link_driver.py. Each line on stdin
  * is a command, and is answered by one line of JSON.
  *
  *   steer TOPIC SECONDS   reads the topic as a drive does, and catches up all the while
@@ -9,6 +9,8 @@
  */
 #include "base/json_writer.h"
 #include "link/rosbridge/rosbridge.h"
+#include "link/zenoh/zenoh_link.h"
+#include "types/encode.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +48,8 @@ static status steer(ros_link *link, call *c, const resolved_name *t, double seco
         longest = clock_now() - began > longest ? clock_now() - began : longest;
         call_wait_until(c, began + 100 * MILLISECOND, err);
     }
-    link->ops->unsubscribe(link, s);
+    if (s)
+        link->ops->unsubscribe(link, s);
     jw_end_array(out);
     jw_double(out, "longest_catch_up", clock_seconds(longest));
     return rc;
@@ -64,12 +67,29 @@ static status perform(ros_link *link, call *c, const char *line, buf *out, error
     }
     if (strcmp(verb, "ping") == 0)
         return link->ops->ping(link, c, clock_now() + SECOND / 2, err);
+    t.define = strcmp(verb, "publish") == 0;
     status rc = link->ops->resolve(link, c, &t, false, deadline, err);
     if (rc != OK)
         return rc;
     if (strcmp(verb, "steer") == 0)
         return steer(link, c, &t, strtod(rest, NULL), out, err);
-    return link->control->publish(link, c, &t, span_of(rest), (presend_check){0}, deadline, err);
+    link_info info;
+    buf bytes = {0};
+    link->ops->info(link, &info);
+    rc = encode_text(&bytes, t.type, span_of(rest), (encode_options){.format = info.sends}, err);
+    if (rc == OK)
+        rc = link->control->publish(link, c, &t, buf_span(&bytes), (presend_check){0}, deadline,
+                                    err);
+    buf_free(&bytes);
+    return rc;
+}
+
+static status make_link(const char *url, type_registry *types, zenoh_pool *pool, ros_link **out,
+                        error *err)
+{
+    if (strncmp(url, "ws", 2) == 0)
+        return rosbridge_link_new(&(link_settings){.rosbridge = url}, types, out, err);
+    return zenoh_link_new(&(link_settings){.zenoh = url, .domain = -1}, pool, out, err);
 }
 
 int main(int argc, char **argv)
@@ -78,8 +98,8 @@ int main(int argc, char **argv)
     ros_link *link = NULL;
     call c;
     error err;
-    if (argc != 2 || !types ||
-        rosbridge_link_new(&(link_settings){.rosbridge = argv[1]}, types, &link, &err) != OK)
+    zenoh_pool *pool = zenoh_pool_new(types);
+    if (argc != 2 || !types || !pool || make_link(argv[1], types, pool, &link, &err) != OK)
         return 2;
     call_init(&c, NULL, NULL);
     for (char line[2048]; fgets(line, sizeof line, stdin);) {
@@ -93,6 +113,7 @@ int main(int argc, char **argv)
         buf_free(&out);
     }
     link->ops->close(link);
+    zenoh_pool_free(pool);
     call_destroy(&c);
     registry_free(types);
     return 0;

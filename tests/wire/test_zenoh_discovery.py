@@ -138,7 +138,13 @@ def test_a_routers_last_free_session_is_enough(network, start_rosgate, attempt):
     limits = {"unicast": {"max_sessions": 2}, "shared_memory": {"enabled": False}}
     port = start_hop(network, transport=limits)
     peer, tokens = start_node(network, port, "a", "b")
-    check_following(connect(start_rosgate, port), peer, tokens)
+    client = connect(start_rosgate, port)
+    reading = client.start("zenoh_subscribe", key="demo/x", max_samples=1, duration_secs=30)
+    peer.wait_subscribed("demo/x")
+    peer.session.put("demo/x", "1")
+    assert reading.result()["count"] == 1
+    assert client.call("zenoh_put", key="demo/y", value="x" * 100_000)["ok"]
+    check_following(client, peer, tokens)
 
 
 def start_guarded_router(network, denied):
