@@ -117,7 +117,8 @@ void silence_look_into(data_source source, call *c, const resolved_name *topic, 
 {
     graph *g = NULL;
     error ignored;
-    if (source_graph(source, c, GRAPH_TOPICS | GRAPH_ENDS, topic->name, deadline, &g, &ignored))
+    if (source_graph(source, c, GRAPH_TOPICS | GRAPH_ENDS | GRAPH_QOS, topic->name, deadline, &g,
+                     &ignored))
         g = NULL;
     link_info link = source_info(source);
     silence_explain(g, topic, &link, out);

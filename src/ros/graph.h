@@ -61,7 +61,7 @@ enum {
     GRAPH_TYPES = 1 << 4, /* of services and actions; topics always have theirs */
     GRAPH_ENDS = 1 << 5,  /* who is at each end of the kinds asked for */
     GRAPH_ALL = (1 << 6) - 1,
-    GRAPH_QOS = 1 << 6, /* of every end; without it, a link may know only the named topic's */
+    GRAPH_QOS = 1 << 6, /* of the ends of the named topic, or of all; else it may be unknown */
 };
 
 /* Lists are sorted by name, and leave out rosgate itself and the hidden parts of actions. */

@@ -250,7 +250,8 @@ static status add_match(tool_call *t, const graph *g, name_kind kind, const char
 static status describe_name(tool_call *t, const char *name, nanos deadline, error *err)
 {
     graph *g = NULL;
-    status rc = source_graph(tool_source(t), t->call, GRAPH_ALL, name, deadline, &g, err);
+    status rc =
+        source_graph(tool_source(t), t->call, GRAPH_ALL | GRAPH_QOS, name, deadline, &g, err);
     if (rc)
         return rc;
     name_kind matches[NAME_KINDS + 1]; /* NAME_KINDS stands for a node */

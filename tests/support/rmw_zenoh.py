@@ -58,10 +58,11 @@ class RmwZenoh(ZenohFront):
         lazy: bool = False,
         admin: bool | None = None,
         connect: str | None = None,
+        patient: bool = True,
     ) -> None:
         # This Zenoh is far newer than any with the old layout, so its version would mislead.
         admin = attachment == 33 if admin is None else admin
-        super().__init__(graph, connect, admin)
+        super().__init__(graph, connect, admin, patient)
         self.domain = domain
         self.attachment = attachment
         self.tokens: set[str] = set()  # Those of other sessions.

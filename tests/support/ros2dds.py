@@ -37,8 +37,10 @@ class Route:
 
 
 class Ros2dds(ZenohFront):
-    def __init__(self, graph: Graph, namespace: str = "", connect: str | None = None) -> None:
-        super().__init__(graph, connect)
+    def __init__(
+        self, graph: Graph, namespace: str = "", connect: str | None = None, patient: bool = True
+    ) -> None:
+        super().__init__(graph, connect, patient=patient)
         self.prefix = namespace.strip("/")
         self.route_delays: list[float] = []  # how late the next answers about routes are
         self.fast_dds: set[str] = set()  # the nodes that do not use Cyclone DDS
@@ -146,7 +148,8 @@ class Ros2dds(ZenohFront):
         for kind, role in [(Publisher, "writer"), (Subscriber, "reader")]:
             for end in self.graph.endpoints(kind) if "/rt" in str(query.key_expr) else []:
                 path = f"dds/{self._participant(end.node)}/{role}/{id(end):032x}/rt{end.name}"
-                entries[path] = {"topic_name": f"rt{end.name}", "qos": self._dds_qos(end)}
+                type_name = "{}::{}::dds_::{}_".format(*end.type.split("/"))
+                entries[path] = {"type_name": type_name, "qos": self._dds_qos(end)}
         for route in filter(lambda route: route.outlet, self._routes.values()):
             entries[f"route/topic/pub/{route.key}"] = {
                 "dds_reader": f"{id(route):032x}" if self.wants(route.endpoints[0]) else "",

@@ -26,15 +26,19 @@ def optional_bytes(data: zenoh.ZBytes | None) -> bytes | None:
 
 
 class ZenohFront(Front):
-    def __init__(self, graph: Graph, connect: str | None, admin: bool = True) -> None:
+    def __init__(
+        self, graph: Graph, connect: str | None, admin: bool = True, patient: bool = True
+    ) -> None:
         self.graph = graph
         self.writes: list[Message] = []  # Each put and request that reached an endpoint.
         self._declared: dict[object, list[Any]] = {}
         self._answering: dict[Service, set[asyncio.Task[Any]]] = {}
         with reserve_port() as holder:
             self.port = holder.getsockname()[1]
-            # The generous waits keep large samples from being dropped on a loaded machine.
-            patient = {"wait_before_drop": 500_000, "max_wait_before_drop_fragments": 2_000_000}
+            # The generous waits keep large samples from being dropped on a loaded machine. Behind a
+            # full link they hold up the whole robot, as Zenoh's own waits do not.
+            waits = {"wait_before_drop": 500_000, "max_wait_before_drop_fragments": 2_000_000}
+            usual = {"wait_before_drop": 1000, "max_wait_before_drop_fragments": 50_000}
             config = {
                 "mode": "router",
                 "listen": {"endpoints": [f"tcp/{HOST}:{self.port}"]},
@@ -48,7 +52,11 @@ class ZenohFront(Front):
                 "timestamping": {"enabled": True},
                 "transport": {
                     "shared_memory": {"enabled": False},
-                    "link": {"tx": {"queue": {"congestion_control": {"drop": patient}}}},
+                    "link": {
+                        "tx": {
+                            "queue": {"congestion_control": {"drop": waits if patient else usual}}
+                        }
+                    },
                 },
             }
             self.session = zenoh.open(zenoh.Config.from_json5(json.dumps(config)))

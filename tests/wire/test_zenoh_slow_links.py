@@ -18,6 +18,11 @@ CAMERA = "/camera/image_raw"
 
 
 @pytest.fixture
+def standin(make_robot):
+    return make_robot(probe=True, patient=False)
+
+
+@pytest.fixture
 def network(robot):
     """A network between rosgate and the robot, which other clients do not share."""
     port = int(robot.flags[robot.flags.index("--zenoh") + 1].rpartition(":")[2])
@@ -55,7 +60,7 @@ def test_everything_works_from_a_cold_start_on_a_distant_link(network, robot, st
     clients = [start_rosgate("--zenoh", network.url) for _ in range(4)]
     calls = [
         clients[0].start("publish_message", topic="/cmd_vel", message=ZERO),
-        clients[1].start("call_service", service="/lookup", args={"key": "k"}, timeout=15),
+        clients[1].start("call_service", service="/trigger", timeout=15),
         clients[2].start("send_action_goal", action_name="/fibonacci", goal={"order": 2}),
         clients[3].start("get_topic_snapshot", topic="/tame", timeout=15),
     ]
@@ -178,7 +183,7 @@ def test_sessions_open_only_when_they_are_needed(network, robot, start_rosgate):
 def test_one_session_does_everything_if_its_id_is_fixed(network, robot, start_rosgate, tmp_path):
     (file := tmp_path / "zenoh.json5").write_text('{id: "abc123"}')
     client = start_rosgate("--zenoh", network.url, config={"zenoh_config": str(file)})
-    assert client.call("get_camera_image", topic=CAMERA)["width"] == 640
+    assert client.call("get_camera_image", topic="/camera/thumb")["width"] == 4
     assert client.call("get_topic_snapshot", topic="/chatter")["messages"]
     large = {"data": "x" * 100_000}
     assert client.call("publish_message", topic="/latched_in", message=large)["published"]

@@ -22,7 +22,7 @@ void op_end(op_context *op)
 nanos op_step(const op_context *op, nanos patience)
 {
     nanos now = clock_now(), left = op->deadline - now;
-    nanos network = clock_earlier(op->directory->round_trip, left / 2);
+    nanos network = clock_earlier(op->directory->round_trip, left);
     return now + network + clock_earlier(patience, (left - network) / 2);
 }
 

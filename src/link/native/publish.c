@@ -32,28 +32,14 @@ status publish_bytes(op_context *op, const resolved_name *t, span bytes, presend
     return op->transport->ops->publish(op, &ours, subscribers, bytes, clear, err);
 }
 
-/* A bridge has one endpoint for all the nodes at an end, so ask it for them. */
-static status count_bridged(op_context *op, const resolved_name *t, topic_peers *out, error *err)
-{
-    graph *g = NULL;
-    status rc = op_graph(op, GRAPH_ALL, NULL, &g, err);
-    const graph_entry *entry = rc ? NULL : graph_find(g, NAME_TOPIC, t->name);
-    for (size_t i = 0; entry && i < entry->users; i++)
-        out->subscribers += strcmp(entry->ends[entry->providers + i].type, t->type_name) == 0;
-    if (entry && entry->providers) {
-        out->publishers = (int)entry->providers;
-        text_copy(out->publisher, sizeof out->publisher, span_of(entry->ends->node));
-    }
-    graph_release(g);
-    return rc;
-}
-
 status publish_peers(op_context *op, const resolved_name *t, topic_peers *out, error *err)
 {
     *out = (topic_peers){0};
+    if (op->scope.bridged)
+        return op->transport->ops->ask_peers(op, t, out, err);
     status rc = op->transport->ops->flush(op, t->name, err);
-    if (rc || op->scope.bridged)
-        return rc ? rc : count_bridged(op, t, out, err);
+    if (rc)
+        return rc;
     endpoint_list subscribers, publishers;
     if ((rc = op_find(op, t->name, "", END_SUBSCRIBER, &subscribers, err)) ||
         (rc = op_find(op, t->name, "", END_PUBLISHER, &publishers, err)))

@@ -155,10 +155,13 @@ typedef struct transport_ops {
     /* May be NULL. Delivers the history of a latched publisher that came after the channel. */
     status (*fetch_history)(op_context *op, channel *ch, const ros_endpoint *publisher, error *err);
 
-    /* These two are for a bridged scope alone, whose endpoints do not tell everything. */
+    /* These are for a bridged scope alone, whose endpoints do not tell everything. */
 
     /* Adds the nodes behind the bridge to a graph, and unless that is all, their endpoints. */
     status (*add_nodes)(op_context *op, graph *g, unsigned parts, const char *name, error *err);
+
+    /* As control_ops.peers, with *out zeroed. */
+    status (*ask_peers)(op_context *op, const resolved_name *t, topic_peers *out, error *err);
 
     /* The hash of e's message, request or, if `response`, response; "" if it has none. */
     status (*ask_hash)(op_context *op, const ros_endpoint *e, bool response,

@@ -225,7 +225,7 @@ status bridge_add_nodes(op_context *op, graph *g, unsigned parts, const char *na
         rc = bridge_ask(op, zid ? arena_printf(&op->memory, "@/%s/ros2/node/**", zid) : NULL,
                         &nodes, err);
     const char *topic = name ? local_topic(op, name) : NULL;
-    if (rc == OK && with_ends && (topic || (parts & GRAPH_QOS)))
+    if (rc == OK && with_ends && (parts & GRAPH_QOS) && (topic || !name))
         rc = ask_dds_ends(&reader, zid, topic, err);
     for (const kept_reply *r = nodes.first; rc == OK && r; r = r->next) {
         value lists = with_ends ? reply_json(r) : (value){0};
@@ -238,5 +238,74 @@ status bridge_add_nodes(op_context *op, graph *g, unsigned parts, const char *na
     map_free(&reader.covered, NULL);
     map_free(&reader.dds_ends, NULL);
     reply_list_free(&nodes);
+    return rc;
+}
+
+static bool is_from(const kept_reply *reply, const ros_endpoint *route)
+{
+    return text_starts(reply->key, "@/") &&
+           span_is((span){reply->key + 2, strcspn(reply->key + 2, "/")}, route->process);
+}
+
+/* A route keeps the type of its first node, so each reader's own decides. */
+static int count_readers(const reply_list *readers, const ros_endpoint *route,
+                         const char *type_name)
+{
+    int listed = 0, matching = 0;
+    for (const kept_reply *r = readers->first; r; r = r->next) {
+        char given[ROS_NAME_MAX], type[ROS_NAME_MAX];
+        if (!is_from(r, route))
+            continue;
+        listed++;
+        value_text(value_get(reply_json(r), "type_name"), given, sizeof given);
+        matching += dds_type_parse(span_of(given), type) && strcmp(type, type_name) == 0;
+    }
+    return strcmp(route->type, type_name) ? 0 : listed ? matching : 1;
+}
+
+static void count_publishers(const reply_list *routes, const ros_endpoint *route, topic_peers *out)
+{
+    const kept_reply *r = routes->first;
+    while (r && !is_from(r, route))
+        r = r->next;
+    value nodes = r ? value_get(reply_json(r), "local_nodes") : (value){0};
+    out->publishers += value_count(nodes) ? (int)value_count(nodes) : 1;
+    value_walk w = value_items(nodes);
+    if (value_next(&w))
+        value_text(w.item, out->publisher, sizeof out->publisher);
+}
+
+/* A drive asks this all the time, so it is one round trip, and about this topic alone. */
+status bridge_ask_peers(op_context *op, const resolved_name *t, topic_peers *out, error *err)
+{
+    status rc = bridge_learn_prefixes(op, err);
+    const char *zid = our_bridges(op), *local = local_topic(op, t->name);
+    if (rc || !zid)
+        return rc ? rc : error_memory(err);
+    const char *keys[] = {
+        arena_printf(&op->memory, "@/%s/ros2/dds/*/reader/*/rt%s", zid, local ? local : t->name),
+        arena_printf(&op->memory, "@/%s/ros2/route/topic/pub%s%s", zid, op->scope.prefix, t->name)};
+    reply_list replies[COUNT(keys)] = {0};
+    query *queries[COUNT(keys)] = {0};
+    for (size_t i = 0; rc == OK && i < COUNT(keys); i++)
+        rc = keys[i] ? query_start(control_of(op),
+                                   exchange_collector(keys[i], op->deadline, &replies[i]),
+                                   &queries[i], err)
+                     : error_memory(err);
+    /* The router's own answer proves nothing if the bridge behind it has stopped. */
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (rc == OK)
+            rc = query_wait(queries[i], op->call, op->deadline, err);
+        query_end(queries[i]);
+    }
+    endpoint_list subscribers = {0}, publishers = {0};
+    if (rc == OK && (rc = op_find(op, t->name, "", END_SUBSCRIBER, &subscribers, err)) == OK)
+        rc = op_find(op, t->name, "", END_PUBLISHER, &publishers, err);
+    for (size_t i = 0; rc == OK && i < subscribers.count; i++)
+        out->subscribers += count_readers(&replies[0], &subscribers.items[i], t->type_name);
+    for (size_t i = 0; rc == OK && i < publishers.count; i++)
+        count_publishers(&replies[1], &publishers.items[i], out);
+    for (size_t i = 0; i < COUNT(keys); i++)
+        reply_list_free(&replies[i]);
     return rc;
 }

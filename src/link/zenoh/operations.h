@@ -74,8 +74,9 @@ status bridge_ask_hash(op_context *op, const ros_endpoint *e, bool response,
 /* ERR_REFUSED for a server behind a bridge that would misread the bridge's request. */
 status bridge_check_server(op_context *op, const ros_endpoint *server, error *err);
 
-/* bridge_nodes.c: as transport_ops.add_nodes. */
+/* bridge_nodes.c: as transport_ops.add_nodes and ask_peers. */
 status bridge_add_nodes(op_context *op, graph *g, unsigned parts, const char *name, error *err);
+status bridge_ask_peers(op_context *op, const resolved_name *t, topic_peers *out, error *err);
 
 /* layout.c: the attachment layout that all receivers with the key of `like` take. */
 status layout_choose(op_context *op, endpoint_list receivers, const ros_endpoint *like,

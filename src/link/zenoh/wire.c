@@ -97,7 +97,7 @@ static bool join_type(span package, span folder, span name, char out[ROS_NAME_MA
                     (int)folder.size, folder.data, (int)name.size, name.data) > 0;
 }
 
-static bool read_dds_type(span text, char out[ROS_NAME_MAX])
+bool dds_type_parse(span text, char out[ROS_NAME_MAX])
 {
     span package = take(&text, ':');
     if (!take_prefix(&text, ":"))
@@ -196,7 +196,7 @@ static bool read_rmw_token(span rest, draft *d)
     if (t->kind == END_NODE)
         return true;
     if (!take_prefix(&rest, "%") || !read_path(take(&rest, '/'), "%", d->name) ||
-        !read_dds_type(take(&rest, '/'), d->type) || !read_hash(take(&rest, '/'), d->hash))
+        !dds_type_parse(take(&rest, '/'), d->type) || !read_hash(take(&rest, '/'), d->hash))
         return false;
     t->qos = read_rmw_qos(take(&rest, '/'));
     t->traits = take_prefix(&rest, "backends:") ? TRAIT_CPU_BUFFERS : 0;
@@ -324,7 +324,7 @@ bool rmw_key_parse(span key, rmw_key *out)
         const char *end = hash.data + hash.size;
         out->short_size = (size_t)(chunk.data - key.data) - 1;
         out->rest = (span){end, (size_t)(key.data + key.size - end)};
-        return *out->name && read_dds_type(chunk, out->type) && read_hash(hash, out->hash);
+        return *out->name && dds_type_parse(chunk, out->type) && read_hash(hash, out->hash);
     }
     return false;
 }

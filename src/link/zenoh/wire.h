@@ -41,6 +41,9 @@ void token_write(buf *out, const ros_endpoint *t);
 /* Appends the key on which the endpoint's messages or requests travel. */
 void token_write_key(buf *out, const ros_endpoint *t);
 
+/* Turns pkg::msg::dds_::T_ into pkg/msg/T. False for anything else. */
+bool dds_type_parse(span text, char out[ROS_NAME_MAX]);
+
 /* Finds the type hash in the USER_DATA of a DDS endpoint, or gives "". */
 void user_data_hash(span text, char out[ROS_HASH_SIZE]);
 

@@ -113,6 +113,7 @@ static const transport_ops zenoh_ops = {
     .close = zenoh_close,
     .fetch_history = channel_fetch_history,
     .add_nodes = bridge_add_nodes,
+    .ask_peers = bridge_ask_peers,
     .ask_hash = bridge_ask_hash,
 };
 
