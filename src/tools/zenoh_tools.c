@@ -192,9 +192,7 @@ static status add_routers(session *s, nanos deadline, error *err)
     }
     jw_end_array(out);
     jw_string(out, "router_version", *version ? version : NULL);
-    if (rc == ERR_TIMEOUT && count == 0)
-        return error_set(err, rc, "the router has stopped answering; check it and the network");
-    return rc == ERR_TIMEOUT ? OK : rc;
+    return rc == ERR_TIMEOUT && count ? OK : rc;
 }
 
 static status zenoh_info(tool_call *t, error *err)

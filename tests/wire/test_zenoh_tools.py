@@ -243,6 +243,8 @@ def test_a_frozen_router_is_not_taken_for_a_quiet_one(bot, client, start_rosgate
         client.start("zenoh_get", selector="demo/**", timeout_ms=300),
         client.start("zenoh_subscribe", duration_secs=1),
         client.start("zenoh_list_keys", duration_secs=1),
+        client.start("zenoh_info"),
+        client.start("zenoh_put", key="demo/x", value="1"),
         fresh.start("zenoh_get", selector="demo/**", timeout_ms=300),
     ]
     for running in calls:

@@ -234,11 +234,20 @@ status exchange_ping(zenoh_session *s, queue_kind queue, call *c, nanos deadline
     return rc;
 }
 
+/* The ping is queued along with the put, which spares a wait for the queue's thread. */
 status exchange_deliver(zenoh_session *s, call *c, zenoh_message what, nanos deadline, error *err)
 {
-    status rc = exchange_put(s, c, what, deadline, err);
-    if (rc == OK && (rc = exchange_ping(s, what.queue, c, deadline, err)))
-        return error_set(err, rc, "it was sent and may yet arrive, but %s", err->text);
+    query *put = NULL;
+    status rc = post(s, (query_plan){.what = what}, run_put, &put, err);
+    if (rc)
+        return rc;
+    rc = exchange_ping(s, what.queue, c, deadline, err);
+    bool unsent = task_withdraw(&put->task);
+    if (rc == OK && put->refused)
+        rc = exchange_report_refusal(s, what.key, err);
+    else if (rc && !unsent)
+        error_format(err, "it was sent and may yet arrive, but %s", err->text);
+    query_end(put);
     return rc;
 }
 

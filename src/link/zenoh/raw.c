@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define QUICK_ANSWER (20 * MILLISECOND)
+
 /* One slow reader must not take the budget that all calls share. */
 enum { QUEUE_BYTES = 32 << 20, COUNTED_KEYS_MAX = 100000 };
 
@@ -152,6 +154,28 @@ static void on_replies_end(void *context)
     pthread_mutex_unlock(&raw->lock);
 }
 
+static bool has_reply_by(zenoh_raw *raw, nanos deadline)
+{
+    error ignored;
+    pthread_mutex_lock(&raw->lock);
+    while (!raw->first && !raw->ended &&
+           call_wait(raw->op.call, &raw->reader, &raw->lock, deadline, &ignored) == OK)
+        continue;
+    bool has = raw->first || (raw->ended && clock_now() < deadline);
+    pthread_mutex_unlock(&raw->lock);
+    return has;
+}
+
+/* A frozen router must not pass for a slow queryable. A quick answer spares the ping. */
+static status await_sign_of_life(zenoh_raw *raw, nanos deadline, error *err)
+{
+    nanos now = clock_now();
+    if (has_reply_by(raw, now + clock_earlier(QUICK_ANSWER, (deadline - now) / 4)))
+        return OK;
+    status rc = exchange_ping(control_of(&raw->op), QUEUE_COMMANDS, raw->op.call, deadline, err);
+    return rc == ERR_TIMEOUT && has_reply_by(raw, 0) ? OK : rc;
+}
+
 status raw_start_query(zenoh_raw *raw, const char *key, const char *parameters, size_t most,
                        nanos deadline, error *err)
 {
@@ -168,7 +192,9 @@ status raw_start_query(zenoh_raw *raw, const char *key, const char *parameters, 
                     .context = raw};
     /* A storage can answer with any amount. */
     status rc = begin_stream(raw, SESSION_READS, deadline, err);
-    return rc ? rc : query_start(raw->session, q, &raw->query, err);
+    if (rc || (rc = query_start(raw->session, q, &raw->query, err)))
+        return rc;
+    return await_sign_of_life(raw, deadline, err);
 }
 
 static status listen_with(zenoh_raw *raw, const char *key, listener_handler *handler,

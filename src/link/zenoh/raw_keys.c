@@ -65,19 +65,32 @@ static void write_reaches(buf *out, const zenoh_connection *cn, bool services)
     }
 }
 
+/* An rmw_zenoh key begins with its domain, whereas a bridge's can be anything. */
+static bool could_be_of_ros(zenoh_connection *cn, const char *key)
+{
+    connection_lock(cn);
+    bool could = strchr("0123456789*$", *key) || cn->tokens.unreadable.count;
+    for (const map_entry *e = NULL; !could && (e = map_next(&cn->tokens.peers, e));)
+        could = e->value && ((const peer *)e->value)->bridge;
+    connection_unlock(cn);
+    return could && *key != '@';
+}
+
 /* Finds the name of a ROS end that key reaches, or "". The lock is not held while matching. */
 static status find_reached(zenoh_raw *raw, const char *key, bool services, nanos deadline,
                            char name[ROS_NAME_MAX], error *err)
 {
     zenoh_connection *cn = connection_of(&raw->op);
-    /* The round trip brings in the tokens that are on their way. */
-    status rc = exchange_ping(cn->control, QUEUE_COMMANDS, raw->op.call, deadline, err);
-    if (rc)
-        return rc;
     buf reaches = {0};
-    connection_lock(cn);
-    write_reaches(&reaches, cn, services);
-    connection_unlock(cn);
+    status rc = OK;
+    if (could_be_of_ros(cn, key)) {
+        /* The round trip brings in the tokens that are on their way. */
+        if ((rc = exchange_ping(cn->control, QUEUE_COMMANDS, raw->op.call, deadline, err)))
+            return rc;
+        connection_lock(cn);
+        write_reaches(&reaches, cn, services);
+        connection_unlock(cn);
+    }
     z_view_keyexpr_t ours, theirs;
     z_view_keyexpr_from_str(&ours, key);
     const char *at = reaches.data, *end = at ? at + reaches.size : NULL;

@@ -218,15 +218,17 @@ status task_post(task *t, queue_kind kind, error *err)
     return rc;
 }
 
-void task_withdraw(task *t)
+bool task_withdraw(task *t)
 {
     connection_lock(t->session->connection);
-    if (t->queued_on) {
+    bool queued = t->queued_on != NULL;
+    if (queued) {
         TAILQ_REMOVE(&t->queued_on->tasks, t, in_queue);
         t->queued_on = NULL;
         t->references--; /* the queue's; the caller has another */
     }
     connection_unlock(t->session->connection);
+    return queued;
 }
 
 void task_finish(task *t)

@@ -117,8 +117,8 @@ void task_release(void *t);
 /* Queues a task, unless it is in a queue. */
 status task_post(task *t, queue_kind kind, error *err);
 
-/* Takes a task out of its queue, if it is still there, so that it never runs. */
-void task_withdraw(task *t);
+/* Takes a task out of its queue, if it is still there, so that it never runs. True if it was. */
+bool task_withdraw(task *t);
 
 /* Marks a task as done, and waits for that. */
 void task_finish(task *t);
