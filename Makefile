@@ -55,7 +55,7 @@ test: build/rosgate build/asan/rosgate $(TOOLS_READY)
 	$(PYTEST) -n 6 tests/wire
 	ROSGATE_BUILD=build/asan $(PYTEST) -n 6 tests/wire
 
-lint: build/rosgate tidy docs-check
+lint: build/rosgate layers tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
 	"$(TOOLS)/bin/ruff" check --quiet
 	"$(TOOLS)/bin/ruff" format --check --quiet

@@ -25,6 +25,7 @@ status demo_start(const options *o, arena *memory, settings *s, sim **out, error
     *demo = (robot_settings){.link = {.zenoh = sim_endpoint(*out)}, .policy = s->robots->policy};
     s->robots = demo;
     s->zenoh = *demo;
+    s->no_watchdog = true;
     return OK;
 }
 

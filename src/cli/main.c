@@ -8,6 +8,7 @@
 #include "cli/serve.h"
 #include "cli/shell_call.h"
 #include "cli/signals.h"
+#include "control/watchdog.h"
 #include "tools/table.h"
 
 #include <errno.h>
@@ -160,6 +161,8 @@ int main(int argc, char **argv)
     mallopt(M_ARENA_MAX, 4);
     mallopt(M_MMAP_THRESHOLD, BUF_LARGE);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    if (argc == 3 && strcmp(argv[1], WATCHDOG_COMMAND) == 0)
+        return watchdog_main();
     options o;
     error err;
     int exit_code = options_parse(argc, argv, &o, &err) == OK ? dispatch(&o) : fail(&err);

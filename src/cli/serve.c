@@ -1,6 +1,5 @@
 #include "cli/serve.h"
 
-#include "control/gate.h"
 #include "mcp/transport.h"
 #include "tools/prompts.h"
 #include "tools/resources.h"

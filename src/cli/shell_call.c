@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "control/gate.h"
 #include "mcp/parse.h"
 #include "tools/table.h"
 
@@ -63,7 +62,8 @@ static status read_call(const char **words, const tool **which, json_t *args, er
         return error_set(err, ERR_INPUT, "call needs a tool's name. rosgate --help lists them");
     status code = args ? tool_find(words[0], which, err) : error_memory(err);
     for (words++; *words && code == OK; words++)
-        code = add_word(args, *words, err);
+        if ((code = add_word(args, *words, err)) == ERR_INPUT && ((*which)->flags & TOOL_STOPS))
+            code = OK;
     return code;
 }
 
@@ -125,7 +125,9 @@ static int run(const options *o, const tool *which, json_t *args, watch *w, term
 
     error err;
     delivered &= fleet_wait_for_zeros(w->fleet, &w->call, &err) == OK;
-    return result.wrong_call ? EXIT_WRONG_USE : result.code == OK && delivered ? 0 : EXIT_FAILED;
+    return result.wrong_call                                 ? EXIT_WRONG_USE
+           : result.code == OK && !result.unmet && delivered ? 0
+                                                             : EXIT_FAILED;
 }
 
 int shell_call(const options *o, fleet *f, int stop_fd)

@@ -1,11 +1,20 @@
-/* The audit log: one JSON line for each write and each refusal. Any thread. */
+/* The audit log: JSON lines for each write, its outcome and each refusal. Any thread. */
 #pragma once
 
-#include "control/admit.h"
+#include "control/gate.h"
 
-/* Appends a line, if there is a log. `refusal` is NULL for a write that was let through. */
-status audit_write(const robot_settings *s, const write_request *w, const char *refusal,
-                   error *err);
+/* Logs a write before it leaves, under the number of its call. ERR_REFUSED if the log cannot be
+ * written. */
+status audit_admission(const write_request *w, error *err);
+
+/* Logs what came of the write of that call. `failure` is NULL if it went well. */
+void audit_outcome(const write_request *w, uint64_t number, const error *failure);
+
+/* Logs a refusal. */
+void audit_refusal(const write_request *w, const char *reason);
+
+/* Logs a stop, with its outcome, after the fact: nothing may hold such a write up. */
+void audit_stop(const write_request *w, const error *failure);
 
 /* Appends a write's content as JSON with its secrets masked, or nothing if it has none. */
 void audit_add_content(buf *out, const write_request *w);

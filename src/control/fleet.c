@@ -4,13 +4,16 @@
 
 #include <stdlib.h>
 
+#define WIND_DOWN_TIME SECOND
+
 static status fill(fleet *f, error *err)
 {
     const settings *s = f->settings;
     f->types = registry_new();
     f->zenoh = f->types ? zenoh_pool_new(f->types) : NULL;
     f->robots = calloc(s->robot_count, sizeof(robot *));
-    if (!f->zenoh || !f->robots)
+    f->controls = calloc(s->robot_count, sizeof(control *));
+    if (!f->zenoh || !f->robots || !f->controls)
         return error_memory(err);
     for (const char *const *directory = s->type_directories; directory && *directory; directory++) {
         status rc = registry_add_directory(f->types, *directory, err);
@@ -22,6 +25,10 @@ static status fill(fleet *f, error *err)
         status rc = robot_new(one, f->types, f->zenoh, &f->robots[f->count], err);
         if (rc)
             return one->name ? error_set(err, rc, "robot %s: %s", one->name, err->text) : rc;
+        if (!(f->controls[f->count] = control_new(f->robots[f->count], s, f->types))) {
+            robot_free(f->robots[f->count]);
+            return error_memory(err);
+        }
     }
     return OK;
 }
@@ -46,7 +53,12 @@ void fleet_free(fleet *f)
     if (!f)
         return;
     for (size_t i = 0; i < f->count; i++)
+        control_close(f->controls[i]);
+    for (size_t i = 0; i < f->count; i++) {
         robot_free(f->robots[i]);
+        control_free(f->controls[i]);
+    }
+    free(f->controls);
     free(f->robots);
     zenoh_pool_free(f->zenoh);
     registry_free(f->types);
@@ -69,4 +81,33 @@ status fleet_find(const fleet *f, const char *name, robot **out, error *err)
     return error_set(err, ERR_INPUT,
                      "there is no robot named '%.80s'.%s get_connection_status lists them all",
                      name, nearest_hint(&near, hint, sizeof hint));
+}
+
+control *fleet_control(const fleet *f, const robot *r)
+{
+    for (size_t i = 0; i < f->count; i++)
+        if (f->robots[i] == r)
+            return f->controls[i];
+    return NULL;
+}
+
+void fleet_wind_down(fleet *f, bool cancel_goals)
+{
+    nanos began = clock_now();
+    for (size_t i = 0; i < f->count; i++)
+        control_wind_down(f->controls[i], cancel_goals);
+    /* Each zero and cancel has its own thread, so waiting in turn delays none of them. */
+    call waiting;
+    call_init(&waiting, NULL, NULL);
+    for (size_t i = 0; i < f->count; i++)
+        control_report_exit(f->controls[i], &waiting, began, began + WIND_DOWN_TIME);
+    call_destroy(&waiting);
+}
+
+status fleet_wait_for_zeros(fleet *f, call *c, error *err)
+{
+    status rc = OK;
+    for (size_t i = 0; rc == OK && i < f->count; i++)
+        rc = control_wait_for_zeros(f->controls[i], c, err);
+    return rc;
 }

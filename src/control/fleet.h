@@ -1,8 +1,8 @@
 /* The configured robots, and what they share. Making one touches no robot. Any thread. */
 #pragma once
 
+#include "control/control.h"
 #include "link/zenoh/zenoh_link.h"
-#include "observe/robot.h"
 
 /* Read-only once made. */
 typedef struct fleet {
@@ -10,6 +10,7 @@ typedef struct fleet {
     type_registry *types;
     zenoh_pool *zenoh;
     robot **robots;
+    control **controls; /* in step with the robots */
     size_t count;
 } fleet;
 
@@ -21,3 +22,15 @@ void fleet_free(fleet *f);
 
 /* The robot of that name. The error names the nearest one. */
 status fleet_find(const fleet *f, const char *name, robot **out, error *err);
+
+/* The control of one of the fleet's robots; NULL for any other. */
+control *fleet_control(const fleet *f, const robot *r);
+
+/*
+ * Refuses further writes, sends the zeros still owed and, if cancel_goals, cancels our running
+ * goals. Waits up to a second to see that delivered. Safe while calls run, and more than once.
+ */
+void fleet_wind_down(fleet *f, bool cancel_goals);
+
+/* Waits until every zero that is owed has gone out at its proper time. */
+status fleet_wait_for_zeros(fleet *f, call *c, error *err);

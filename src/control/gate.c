@@ -1,19 +1,25 @@
 #include "control/gate.h"
 
+#include "control/approval.h"
 #include "control/audit.h"
 #include "control/policy.h"
-#include "link/zenoh/config.h"
-#include "observe/internal.h"
 
-#include <stdio.h>
+const robot_settings *write_settings(const write_request *w)
+{
+    return w->settings ? w->settings : w->control->settings;
+}
 
-enum { QUESTION_CONTENT_MAX = 2000 };
-
-static const write_name *name_at(const write_request *w, size_t index)
+const write_name *write_name_at(const write_request *w, size_t index)
 {
     if (index == 0)
         return &w->subject;
     return index <= w->other_count ? &w->others[index - 1] : NULL;
+}
+
+static const char *find_rule(const robot_settings *s, const patterns by_kind[], const write_name *n)
+{
+    const char *rule = patterns_find(s, &by_kind[n->kind], n->name);
+    return rule || !n->alias ? rule : patterns_find(s, &by_kind[n->kind], n->alias);
 }
 
 static status judge_name(const robot_settings *s, const write_name *n, error *err)
@@ -21,13 +27,13 @@ static status judge_name(const robot_settings *s, const write_name *n, error *er
     const policy *p = &s->policy;
     const char *kind = write_kind_text(n->kind), *key = write_kind_key(n->kind);
     const patterns *allow = &p->allow[n->kind];
-    const char *denied = patterns_find(s, &p->deny[n->kind], n->name);
+    const char *denied = find_rule(s, p->deny, n);
     if (denied)
         return error_set(err, ERR_REFUSED,
                          "%s %s matches '%s' under deny.%s in rosgate's configuration. Only the "
                          "operator can change that",
                          kind, n->name, denied, key);
-    if (!n->incidental && allow->given && !patterns_find(s, allow, n->name))
+    if (!n->incidental && allow->given && !find_rule(s, p->allow, n))
         return error_set(err, ERR_REFUSED,
                          "%s %s matches nothing under allow.%s in rosgate's configuration. Only "
                          "the operator can change that",
@@ -41,7 +47,7 @@ static status judge_name(const robot_settings *s, const write_name *n, error *er
     return OK;
 }
 
-status gate_judge(const robot_settings *s, const write_request *w, error *err)
+static status judge_for(const robot_settings *s, const write_request *w, error *err)
 {
     const policy *p = &s->policy;
     if (p->readonly)
@@ -51,158 +57,184 @@ status gate_judge(const robot_settings *s, const write_request *w, error *err)
                          "`readonly` in the configuration)",
                          write_kind_text(w->subject.kind), w->subject.name);
     status rc = OK;
-    for (size_t i = 0; rc == OK && name_at(w, i); i++)
-        rc = judge_name(s, name_at(w, i), err);
+    for (size_t i = 0; rc == OK && write_name_at(w, i); i++)
+        rc = judge_name(s, write_name_at(w, i), err);
     return rc;
 }
 
-static bool needs_approval(const robot_settings *s, const write_request *w)
+status gate_judge(const write_request *w, error *err)
 {
-    const policy *p = &s->policy;
+    if (w->purpose == PURPOSE_STOP_OURS)
+        return OK;
+    status rc = judge_for(write_settings(w), w, err);
+    for (size_t i = 0; rc == OK && i < w->also_count; i++) {
+        const robot_settings *s = w->also[i]->settings;
+        if ((rc = judge_for(s, w, err)) && s->name)
+            error_set(err, rc, "this could reach robot %s: %s", s->name, err->text);
+    }
+    return rc;
+}
+
+status gate_refuse(const write_request *w, const error *err)
+{
+    audit_refusal(w, err->text);
+    return err->code;
+}
+
+status gate_check(const write_request *w, error *err)
+{
+    return gate_judge(w, err) ? gate_refuse(w, err) : OK;
+}
+
+static bool is_under_confirm(const robot_settings *s, const write_request *w)
+{
     const write_name *n;
-    for (size_t i = 0; (n = name_at(w, i)); i++)
-        if (!n->incidental && patterns_find(s, &p->confirm[n->kind], n->name))
+    for (size_t i = 0; (n = write_name_at(w, i)); i++)
+        if (find_rule(s, s->policy.confirm, n))
             return true;
     return false;
 }
 
-static status ask_person(const robot_settings *s, call *c, const write_request *w, error *err)
+static bool needs_approval(const write_request *w)
 {
-    buf question = {0}, content = {0};
-    buf_printf(&question, "Allow the agent to %s: %s %s", w->operation,
-               write_kind_text(w->subject.kind), w->subject.name);
-    if (s->name)
-        buf_printf(&question, " on robot %s", s->name);
-    if (w->detail)
-        buf_printf(&question, ", %s", w->detail);
-    buf_add_text(&question, "?\n");
-    audit_add_content(&content, w);
-    size_t shown = content.size < QUESTION_CONTENT_MAX ? content.size : QUESTION_CONTENT_MAX;
-    buf_add(&question, content.data, shown);
-    if (shown < content.size)
-        buf_printf(&question, "\n(%zu more bytes are not shown)", content.size - shown);
-    const char *text = buf_text(&question);
-    status rc = question.failed || content.failed ? error_memory(err) : call_confirm(c, text, err);
-    buf_free(&question);
-    buf_free(&content);
-    if (rc != ERR_REFUSED && rc != ERR_TIMEOUT)
-        return rc;
-    error_set(err, ERR_REFUSED, "%s is under `confirm` in rosgate's configuration: %s",
-              w->subject.name, err->text);
-    return gate_refuse(s, w, err);
+    bool needed = is_under_confirm(write_settings(w), w);
+    for (size_t i = 0; i < w->also_count; i++)
+        needed |= is_under_confirm(w->also[i]->settings, w);
+    return needed;
 }
 
-status gate_refuse(const robot_settings *s, const write_request *w, const error *err)
+status write_follow_clock(write_request *w, error *err)
 {
-    error unwritten;
-    audit_write(s, w, err->text, &unwritten);
-    return err->code;
-}
-
-void gate_record_stop(const robot_settings *s, const write_request *w)
-{
-    error unwritten;
-    audit_write(s, w, NULL, &unwritten);
-}
-
-status gate_check(const robot_settings *s, const write_request *w, error *err)
-{
-    return gate_judge(s, w, err) ? gate_refuse(s, w, err) : OK;
-}
-
-/* The step after the last wait: the write's call may have ended in the meantime. */
-static status let_through(const robot_settings *s, robot *r, call *c, const write_request *w,
-                          error *err)
-{
-    if (call_cancelled(c))
-        return error_set(err, ERR_CANCELLED, "the call was cancelled, and nothing was sent");
-    if (writes_check_ticket(&r->writes, UINT64_MAX, err))
-        return gate_refuse(s, w, err);
-    return audit_write(s, w, NULL, err);
-}
-
-status gate_admit(robot *r, call *c, const write_request *w, nanos *deadline, error *err)
-{
-    const robot_settings *s = r->settings;
-    status rc = gate_check(s, w, err);
-    if (rc == OK && needs_approval(s, w)) {
-        nanos asked = clock_now();
-        rc = ask_person(s, c, w, err);
-        if (deadline && *deadline != NEVER)
-            *deadline = call_limit_deadline(c, *deadline + clock_now() - asked);
-    }
-    if (rc == OK)
-        rc = writes_yield_to_overdue(&r->writes, c, deadline ? *deadline : NEVER, err);
-    return rc ? rc : let_through(s, r, c, w, err);
-}
-
-static bool same_endpoint(const char *configured, const char *given)
-{
-    char a[ENDPOINT_MAX], b[ENDPOINT_MAX];
-    error invalid;
-    if (!configured || zenoh_endpoint_canonical(configured, a, &invalid) ||
-        zenoh_endpoint_canonical(given, b, &invalid))
-        return false;
-    /* Results show an endpoint without its settings, and that spelling names it too. */
-    return strcmp(a, b) == 0 || (!strchr(b, '#') && span_is(zenoh_endpoint_shown(a), b));
-}
-
-status fleet_zenoh_settings(fleet *f, const char *connect, link_settings *out, error *err)
-{
-    const settings *s = f->settings;
-    *out = s->zenoh.link;
-    if (!out->zenoh)
-        out->zenoh = ZENOH_DEFAULT_ENDPOINT;
-    if (!connect || same_endpoint(out->zenoh, connect))
+    if (w->clock_read)
         return OK;
-    for (size_t i = 0; i < s->robot_count; i++) {
-        if (same_endpoint(s->robots[i].link.zenoh, connect)) {
-            *out = s->robots[i].link;
-            return OK;
-        }
-    }
-    if (s->fixed_endpoints)
+    w->clock_read = true;
+    return robot_clock_follow(w->clock, w->call, w->deadline, &w->clock_feed, err);
+}
+
+static status give_time(void *context, nanos *time, error *err)
+{
+    write_request *w = context;
+    bool hurried = w->purpose != PURPOSE_COMMAND;
+    status rc = hurried ? OK : write_follow_clock(w, err);
+    w->timed = true;
+    *time = hurried ? robot_clock_guess(w->clock) : robot_clock_now(w->clock);
+    return rc;
+}
+
+static status encode_and_guard(write_request *w, error *err)
+{
+    status rc = outgoing_encode(&w->message, w->to, err);
+    if (rc)
+        return rc;
+    /* A person is shown the same for each repeat of a call, which a stamp is not. */
+    w->content = w->timed ? w->message.input : w->message.content;
+    return w->guard ? w->guard->check(write_settings(w), w->to, w->message.content, err) : OK;
+}
+
+status write_set_message(write_request *w, const resolved_name *to, const ros_type *type,
+                         value input, robot_clock *clock, error *err)
+{
+    outgoing_free(&w->message);
+    w->to = to;
+    w->type_name = to->type_name;
+    w->guard = guard_find(to);
+    w->clock = clock;
+    w->message = outgoing_for(w->control->robot, type, input);
+    w->message.options =
+        (encode_options){.format = w->message.options.format, .now = give_time, .context = w, .stamp = w->guard != NULL};
+    if (w->guard && !type)
+        return error_set(err, ERR_NOT_FOUND,
+                         "a command that moves the robot is never sent unchecked: %s",
+                         to->why_no_type.text);
+    status rc = encode_and_guard(w, err);
+    return rc == ERR_REFUSED ? gate_refuse(w, err) : rc;
+}
+
+void write_free(write_request *w)
+{
+    outgoing_free(&w->message);
+    inbox_free(w->clock_feed);
+    w->clock_feed = NULL;
+}
+
+status gate_seal(write_request *w, span *bytes, error *err)
+{
+    status rc = w->timed ? encode_and_guard(w, err) : OK;
+    *bytes = buf_span(&w->message.bytes);
+    return rc;
+}
+
+static status fence_of(const control *k, const write_request *w, error *err)
+{
+    if (k->closing)
+        return error_set(err, ERR_REFUSED, "rosgate is shutting down and takes no more commands");
+    if (call_number(w->call) <= k->stopped && w->operation != OPERATION_CANCEL_GOAL)
         return error_set(err, ERR_REFUSED,
-                         "over HTTP, `connect` may name only an endpoint that rosgate was "
-                         "configured with. Leave it out, or ask the operator to add that endpoint");
-    /* The configured credentials are not offered to an endpoint that the agent chose. */
-    *out = (link_settings){.zenoh = connect, .domain = -1};
+                         "stop_robot was called after this call began, so nothing was sent");
     return OK;
 }
 
-static status run_guard(const settings *s, zenoh_guard guard, const write_request *w, error *err)
+status gate_fence(write_request *w, error *err)
 {
-    status rc = guard.check(guard.context, err);
-    return rc == ERR_REFUSED ? gate_refuse(&s->zenoh, w, err) : rc;
+    if (call_cancelled(w->call))
+        return error_set(err, ERR_CANCELLED, "the call was cancelled, and nothing was sent");
+    if (w->purpose != PURPOSE_COMMAND)
+        return OK;
+    status rc = fence_of(w->control, w, err);
+    for (size_t i = 0; rc == OK && i < w->also_count; i++)
+        rc = fence_of(w->also[i], w, err);
+    return rc;
 }
 
-status fleet_admit_zenoh(fleet *f, call *c, const char *endpoint, const char *key, span payload,
-                         zenoh_guard guard, error *err)
+static status ask_fence(void *context, error *err)
 {
-    const settings *s = f->settings;
-    char detail[ENDPOINT_MAX + 8];
-    span shown = zenoh_endpoint_shown(endpoint);
-    snprintf(detail, sizeof detail, "at %.*s", (int)shown.size, shown.data);
-    write_request w = {"put", {WRITE_ZENOH_KEY, .name = key}, .text = payload, .detail = detail};
-    /*
-     * One router has many addresses, and routers pass on what they get, so any endpoint may lead to
-     * any robot. A raw write therefore needs the consent of every robot that uses Zenoh.
-     */
-    status rc = gate_check(&s->zenoh, &w, err);
-    bool ask = needs_approval(&s->zenoh, &w);
-    for (size_t i = 0; rc == OK && i < s->robot_count; i++) {
-        const robot_settings *one = &s->robots[i];
-        if (one->link.rosbridge && !one->link.zenoh)
-            continue;
-        rc = gate_check(one, &w, err);
-        if (rc && one->name)
-            error_set(err, rc, "this could reach robot %s: %s", one->name, err->text);
-        ask |= needs_approval(one, &w);
+    write_request *w = context;
+    status rc = gate_fence(w, err);
+    w->cleared |= rc == OK;
+    return rc;
+}
+
+presend_check gate_presend(write_request *w)
+{
+    return (presend_check){ask_fence, w};
+}
+
+static status admit(write_request *w, error *err)
+{
+    status rc = w->check ? w->check(w, err) : OK;
+    if (rc == OK && needs_approval(w)) {
+        nanos asked = clock_now();
+        rc = approval_ask(w, err);
+        w->approved = rc == OK;
+        if (w->deadline != NEVER)
+            w->deadline = call_limit_deadline(w->call, w->deadline + clock_now() - asked);
+        /* The network can change while the person thinks. */
+        if (rc == OK && w->check)
+            rc = w->check(w, err);
     }
     if (rc == OK)
-        rc = run_guard(s, guard, &w, err);
-    /* The network can change while the person thinks. */
-    if (rc == OK && ask && (rc = ask_person(&s->zenoh, c, &w, err)) == OK)
-        rc = run_guard(s, guard, &w, err);
-    return rc ? rc : let_through(&s->zenoh, f->robots[0], c, &w, err);
+        rc = supervisor_let_stops_pass(w->control, w->call, w->deadline, err);
+    return rc ? rc : gate_fence(w, err);
+}
+
+status gate_write(write_request *w, error *err)
+{
+    bool command = w->purpose == PURPOSE_COMMAND;
+    ros_link *link = NULL;
+    status rc = gate_judge(w, err);
+    if (rc == OK && command)
+        rc = admit(w, err);
+    if (rc)
+        return rc == ERR_REFUSED || rc == ERR_READONLY ? gate_refuse(w, err) : rc;
+    if (command && (rc = audit_admission(w, err)))
+        return rc;
+    if (w->subject.kind != WRITE_ZENOH_KEY)
+        rc = robot_link(w->control->robot, w->call, w->deadline, &link, err);
+    if (rc == OK)
+        rc = w->send(w, link, err);
+    if (command)
+        audit_outcome(w, call_number(w->call), rc ? err : NULL);
+    else if (rc == OK || w->purpose == PURPOSE_STOP_OTHERS)
+        audit_stop(w, rc ? err : NULL);
+    return rc;
 }

@@ -1,54 +1,86 @@
-/* What goal_table.c and goal_cancels.c share. */
+/* The one table of the goals that rosgate sent. Any thread. */
 #pragma once
 
-#include "control/goal_table.h"
-#include "observe/internal.h"
+#include "control/gate.h"
+#include "control/goals.h"
 
-typedef enum goal_phase {
-    PHASE_SENDING,
-    PHASE_FOLLOWED, /* the link will tell us of its end */
-    PHASE_LOST,     /* it may be running, and the link will tell us no more */
-    PHASE_OVER,
-} goal_phase;
+/* How much we can know of a goal. Whether we owe its cancel is the duty's phase. */
+typedef enum goal_sight {
+    SIGHT_SENDING,
+    SIGHT_FOLLOWED, /* the link will tell us of its end */
+    SIGHT_LOST,     /* it may be running, and only its server's status list can tell */
+    SIGHT_OVER,
+} goal_sight;
 
-/* The first group is fixed; the rest is under the table's lock. */
+/* The first group is fixed; the rest is under control.lock. */
 typedef struct goal {
-    robot *robot;
+    duty duty;
     goal_id id;
     resolved_name action;
     nanos lease;
-    ticket ticket;
+    sequence number; /* of the call that sent it */
 
     struct goal *older;
-    goal_id shown; /* the id that the robot knows, where a bridge gave the goal its own */
-    goal_phase phase;
+    size_t users;
+    goal_sight sight;
+    goal_id shown;    /* the id that the robot knows, where a bridge gave the goal its own */
+    bool listed;      /* `shown` is the id in the status list */
+    bool unconfirmed; /* the send ended with no answer */
+    bool outlives_us; /* it is to run on when rosgate has gone */
     goal_status status;
     sample *feedback, *result;
     size_t feedback_count;
-    error why;
-    bool listed;      /* `shown` is the id in the status list */
-    bool cleared;     /* the link was told that it may send it */
-    bool unconfirmed; /* the send ended with no answer */
-    bool tended;
-    size_t users;
-    nanos asked; /* when a call last waited on it or asked about it */
-    bool cancel_owed;
-    const char *cancelled_by;
-    nanos cancel_asked, cancel_due;
-    cancel_outcome outcome;
-    error cancel_failure;
+    error why; /* no result will come */
+    struct cancel_record {
+        const char *reason; /* NULL until a cancel is asked for */
+        nanos asked;
+        nanos first_answer; /* of the link, while the server gives none that settles it */
+        cancel_outcome outcome;
+    } cancel;
 } goal;
 
-static inline goal_table *table_of(const goal *g)
-{
-    return &g->robot->goals;
-}
+/* How a cancel is delivered, and a lost goal is found again. */
+extern const duty_kind cancel_duty;
+
+/* A record that is in no table yet, or NULL. */
+goal *goal_new(control *k, const resolved_name *action, goal_id id);
+
+/* Under the lock: puts it into the table, and forgets the oldest goals that are over. */
+status goal_enter(goal *g, error *err);
 
 /* Under the lock: the goal with either of its ids, or NULL. */
-goal *goal_find(const goal_table *t, goal_id id);
+goal *goal_find(const control *k, goal_id id);
 
-/* Under the lock: owes a cancel, unless the goal is over. `reason` must be a literal. */
-void goal_owe_cancel(goal *g, const char *reason);
+/* Under the lock: the goal has ended. Takes ownership of result. `why` may be NULL. */
+void goal_retire(goal *g, goal_status end, sample *result, const error *why);
 
-/* The thread that exists while a goal may be running. */
-void goal_tend(void *context);
+/* Under the lock: a call begins, and ends, waiting on the goal. Its lease runs while none does. */
+void goal_use(goal *g);
+void goal_leave(goal *g);
+
+/* Under the lock: has the goal cancelled, unless it is over. `reason` must be a literal. */
+void goal_demand_cancel(goal *g, const char *reason);
+
+/* Has every goal that may be running cancelled; with `spare`, not those in stop_exclude. */
+void goals_halt(control *k, bool spare, const char *reason);
+
+/* Tells the watchdog to leave alone the goals whose cancel nobody has asked for. */
+void goals_let_run(control *k);
+
+/* What became of a cancel. */
+typedef struct cancel_report {
+    const char *action;
+    goal_id id;
+    cancel_outcome outcome;
+    const char *failure; /* NULL if it was delivered */
+} cancel_report;
+
+/* Visits, under the lock, the cancels that are owed and those that were asked for since `since`. */
+void goals_visit_cancels(control *k, nanos since,
+                         void (*visit)(void *context, const cancel_report *report), void *context);
+
+/* Sends one cancel through the gate. `w` needs its subject, purpose, control, call and deadline. */
+status goal_write_cancel(write_request *w, const goal_id *id, cancel_outcome *outcome, error *err);
+
+/* Frees the records, once the supervisor has ended and the link is closed. */
+void goals_free_records(control *k);

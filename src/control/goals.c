@@ -1,15 +1,19 @@
-#include "control/goals.h"
+/* Sends a goal. goal_record.c follows it from there, and goal_cancel.c ends it. */
+#include "control/goal_record.h"
 
-#include "base/text.h"
-#include "control/admit.h"
-#include "observe/internal.h"
-#include "observe/outgoing.h"
-
-#include <stdio.h>
+#include <openssl/rand.h>
+#include <stdlib.h>
 
 /* The least and the most time for getting a goal accepted, whatever the wait for its result. */
 #define SENDING_LEAST SECOND
 #define SENDING_MOST (10 * SECOND)
+
+typedef struct sending {
+    const goal_request *request;
+    goal_report *report;
+    write_request *write;
+    goal *goal;
+} sending;
 
 static status find_action(robot *r, call *c, const goal_request *request, nanos deadline,
                           resolved_name *t, error *err)
@@ -24,95 +28,178 @@ static status find_action(robot *r, call *c, const goal_request *request, nanos 
     return rc;
 }
 
-/* Checks the goal in the link's own format, and gives the JSON that the link takes. */
-static status encode_goal(outgoing *o, call *c, const resolved_name *t, nanos deadline, buf *json,
-                          error *err)
+static void on_feedback(void *context, sample *s)
 {
-    status rc = outgoing_encode(o, c, t, deadline, err);
-    if (rc)
-        return rc;
-    json->size = 0;
-    buf_add(json, o->bytes.data, o->bytes.size);
-    return json->failed ? error_memory(err) : OK;
+    goal *g = context;
+    if (!s)
+        return;
+    pthread_mutex_lock(&g->duty.control->lock);
+    sample *older = g->feedback;
+    g->feedback = s;
+    g->feedback_count++;
+    if (g->status < GOAL_EXECUTING)
+        g->status = GOAL_EXECUTING;
+    waitlist_wake(&g->duty.changed);
+    pthread_mutex_unlock(&g->duty.control->lock);
+    sample_free(older);
 }
 
-status goal_send(robot *r, call *c, const goal_request *request, goal_report *report, error *err)
+static void on_finished(void *context, goal_status end, sample *result, const error *why)
 {
-    nanos began = clock_now();
+    goal *g = context;
+    pthread_mutex_lock(&g->duty.control->lock);
+    if (why && why->code != ERR_REMOTE && end < GOAL_SUCCEEDED) {
+        g->sight = SIGHT_LOST;
+        g->status = end;
+        g->why = *why;
+        waitlist_wake(&g->duty.changed);
+    } else {
+        goal_retire(g, end, result, why);
+    }
+    pthread_mutex_unlock(&g->duty.control->lock);
+}
+
+/* The link's last question. A stop either sees the goal in force, or makes this refuse it. */
+static status clear_goal(void *context, error *err)
+{
+    const sending *s = context;
+    control *k = s->write->control;
+    pthread_mutex_lock(&k->lock);
+    status rc = presend_ask(gate_presend(s->write), err);
+    if (rc == OK && s->goal->duty.state.phase == PHASE_DONE)
+        rc = duty_start(&s->goal->duty, NEVER, err);
+    pthread_mutex_unlock(&k->lock);
+    return rc;
+}
+
+/* Records how the sending went, and gives up the sender's use of the goal. */
+static void note_sent(const sending *s, ros_link *link, status rc, const error *err)
+{
+    goal *g = s->goal;
+    link_info info;
+    goal_id real;
+    link->ops->info(link, &info);
+    bool renamed = rc == OK && link->control->robot_goal_id &&
+                   link->control->robot_goal_id(link, g->id, &real);
+    s->report->sent = rc == OK || (s->write->cleared && may_have_arrived(rc));
+    pthread_mutex_lock(&g->duty.control->lock);
+    if (renamed)
+        g->shown = s->report->id = real;
+    g->listed = renamed || info.shows_goal_ids;
+    if (rc && !s->report->sent) {
+        goal_retire(g, GOAL_UNKNOWN, NULL, err);
+    } else if (rc) {
+        g->sight = SIGHT_LOST;
+        g->unconfirmed = true;
+        g->why = *err;
+        /* Its caller is told of a failure, so it must not run on. */
+        goal_demand_cancel(g, "a send that was not confirmed");
+    } else if (g->sight == SIGHT_SENDING) {
+        g->sight = SIGHT_FOLLOWED;
+        if (g->listed && g->status == GOAL_UNKNOWN)
+            g->status = GOAL_ACCEPTED;
+    }
+    watchdog_tell(g->duty.control);
+    waitlist_wake(&g->duty.changed);
+    goal_leave(g);
+    pthread_mutex_unlock(&g->duty.control->lock);
+}
+
+static status send_goal(write_request *w, ros_link *link, error *err)
+{
+    sending *s = w->context;
+    control *k = w->control;
+    goal_id *id = &s->report->id;
+    if (RAND_bytes(id->bytes, sizeof id->bytes) != 1)
+        return error_set(err, ERR_SYSTEM, "there is no randomness to make a goal id from");
+    goal *g = s->goal = goal_new(k, w->to, *id);
+    if (!g)
+        return error_memory(err);
+    link_info info;
+    link->ops->info(link, &info);
+    g->listed = info.shows_goal_ids;
+    g->lease = s->request->lease;
+    g->number = call_number(w->call);
+    g->outlives_us = !k->settings->policy.cancel_on_exit;
+    g->users = 1;
+    pthread_mutex_lock(&k->lock);
+    status rc = goal_enter(g, err);
+    pthread_mutex_unlock(&k->lock);
+    if (rc) {
+        free(g);
+        return rc;
+    }
+    uint64_t request;
+    span bytes;
+    /* A cancel needs no publisher, so the goal need not wait until the watchdog is ready. */
+    if ((rc = watchdog_prepare(&g->duty, &request, err)) == OK &&
+        (rc = gate_seal(w, &bytes, err)) == OK) {
+        goal_sink sink = {on_feedback, on_finished, g, {clear_goal, s}};
+        rc = link->control->send_goal(link, w->call, &g->action, g->id, bytes, sink, w->deadline,
+                                      err);
+    }
+    note_sent(s, link, rc, err);
+    w->result = rc ? NULL : "sent";
+    return rc;
+}
+
+static void demand_cancel(control *k, goal_id id, const char *reason)
+{
+    pthread_mutex_lock(&k->lock);
+    goal *g = goal_find(k, id);
+    if (g)
+        goal_demand_cancel(g, reason);
+    pthread_mutex_unlock(&k->lock);
+}
+
+status goal_send(control *k, call *c, const goal_request *request, goal_report *report, error *err)
+{
     nanos allowed = clock_earlier(request->timeout, SENDING_MOST);
     allowed = allowed > SENDING_LEAST ? allowed : SENDING_LEAST;
-    nanos deadline = began + allowed;
-    write_request w = {"send_goal",
+    sending s = {request, .report = report};
+    write_request w = {OPERATION_SEND_GOAL,
                        {WRITE_ACTION, .name = request->action},
                        .type_name = request->type_name,
-                       .content = request->goal};
+                       .content = request->goal,
+                       .control = k,
+                       .call = c,
+                       .deadline = clock_now() + allowed,
+                       .send = send_goal,
+                       .context = &s};
+    s.write = &w;
     resolved_name t;
-    status rc = gate_check(r->settings, &w, err);
+    status rc = gate_check(&w, err);
     if (rc == OK)
-        rc = find_action(r, c, request, deadline, &t, err);
-    if (rc)
-        return rc;
-
-    outgoing o = {r, type_part(t.type, "goal"), outgoing_format(r), .input = request->goal};
-    buf json = {0};
-    rc = encode_goal(&o, c, &t, deadline, &json, err);
-    w.type_name = t.type_name;
-    w.content = outgoing_shown(&o);
+        rc = find_action(k->robot, c, request, w.deadline, &t, err);
     if (rc == OK)
-        rc = gate_admit(r, c, &w, &deadline, err);
-    if (rc == OK && o.timed)
-        rc = encode_goal(&o, c, &t, deadline, &json, err);
+        rc = write_set_message(&w, &t, type_part(t.type, "goal"), request->goal, &k->clock, err);
     if (rc == OK)
-        rc = goals_start(r, c, &t, buf_span(&json), request->lease, deadline, report, err);
-    buf_free(&json);
-    outgoing_free(&o);
+        rc = gate_write(&w, err);
+    write_free(&w);
     if (rc && report->sent)
         return error_set(err, rc, "%s. The goal may have arrived, so rosgate is cancelling it",
                          err->text);
     if (rc)
         return rc;
 
-    nanos until = request->wait ? call_limit_deadline(c, deadline - allowed + request->timeout) : 0;
-    rc = goal_follow(r, c, report->id, until, report, err);
+    nanos until = w.deadline - allowed + request->timeout;
+    until = !request->wait ? 0 : w.approved ? call_limit_deadline(c, until) : until;
+    rc = goal_follow(k, c, report->id, until, report, err);
     /* At exit every call is cancelled, and there cancel_on_exit decides. */
-    if (call_cancelled(c) && !r->writes.closing)
-        goals_owe_cancel(r, report->id, "the cancellation of its call");
+    if (call_cancelled(c) && !k->closing)
+        demand_cancel(k, report->id, "the cancellation of its call");
     return rc;
 }
 
-void goal_abandon(robot *r, call *c, goal_report *report)
+void goal_abandon(control *k, call *c, goal_report *report)
 {
     goal_report later = {0};
     error ignored;
-    goals_owe_cancel(r, report->id, "rosgate's exit");
-    if (goal_follow(r, c, report->id, clock_now() + SECOND, &later, &ignored)) {
+    demand_cancel(k, report->id, "rosgate's exit");
+    if (goal_follow(k, c, report->id, clock_now() + SECOND, &later, &ignored)) {
         goal_report_free(&later);
         return;
     }
     goal_report_free(report);
     *report = later;
-}
-
-status goal_cancel(robot *r, call *c, const char *action, goal_id id, nanos deadline,
-                   cancel_outcome *outcome, error *err)
-{
-    bool ours = false;
-    status rc = goals_cancel_own(r, c, action, id, deadline, &ours, outcome, err);
-    if (ours)
-        return rc;
-    char text[GOAL_ID_TEXT_SIZE], detail[64];
-    snprintf(detail, sizeof detail, "goal %s", goal_id_write(id, text));
-    write_request w = {"cancel_goal", {WRITE_ACTION, .name = action}, .detail = detail};
-    ros_link *link = NULL;
-    rc = gate_admit(r, c, &w, &deadline, err);
-    if (rc == OK)
-        rc = robot_link(r, c, deadline, &link, err);
-    return rc ? rc : link->control->cancel_goal(link, c, action, &id, deadline, outcome, err);
-}
-
-status goal_check_cancel(robot *r, const char *action, error *err)
-{
-    return gate_check(r->settings,
-                      &(write_request){"cancel_goal", .subject = {WRITE_ACTION, .name = action}},
-                      err);
 }

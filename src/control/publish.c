@@ -1,10 +1,9 @@
 #include "control/publish.h"
 
 #include "control/policy.h"
+#include "control/round_trip.h"
 #include "control/services.h"
 #include "control/stream.h"
-#include "observe/internal.h"
-#include "ros/velocity.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,8 +11,12 @@
 #define UNTIL_SECONDS 10.0
 /* What the look-ups leave of the call's time for sending, should rosapi or a node be stuck. */
 #define SENDING_TIME SECOND
-/* A float32 cannot hold a limit such as 0.3 exactly. */
-#define ROUNDING (1 + 1e-7)
+
+typedef struct publishing {
+    publish_request plan;
+    command_lease lease;
+    publish_report *report;
+} publishing;
 
 static status find_topic(robot *r, call *c, const publish_request *request, nanos deadline,
                          resolved_name *t, error *err)
@@ -36,7 +39,7 @@ static status find_topic(robot *r, call *c, const publish_request *request, nano
 static status check_disguise(robot *r, call *c, const resolved_name *t, const outgoing *o,
                              nanos deadline, error *err)
 {
-    if (o->format != FORMAT_JSON || !velocity_resembles(o->content))
+    if (o->options.format != FORMAT_JSON || !velocity_resembles(o->content))
         return OK;
     graph *g = NULL;
     status rc = robot_graph(r, c, GRAPH_TOPICS, NULL, deadline, &g, err);
@@ -50,31 +53,6 @@ static status check_disguise(robot *r, call *c, const resolved_name *t, const ou
                      "confirm that %s carries %s. Give the topic's real msg_type; rosapi must run "
                      "for rosgate to confirm it",
                      t->name, t->type_name);
-}
-
-static status check_speed(double speed, double limit, const char *what, const char *unit,
-                          const char *pattern, error *err)
-{
-    if (speed <= limit * ROUNDING)
-        return OK;
-    return error_set(err, ERR_REFUSED,
-                     "the %s speed, %g %s, is over the limit of %g %s (max_%s_speed%s%s). Nothing "
-                     "was sent. Go slower; only the operator can change the limit, with --config",
-                     what, speed, unit, limit, unit, what, pattern ? " for " : "",
-                     pattern ? pattern : "");
-}
-
-static status check_velocity(const robot_settings *s, const resolved_name *t, speeds asked,
-                             error *err)
-{
-    const char *pattern = NULL;
-    speed_limits limits = policy_limits(s, t->name, &pattern);
-    if (!asked.finite)
-        return error_set(err, ERR_REFUSED,
-                         "a velocity command must hold only finite numbers, within "
-                         "max_linear_speed and max_angular_speed. Nothing was sent");
-    status rc = check_speed(asked.linear, limits.linear, "linear", "m/s", pattern, err);
-    return rc ? rc : check_speed(asked.angular, limits.angular, "angular", "rad/s", pattern, err);
 }
 
 /* Checks what ends a stream, and gives it a duration if it has none. */
@@ -103,118 +81,115 @@ static status plan_stream(publish_request *plan, speeds asked, bool velocity, er
     return OK;
 }
 
-static status send_once(turn *t, call *c, outgoing *o, nanos deadline, publish_report *report,
-                        error *err)
+static status send_once(publishing *p, write_request *w, ros_link *link, error *err)
 {
-    ros_link *link = o->robot->link;
-    status rc = o->timed ? outgoing_encode(o, c, &report->topic, deadline, err) : OK;
-    if (rc == OK)
-        rc = motion_send(t, c, o, (nanos)(report->hold * 1e9), NEVER, deadline, err);
-    if (rc)
+    publish_report *report = p->report;
+    status rc = lease_prepare(&p->lease, w, err);
+    if (rc || (rc = lease_publish(&p->lease, w, link, (nanos)(report->hold * 1e9), NEVER, err)))
         return rc;
-    rc = link->control->peers(link, c, &report->topic, deadline, &report->peers, err);
+    rc = link->control->peers(link, w->call, &report->topic, w->deadline, &report->peers, err);
     report->delivered = rc == OK;
-    if (rc == OK && report->guarded)
-        motion_heard_by(t, &report->peers);
     if (rc == OK) {
-        motion_delivered(t);
+        lease_note_peers(&p->lease, &report->peers, true);
         return OK;
     }
-    motion_release(t);
+    lease_release(&p->lease);
     return error_set(err, rc, "the message was sent and may yet arrive%s, but: %s",
                      report->guarded ? ", followed by a zero" : "", err->text);
 }
 
-/* Encodes the message, and applies the checks that depend on its content. */
-static status prepare(robot *r, call *c, const resolved_name *t, outgoing *o, write_request *w,
-                      speeds *asked, nanos deadline, error *err)
+static status send_publication(write_request *w, ros_link *link, error *err)
 {
-    bool velocity = velocity_is_type(t->type_name);
-    if (velocity && !t->type)
-        return error_set(err, ERR_NOT_FOUND, "a velocity command is never sent unchecked: %s",
-                         t->why_no_type.text);
-    /* A stop must not wait for the robot's time, which the motion before it has measured. */
-    o->at_once = velocity && motion_has_moved(r, t->name);
-    bool hurried = o->at_once;
-    status rc = outgoing_encode(o, c, t, deadline, err);
-    if (rc)
-        return rc;
-    *asked = velocity_read(t->type_name, o->content);
-    w->content = outgoing_shown(o);
-    rc = velocity ? check_velocity(r->settings, t, *asked, err)
-                  : check_disguise(r, c, t, o, deadline, err);
-    if (rc)
-        return rc == ERR_REFUSED ? gate_refuse(r->settings, w, err) : rc;
-    if (!asked->moving || !type_field(t->type, "header"))
-        return OK;
-    /* The zero needs the robot's time even if the command brought its own stamp. */
-    o->at_once &= !hurried;
-    return outgoing_follow_time(o, err);
+    publishing *p = w->context;
+    if (w->guard && !p->report->guarded) /* a stop is worth a wait of its own */
+        w->deadline = clock_now() + LOOKUP_TIME;
+    if (!p->lease.stream)
+        return send_once(p, w, link, err);
+    status rc = stream_run(&p->lease, w, link, &p->plan, p->report, err);
+    w->result = p->report->end ? stream_end_text(p->report->end) : NULL;
+    return rc;
 }
 
-status robot_publish(robot *r, call *c, const publish_request *request, publish_report *report,
-                     error *err)
+const char *stream_end_text(stream_end end)
 {
-    nanos limit = clock_now() + LOOKUP_TIME, deadline = limit - SENDING_TIME;
+    static const char *const ends[] = {
+        [END_DURATION] = "duration", [END_DISTANCE] = "distance", [END_ANGLE] = "angle",
+        [END_UNTIL] = "until",       [END_REPLACED] = "replaced", [END_STOPPED] = "stopped",
+        [END_SILENCE] = "silence",   [END_STALE] = "stale",       [END_CANCELLED] = "cancelled",
+        [END_LINK] = "link",         [END_ERROR] = "error"};
+    return ends[end];
+}
+
+/* Encodes the message, and applies the checks that depend on its content. */
+static status prepare(publishing *p, write_request *w, error *err)
+{
+    const resolved_name *t = &p->report->topic;
+    command_topic *topic = p->lease.topic;
+    /* Until it is read, this may be a stop, which must not wait for the robot's time. */
+    bool may_stop =
+        topic->guard && p->plan.duration == 0 && command_topic_was_commanded(w->control, t->name);
+    w->purpose = may_stop ? PURPOSE_STOP_OURS : PURPOSE_COMMAND;
+    status rc = write_set_message(w, t, t->type, p->plan.message,
+                                  topic->guard ? &topic->clock : &w->control->clock, err);
+    if (rc == OK && !w->guard &&
+        (rc = check_disguise(w->control->robot, w->call, t, &w->message, w->deadline, err)) ==
+            ERR_REFUSED)
+        gate_refuse(w, err);
+    if (rc)
+        return rc;
+    speeds asked = w->guard ? w->guard->read(t, w->message.content) : (speeds){0};
+    rc = plan_stream(&p->plan, asked, w->guard, err);
+    p->lease.stream = p->plan.duration > 0;
+    /* A stream of zeros also overrides other people's commands, so it is a write like any other. */
+    if (asked.moving || p->lease.stream)
+        w->purpose = PURPOSE_COMMAND;
+    p->report->guarded = asked.moving;
+    p->report->travel = (travel){asked.linear, .commanded_angular = asked.angular};
+    /* The zero needs the robot's time even if the command brought its own stamp. */
+    return rc || !asked.moving || !type_field(t->type, "header") ? rc : write_follow_clock(w, err);
+}
+
+status control_publish(control *k, call *c, const publish_request *request, publish_report *report,
+                       error *err)
+{
+    /* An owner who has allowed for a slow link has allowed for slow look-ups. */
+    nanos slow = round_trip_limit(k) - (nanos)(DEFAULT_MAX_ROUND_TRIP * 1e9);
+    nanos limit = clock_now() + LOOKUP_TIME + (slow > 0 ? 10 * slow : 0);
     *report = (publish_report){.peers = {.subscribers = -1, .publishers = -1}};
     const resolved_name *t = &report->topic;
     char action[ROS_NAME_MAX], detail[64];
     write_name owner = {WRITE_ACTION, .name = action};
-    write_request w = {"publish",
+    publishing p = {*request, .report = report};
+    write_request w = {OPERATION_PUBLISH,
                        {WRITE_TOPIC, .name = request->topic},
                        &owner,
                        name_split_action(request->topic, action),
-                       request->type_name,
-                       .content = request->message};
-    status rc = gate_check(r->settings, &w, err);
-    if (rc == OK)
-        rc = find_topic(r, c, request, deadline, &report->topic, err);
-    if (rc)
+                       .type_name = request->type_name,
+                       .content = request->message,
+                       .control = k,
+                       .call = c,
+                       .deadline = limit - SENDING_TIME,
+                       .send = send_publication,
+                       .context = &p};
+    status rc = gate_check(&w, err);
+    if (rc || (rc = find_topic(k->robot, c, request, w.deadline, &report->topic, err)))
         return rc;
-    if (t->missing && !motion_has_moved(r, t->name))
-        robot_hint(r, c, t, deadline, report->nearest, sizeof report->nearest);
-
-    bool velocity = velocity_is_type(t->type_name);
-    outgoing o = {r, t->type, outgoing_format(r), request->message, .stamp = velocity};
-    publish_request plan = *request;
-    speeds asked = {0};
-    turn place = {0};
-    w.type_name = t->type_name;
-    rc = prepare(r, c, t, &o, &w, &asked, deadline, err);
-    if (rc == OK)
-        rc = plan_stream(&plan, asked, velocity, err);
-    if (rc == OK)
-        rc = motion_join(r, t, call_number(c), &place, err);
-    if (rc)
-        goto done;
-
-    const char *pattern = NULL;
-    report->checked = t->type != NULL;
-    report->guarded = asked.moving;
-    report->hold = policy_limits(r->settings, t->name, &pattern).hold;
-    snprintf(detail, sizeof detail, "at %g Hz for up to %g s", plan.rate_hz, plan.duration);
-    w.detail = plan.duration > 0 ? detail : NULL;
-    /* A stream of zeros also overrides other people's commands, so it is a write like any other. */
-    bool own_stop = velocity && !asked.moving && !w.detail && motion_has_moved(r, t->name);
-    rc = own_stop ? OK : gate_admit(r, c, &w, &limit, err);
-    if (rc)
-        goto done;
-    if (velocity && !asked.moving) /* a stop is worth a wait of its own */
-        limit = clock_now() + LOOKUP_TIME;
-    rc = w.detail ? stream_run(&place, c, &o, &plan, limit, report, err)
-                  : send_once(&place, c, &o, limit, report, err);
-    if (report->guarded && !w.detail && clock_now() > limit - LOOKUP_TIME + STALL_TIME)
-        motion_stalled(&place);
-    report->sent = place.sent;
-    report->stamped = o.timed;
-    robot_time_now(r, &report->time);
-    w.content = outgoing_shown(&o);
-    if (own_stop && place.sent)
-        gate_record_stop(r->settings, &w);
-    else if (rc == ERR_REFUSED)
-        gate_refuse(r->settings, &w, err);
-done:
-    motion_leave(&place);
-    outgoing_free(&o);
+    if (t->missing && !command_topic_was_commanded(k, t->name))
+        robot_hint(k->robot, c, t, w.deadline, report->nearest, sizeof report->nearest);
+    if ((rc = lease_open(k, t, call_number(c), &p.lease, err)) == OK &&
+        (rc = prepare(&p, &w, err)) == OK) {
+        const char *pattern = NULL;
+        report->checked = t->type != NULL;
+        report->hold = policy_limits(k->settings, t->name, &pattern).hold;
+        snprintf(detail, sizeof detail, "at %g Hz for up to %g s", p.plan.rate_hz, p.plan.duration);
+        w.detail = p.lease.stream ? detail : NULL;
+        w.deadline = limit;
+        rc = gate_write(&w, err);
+        report->sent = p.lease.sent;
+        report->stamped = w.timed;
+        report->time = robot_clock_get(w.clock).source;
+    }
+    write_free(&w);
+    lease_close(&p.lease);
     return rc;
 }

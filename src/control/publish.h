@@ -1,7 +1,8 @@
 /* Publishing through the gate: one message, or a steady stream of it. Any thread. */
 #pragma once
 
-#include "observe/robot_clock.h"
+#include "control/control.h"
+#include "control/robot_clock.h"
 #include "ros/travel.h"
 #include "types/condition.h"
 
@@ -30,9 +31,13 @@ typedef enum stream_end {
     END_STOPPED,
     END_CANCELLED,
     END_SILENCE,
+    END_STALE,
     END_LINK,
     END_ERROR,
 } stream_end;
+
+/* "duration", "until" and so on. */
+const char *stream_end_text(stream_end end);
 
 /* What happened, as far as it got, also after a failure. */
 typedef struct publish_report {
@@ -51,9 +56,10 @@ typedef struct publish_report {
     bool zero_delivered;
     char odom_topic[ROS_NAME_MAX]; /* "" if none was found */
     travel travel;
-    buf matched; /* JSON: the values for which `until` held. The caller frees it. */
+    rest_verdict afterwards; /* what odometry showed after the zero */
+    buf matched;             /* JSON: the values for which `until` held. The caller frees it. */
 } publish_report;
 
 /* Checks a message, passes it through the gate and publishes it. */
-status robot_publish(robot *r, call *c, const publish_request *request, publish_report *report,
-                     error *err);
+status control_publish(control *k, call *c, const publish_request *request, publish_report *report,
+                       error *err);

@@ -1,19 +1,13 @@
 /* Service calls: which of them are reads, and what else a write through one reaches. */
 #include "control/services.h"
 
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "control/gate.h"
-#include "observe/internal.h"
-#include "observe/outgoing.h"
-#include "observe/secrets.h"
+#include "observe/parameters.h"
+
+#include <stdio.h>
 
 #define ACTION_PART "/_action/"
-
-static const service_role parameter_setters[] = {
-    {"rcl_interfaces/srv/SetParameters", "/set_parameters"},
-    {"rcl_interfaces/srv/SetParametersAtomically", "/set_parameters_atomically"},
-};
 
 static const service_role rosapi_setters[] = {
     {"rosapi_msgs/srv/SetParam", "/set_param"},
@@ -26,14 +20,13 @@ bool name_split_action(const char *name, char action[ROS_NAME_MAX])
     return part && text_copy(action, ROS_NAME_MAX, (span){name, (size_t)(part - name)});
 }
 
-static status add_parameter(arena *memory, buf *names, span node, span parameter, error *err)
+static status add_parameter(arena *memory, buf *names, span node, span given, error *err)
 {
     char canonical[ROS_NAME_MAX];
     if (name_canonical(node, canonical, err))
         return error_set(err, ERR_INPUT, "a parameter is named /node:parameter, and %s", err->text);
-    parameter = text_trim(parameter);
-    const char *name =
-        arena_printf(memory, "%s:%.*s", canonical, (int)parameter.size, parameter.data);
+    given = text_trim(given);
+    const char *name = arena_printf(memory, "%s:%.*s", canonical, (int)given.size, given.data);
     buf_add(names, &(write_name){WRITE_PARAMETER, .name = name}, sizeof(write_name));
     return !name || names->failed ? error_memory(err) : OK;
 }
@@ -56,7 +49,7 @@ static status find_parameters(const resolved_name *t, value request, arena *memo
 {
     buf scratch = {0};
     status rc = OK;
-    if (service_has_role(t, parameter_setters, COUNT(parameter_setters))) {
+    if (service_sets_parameters(t)) {
         span node = {t->name, (size_t)(strrchr(t->name, '/') - t->name)};
         for (value_walk w = value_items(value_get(request, "parameters")); !rc && value_next(&w);)
             rc = add_parameter(memory, names, node,
@@ -77,47 +70,76 @@ static status find_parameters(const resolved_name *t, value request, arena *memo
     return rc;
 }
 
-static status admit_call(robot *r, call *c, const resolved_name *t, const outgoing *request,
-                         nanos *deadline, error *err)
+/* Reads the values that a request is about to change, for the audit log. They may stay unknown. */
+static void read_old_values(const write_request *w, write_name *names, size_t count, arena *memory)
+{
+    robot *r = w->control->robot;
+    nanos now = clock_now(), deadline = now + (w->deadline - now) / 2;
+    parameter *listed = NULL;
+    size_t listed_count = 0;
+    error unknown;
+    for (write_name *n = names; n < names + count; n++) {
+        const char *colon = n->kind == WRITE_PARAMETER ? strchr(n->name, ':') : NULL;
+        const char *node =
+            colon ? arena_copy(memory, (span){n->name, (size_t)(colon - n->name)}) : NULL;
+        if (!node || (!listed && parameters_list(r, w->call, node, deadline, memory, &listed,
+                                                 &listed_count, &unknown)))
+            continue;
+        for (parameter *p = listed; p < listed + listed_count; p++)
+            if (strcmp(p->name, colon + 1) == 0 &&
+                parameters_read(r, w->call, node, deadline, memory, p, 1, &unknown) == OK)
+                n->old_value = p->json;
+    }
+}
+
+status service_write_request(write_request *w, ros_link *link, error *err)
+{
+    (void)link;
+    sample **response = w->context;
+    span bytes;
+    error unreadable;
+    status rc = gate_seal(w, &bytes, err);
+    if (rc == OK)
+        rc = service_send(w->control->robot, w->call, w->to, &w->message, gate_presend(w),
+                          w->deadline, response, err);
+    if (rc == OK && sample_open(*response, &w->answer, &unreadable))
+        w->answer = (value){0};
+    return rc;
+}
+
+static status write_call(write_request *w, error *err)
 {
     arena memory = {0};
     buf names = {0};
-    char action[ROS_NAME_MAX];
-    if (name_split_action(t->name, action))
-        buf_add(&names, &(write_name){WRITE_ACTION, .name = action}, sizeof(write_name));
-    status rc = find_parameters(t, request->content, &memory, &names, err);
-    write_request w = {"call",
-                       {WRITE_SERVICE, .name = t->name},
-                       .others = (const write_name *)names.data,
-                       .other_count = names.size / sizeof(write_name),
-                       .type_name = t->type_name,
-                       .content = outgoing_shown(request)};
+    buf_add(&names, w->others, w->other_count * sizeof *w->others);
+    status rc = find_parameters(w->to, w->message.content, &memory, &names, err);
+    w->others = (const write_name *)names.data;
+    w->other_count = names.size / sizeof(write_name);
+    if (rc == OK && names.failed)
+        rc = error_memory(err);
+    if (rc == OK && w->control->settings->policy.audit_log && (rc = gate_check(w, err)) == OK)
+        read_old_values(w, (write_name *)names.data, w->other_count, &memory);
     if (rc == OK)
-        rc = names.failed ? error_memory(err) : gate_admit(r, c, &w, deadline, err);
+        rc = gate_write(w, err);
+    if (w->cleared && may_have_arrived(rc))
+        error_format(err, "%s. It may have acted on the request, or may yet", err->text);
+    w->others = NULL;
+    w->other_count = 0;
     buf_free(&names);
     arena_free(&memory);
     return rc;
 }
 
 /* What can be refused by the service's name alone. */
-static status check_write(robot *r, const resolved_name *t, value request, error *err)
+static status check_name(const write_request *w, error *err)
 {
-    char action[ROS_NAME_MAX];
-    write_name owner = {WRITE_ACTION, .name = action};
-    write_request w = {"call",
-                       {WRITE_SERVICE, .name = t->name},
-                       &owner,
-                       name_split_action(t->name, action),
-                       .type_name = t->type_name};
-    /* Until it is encoded, a request can hide a secret inside a string. */
-    if (!service_has_role(t, parameter_setters, COUNT(parameter_setters)))
-        w.content = request;
-    status rc = gate_check(r->settings, &w, err);
-    if (rc || !text_ends(t->name, ACTION_PART "send_goal"))
+    status rc = gate_check(w, err);
+    if (rc || !text_ends(w->subject.name, ACTION_PART "send_goal"))
         return rc;
     error_set(err, ERR_REFUSED,
-              "a goal sent through %s would never be cancelled. Use send_action_goal", t->name);
-    return gate_refuse(r->settings, &w, err);
+              "a goal sent through %s would never be cancelled. Use send_action_goal",
+              w->subject.name);
+    return gate_refuse(w, err);
 }
 
 /* Whether the request failed only because the link recalled a type that has since changed. */
@@ -130,33 +152,52 @@ static bool type_has_changed(robot *r, call *c, const resolved_name *t, nanos de
            strcmp(now.type_name, t->type_name) != 0;
 }
 
-status robot_call_service(robot *r, call *c, service_call what, nanos deadline, sample **response,
-                          error *err)
+status control_call_service(control *k, call *c, service_call what, nanos deadline,
+                            sample **response, error *err)
 {
     resolved_name t;
-    outgoing request = {0};
-    status rc = service_resolve(r, c, what, deadline, &t, err);
+    status rc = service_resolve(k->robot, c, what, deadline, &t, err);
     if (!t.name[0])
         return rc;
+    char action[ROS_NAME_MAX], plain_setter[ROS_NAME_MAX + 16];
+    write_name owner = {WRITE_ACTION, .name = action};
+    write_request w = {OPERATION_CALL,
+                       {WRITE_SERVICE, .name = t.name},
+                       &owner,
+                       name_split_action(t.name, action),
+                       .type_name = t.type_name,
+                       .control = k,
+                       .call = c,
+                       .deadline = deadline,
+                       .send = service_write_request,
+                       .context = (void *)response};
+    /* Until it is encoded, a request can hide a secret inside a string. */
+    if (service_sets_parameters(&t)) {
+        snprintf(plain_setter, sizeof plain_setter, "%.*s/set_parameters",
+                 (int)(strrchr(t.name, '/') - t.name), t.name);
+        w.subject.alias = plain_setter;
+    } else {
+        w.content = what.request;
+    }
     /* A write that the policy forbids is refused as such, whether or not the service is there. */
     bool read = service_is_read(&t) || (rc && service_may_read(&t));
-    if (!read && rc != ERR_CANCELLED && check_write(r, &t, what.request, err))
+    if (!read && rc != ERR_CANCELLED && check_name(&w, err))
         return err->code;
     if (rc == OK)
-        rc = service_encode(r, c, &t, what.request, deadline, &request, err);
-    if (rc == ERR_INPUT && type_has_changed(r, c, &t, deadline)) {
-        outgoing_free(&request);
-        return robot_call_service(r, c, what, deadline, response, err);
-    }
-    if (rc == OK && !read)
-        rc = admit_call(r, c, &t, &request, &deadline, err);
-    if (rc == OK) {
-        rc = service_send(r, c, &t, &request, deadline, response, err);
-        if (!read && may_have_arrived(rc) && !strstr(err->text, " may "))
-            error_format(err, "%s. It may have acted on the request, or may yet", err->text);
+        rc = write_set_message(&w, &t, type_part(t.type, "request_message"), what.request,
+                               &k->clock, err);
+    if (rc == ERR_INPUT && type_has_changed(k->robot, c, &t, deadline)) {
+        write_free(&w);
+        return control_call_service(k, c, what, deadline, response, err);
     }
     if (rc == OK)
-        rc = service_mask_response(&t, request.content, response, err);
-    outgoing_free(&request);
+        rc = service_check_request(&t, w.message.content, err);
+    if (rc == OK)
+        rc = read ? service_send(k->robot, c, &t, &w.message, (presend_check){0}, deadline,
+                                 response, err)
+                  : write_call(&w, err);
+    if (rc == OK)
+        rc = service_mask_response(&t, w.message.content, response, err);
+    write_free(&w);
     return rc;
 }

@@ -2,8 +2,8 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "control/gate.h"
 #include "control/services.h"
-#include "observe/internal.h"
 #include "observe/parameter_types.h"
 #include "types/encode.h"
 
@@ -154,12 +154,18 @@ static status write_request_json(const job *j, const resolved_name *t, buf *out,
     return rc == OK && out->failed ? error_memory(err) : rc;
 }
 
-static status send_changes(job *j, const write_request *w, sample **response, error *err)
+static status send_request(write_request *w, ros_link *link, error *err)
+{
+    /* A node may take long to apply a change. */
+    w->deadline = call_limit_deadline(w->call, clock_now() + 2 * LOOKUP_TIME);
+    return service_write_request(w, link, err);
+}
+
+static status send_changes(job *j, write_request *w, error *err)
 {
     resolved_name t;
     buf json = {0};
-    value input = {0};
-    outgoing request = {0};
+    value input = {0}, wanted = w->content;
     service_call what = {j->service, .type_name = "rcl_interfaces/srv/SetParameters"};
     status rc = service_resolve(j->robot, j->call, what, j->deadline, &t, err);
     if (rc == OK)
@@ -167,17 +173,20 @@ static status send_changes(job *j, const write_request *w, sample **response, er
     if (rc == OK)
         rc = value_open_json(buf_span(&json), &input, err);
     if (rc == OK)
-        rc = service_encode(j->robot, j->call, &t, input, j->deadline, &request, err);
+        rc = write_set_message(w, &t, type_part(t.type, "request_message"), input,
+                               &w->control->clock, err);
+    /* A person reads plain names and values more easily than a request. */
+    w->content = wanted;
+    w->type_name = NULL;
+    w->subject.old_value = j->before[0].json;
+    for (size_t i = 1; i < j->count; i++)
+        j->names[i].old_value = j->before[i].json;
     if (rc == OK)
-        rc = gate_admit(j->robot, j->call, w, &j->deadline, err);
-    if (rc == OK) {
-        rc = service_send(j->robot, j->call, &t, &request, clock_now() + 2 * LOOKUP_TIME, response,
-                          err);
-        if (may_have_arrived(rc))
-            error_format(err, "%s. The change may have taken effect; get_parameters will tell",
-                         err->text);
-    }
-    outgoing_free(&request);
+        rc = gate_write(w, err);
+    if (w->cleared && may_have_arrived(rc))
+        error_format(err, "%s. The change may have taken effect; get_parameters will tell",
+                     err->text);
+    write_free(w);
     buf_free(&json);
     return rc;
 }
@@ -205,13 +214,13 @@ static status read_outcome(job *j, const sample *response, parameter_change **ou
     return j->memory->failed ? error_memory(err) : OK;
 }
 
-status parameters_set(robot *r, call *c, const char *node, value wanted, arena *memory,
+status parameters_set(control *k, call *c, const char *node, value wanted, arena *memory,
                       parameter_change **out, size_t *count, error *err)
 {
     job *j = arena_alloc(memory, 1, sizeof *j);
     if (!j)
         return error_memory(err);
-    j->robot = r;
+    j->robot = k->robot;
     j->call = c;
     j->node = node;
     j->memory = memory;
@@ -223,15 +232,24 @@ status parameters_set(robot *r, call *c, const char *node, value wanted, arena *
     if (rc)
         return rc;
     j->names[j->count] = (write_name){WRITE_SERVICE, j->service, .incidental = true};
-    write_request w = {"set", j->names[0], j->names + 1, j->count, .content = wanted};
     sample *response = NULL;
-    rc = gate_check(r->settings, &w, err);
+    write_request w = {OPERATION_SET,
+                       j->names[0],
+                       j->names + 1,
+                       j->count,
+                       .content = wanted,
+                       .control = k,
+                       .call = c,
+                       .deadline = j->deadline,
+                       .send = send_request,
+                       .context = (void *)&response};
+    rc = gate_check(&w, err);
     if (rc == OK)
         rc = check_declared(j, err);
     if (rc == OK)
-        rc = parameters_read(r, c, node, j->deadline, memory, j->before, j->count, err);
+        rc = parameters_read(k->robot, c, node, j->deadline, memory, j->before, j->count, err);
     if (rc == OK)
-        rc = send_changes(j, &w, &response, err);
+        rc = send_changes(j, &w, err);
     if (rc == OK)
         rc = read_outcome(j, response, out, err);
     *count = rc ? 0 : j->count;

@@ -1,6 +1,7 @@
 /* Changes parameters through the gate. Any thread. */
 #pragma once
 
+#include "control/control.h"
 #include "observe/parameters.h"
 
 typedef struct parameter_change {
@@ -13,5 +14,5 @@ typedef struct parameter_change {
  * Sets the members of `wanted` through the gate, each converted to its declared type; nested
  * objects stand for dotted names. Nothing is sent unless all of them exist and convert.
  */
-status parameters_set(robot *r, call *c, const char *node, value wanted, arena *memory,
+status parameters_set(control *k, call *c, const char *node, value wanted, arena *memory,
                       parameter_change **out, size_t *count, error *err);

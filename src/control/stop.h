@@ -1,7 +1,7 @@
 /* Stopping a robot as far as a client can, and seeing whether it did stop. Any thread. */
 #pragma once
 
-#include "observe/robot.h"
+#include "control/control.h"
 #include "ros/rest.h"
 
 typedef enum stop_step_kind {
@@ -24,9 +24,7 @@ typedef struct stop_step {
 
 typedef struct rest_report {
     const char *topic; /* NULL if the robot has none */
-    rest state;
-    double speed; /* the latest: the base's in m/s, or the fastest joint's */
-    double turning;
+    rest_verdict seen;
 } rest_report;
 
 /* Start from {0}, and end with stop_report_free. */
@@ -34,18 +32,13 @@ typedef struct stop_report {
     size_t streams_ended;
     buf steps; /* of stop_step */
     rest_report base, joints;
+    rest at_rest;   /* the robot as a whole */
     bool unwatched; /* there was more to watch than the limit allows */
     arena memory;
 } stop_report;
 
-/* Takes every step, whichever of them fail, and then watches. Cancellation ends only the watching.
- */
-status robot_stop(robot *r, call *c, stop_report *report, error *err);
+/* Takes every step, whichever of them fail, and then watches. Cancelling ends only the watching. */
+status control_stop(control *k, call *c, stop_report *report, error *err);
 
-/* Adds a step, copying its texts. */
-void stop_report_add(stop_report *report, stop_step step);
-
+/* Frees the contents of a report. */
 void stop_report_free(stop_report *report);
-
-/* The watching, which robot_stop does itself. topics may be NULL. */
-void stop_watch(robot *r, call *c, const graph *topics, stop_report *report);

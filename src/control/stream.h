@@ -1,12 +1,9 @@
 /* The steady publishing of a message that has passed the gate, and all that ends it. */
 #pragma once
 
-#include "control/motion.h"
+#include "control/command_topic.h"
 #include "control/publish.h"
 
-/*
- * Runs the stream for request->duration at most, if the link answers by the deadline. A velocity
- * ends with a zero in every case.
- */
-status stream_run(turn *t, call *c, outgoing *o, const publish_request *request, nanos deadline,
-                  publish_report *report, error *err);
+/* Runs the stream for request->duration at most. A velocity ends with a zero in every case. */
+status stream_run(command_lease *lease, write_request *w, ros_link *link,
+                  const publish_request *request, publish_report *report, error *err);

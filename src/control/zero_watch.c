@@ -1,103 +1,193 @@
-/*
- * After a frozen router, an rmw_zenoh node can hang for a minute while it stays listed. It then
- * drops what it was sent, and joins anew. So a subscriber that joins is owed the zero again. A
- * quick rejoining may not show, so one more zero follows the longest hang.
- */
-#include "control/motion_lane.h"
+/* Watches the link while a command is in force, and the robot after its zero. */
+#include "control/base_odometry.h"
+#include "control/round_trip.h"
+#include "control/zero.h"
+#include "ros/travel.h"
 
-#include "observe/inbox.h"
-
-#define WATCH_PERIOD (500 * MILLISECOND)
+#define PROBE_PERIOD (100 * MILLISECOND)
+#define POLL_PERIOD (250 * MILLISECOND)
+/* Rest any sooner may be that of a robot whose command is still on its way to the wheels. */
+#define SETTLING_TIME (400 * MILLISECOND)
+/* A bridge or a router answers before it has passed a message on. By this time it has. */
+#define PASSING_TIME SECOND
+/* For so long after we subscribe, a command may be one of ours that a bridge hands out again. */
+#define ECHO_TIME (150 * MILLISECOND)
 #define LISTEN_TIME (500 * MILLISECOND)
-/* Just over the wait_before_close of rmw_zenoh's stock configuration. */
-#define HANG_TIME (65 * SECOND)
+/* A robot that has lost this share of its speed since the last look is braking. */
+#define BRAKING 0.95
 
-/* Whether a node that hung at an outage has had its time. Under the lock. */
-static bool take_repeat(lane *l)
+enum { ODOMETRY, COMMANDS };
+
+typedef struct watch {
+    command_topic *topic;
+    control *control;
+    call *call;
+    obligation_phase phase;
+    inbox *inbox;
+    nanos began;
+    nanos listening; /* from when a command on the topic is someone else's; 0 until we listen */
+    travel travel;
+    double speed; /* at the last look */
+} watch;
+
+static obligation_event doubt(command_topic *t, const error *err)
 {
-    nanos now = clock_now(), latest = l->watch_ends - REDISCOVERY_TIME + HANG_TIME;
-    if (!l->repeat_due || now < l->repeat_due)
-        return false;
-    l->repeat_due = latest > now ? latest : 0;
-    return true;
+    if (link_failed(err->code))
+        zero_note_disturbance(t, err);
+    return event_of(EVENT_DOUBTED);
 }
 
-/* Whoever commands the topic now has replaced our last command, and a zero would only jolt them. */
-static bool is_commanded(const lane *l)
+/* Also keeps /clock current, for the stamp of the zero. */
+static obligation_event watch_link(command_topic *t, call *c, error *err)
 {
-    call *c = &lane_writes(l)->background;
-    nanos deadline = clock_now() + LISTEN_TIME;
-    inbox *in = inbox_new(l->robot);
-    error silent;
-    bool heard = false;
-    status rc =
-        in ? inbox_subscribe(in, c, &l->topic, (feed_options){0}, deadline, &silent) : ERR_SYSTEM;
-    for (sample *s; !rc && !heard && !(rc = inbox_next(in, c, deadline, &s, &silent));) {
-        heard = !s->latched;
-        sample_free(s);
+    control *k = t->duty.control;
+    inbox *clock_feed = NULL;
+    nanos connection = zero_get_motion(t).connection;
+    status rc = OK;
+    if (robot_clock_get(&t->clock).source == TIME_CLOCK)
+        robot_clock_keep(&t->clock, c, clock_now() + round_trip_limit(k), &clock_feed);
+    while (rc == OK && (rc = call_wait_until(c, clock_now() + PROBE_PERIOD, err)) == OK) {
+        /* A link comes back by itself, but a command does not carry on over the new connection. */
+        rc = round_trip_connection(k) == connection
+                 ? round_trip_probe(k, c, err)
+                 : error_set(err, ERR_LINK_LOST, "the connection to the robot was lost");
     }
-    inbox_free(in);
-    return heard;
+    inbox_free(clock_feed);
+    return doubt(t, err);
 }
 
-static void owe_again(lane *l)
+/* The watchdog's link is not the one that carries the command, so its failure ends nothing. */
+static obligation_event keep_link_ready(command_topic *t, call *c, error *err)
 {
-    writes *w = lane_writes(l);
-    error unsent;
-    pthread_mutex_lock(&w->lock);
-    bool owe = !l->owed;
-    if (owe) {
-        l->connection = 0; /* so that it is proven as on a new one */
-        zero_owe(l, clock_now());
+    control *k = t->duty.control;
+    while (call_wait_until(c, clock_now() + POLL_PERIOD, err) == OK)
+        if (round_trip_prove(k, c, err) == OK)
+            command_topic_advertise(t, c, round_trip_attempt_deadline(k), err);
+    return event_of(EVENT_TICK);
+}
+
+/* Reads until a time. Sets *over if the robot is at rest, or someone else has commanded it. */
+static status read_until(watch *w, nanos time, bool *over, bool *commanded, error *err)
+{
+    status rc = OK;
+    for (sample *s; !*over && (rc = inbox_next(w->inbox, w->call, time, &s, err)) == OK;
+         sample_free(s)) {
+        value root;
+        odometry place;
+        if (s->latched || sample_open(s, &root, err))
+            continue;
+        if (s->tag == COMMANDS)
+            *commanded =
+                s->received > w->listening && w->topic->guard->read(&w->topic->name, root).moving;
+        else if (odometry_read(root, &place))
+            travel_add(&w->travel, place, s->received);
+        *over = *commanded ||
+                travel_judge(&w->travel, w->began + SETTLING_TIME, s->received).state == REST_STILL;
     }
-    pthread_mutex_unlock(&w->lock);
-    if (owe)
-        zero_start_keeper(l, &unsent);
+    return rc == ERR_TIMEOUT ? OK : rc;
 }
 
-static void watch_for_rejoining(void *context)
+/* Sets *returned if a subscriber has come that may have missed the last zero. */
+static status poll_subscribers(watch *w, bool *returned, error *err)
 {
-    lane *l = context;
-    writes *w = lane_writes(l);
-    ros_link *link = l->robot->link;
-    error err;
-    nanos known_connection = 0;
-    uint64_t known = 0;
-    for (bool watched = true; watched;) {
-        topic_peers who = {0};
-        nanos deadline = clock_now() + ATTEMPT_TIME;
-        status rc = link->control->peers(link, &w->background, &l->topic, deadline, &who, &err);
-        nanos connection = connection_stamp(l->robot);
-        bool joined =
-            known_connection && (connection != known_connection || who.last_joined > known);
-        if (rc == OK) {
-            known_connection = connection;
-            known = who.last_joined;
-        }
-        pthread_mutex_lock(&w->lock);
-        bool owe = (take_repeat(l) || (rc == OK && who.last_joined && joined)) && !l->owed;
-        watched = l->watched = clock_now() < l->watch_ends;
-        pthread_mutex_unlock(&w->lock);
-        if (owe && !is_commanded(l))
-            owe_again(l);
-        watched =
-            watched && call_wait_until(&w->background, clock_now() + WATCH_PERIOD, &err) == OK;
+    ros_link *link = NULL;
+    topic_peers peers;
+    nanos deadline = round_trip_attempt_deadline(w->control);
+    status rc = round_trip_prove(w->control, w->call, err);
+    if (rc || (rc = robot_link(w->control->robot, w->call, deadline, &link, err)) ||
+        (rc = link->control->peers(link, w->call, &w->topic->name, deadline, &peers, err)))
+        return rc;
+    struct motion_record *m = &w->topic->motion;
+    pthread_mutex_lock(&w->control->lock);
+    if (!call_cancelled(w->call)) {
+        int present = peers.subscribers < 0 || peers.subscribers > m->subscribers
+                          ? m->subscribers
+                          : peers.subscribers;
+        *returned = present > m->served || peers.last_joined > m->last_joined;
+        m->served = present;
     }
+    pthread_mutex_unlock(&w->control->lock);
+    return OK;
 }
 
-void zero_watch(lane *l)
+static status listen_for_commands(watch *w, error *err)
 {
-    writes *w = lane_writes(l);
+    nanos deadline = round_trip_attempt_deadline(w->control);
+    feed_options options = {.tag = COMMANDS, .current = true};
+    status rc = inbox_subscribe(w->inbox, w->call, &w->topic->name, options, deadline, err);
+    if (rc == OK)
+        rc = inbox_catch_up(w->inbox, w->call, deadline - clock_now(), err);
+    w->listening = clock_now() + ECHO_TIME;
+    return rc;
+}
+
+/* What the time alone calls for, once everyone has had the zero. EVENT_TICK is nothing yet. */
+static obligation_event_kind conclude(watch *w)
+{
+    nanos now = clock_now();
+    rest_verdict seen = travel_judge(&w->travel, w->began, now);
+    bool braking = seen.speed + seen.turning < BRAKING * w->speed;
+    w->speed = seen.speed + seen.turning;
+    if (!w->listening || now < w->listening + LISTEN_TIME || now < w->began + PASSING_TIME)
+        return EVENT_TICK;
+    if (seen.state == REST_MOVING)
+        return braking ? EVENT_TICK : EVENT_STILL_GOING;
+    /* A node that hung at an outage stays listed, drops what it is sent, and can rejoin unseen. */
     link_info link;
-    error unwatched;
-    robot_get_link_info(l->robot, &link);
-    pthread_mutex_lock(&w->lock);
-    bool start = link.shows_joining && l->moved && !l->watched;
-    l->watch_ends = clock_now() + REDISCOVERY_TIME;
-    if (link.shows_joining && l->moved && !l->repeat_due)
-        l->repeat_due = clock_now() + HANG_TIME;
-    l->watched |= start;
-    pthread_mutex_unlock(&w->lock);
-    if (start)
-        writes_spawn(w, watch_for_rejoining, l, &unwatched);
+    robot_get_link_info(w->control->robot, &link);
+    nanos disturbed = zero_get_motion(w->topic).disturbed;
+    if (!disturbed || !link.longest_hang || w->began > disturbed + link.longest_hang)
+        return EVENT_OVER;
+    return now > disturbed + link.longest_hang ? EVENT_DOUBTED : EVENT_TICK;
+}
+
+static obligation_event watch_robot(watch *w, error *err)
+{
+    resolved_name odometry_topic;
+    nanos deadline = round_trip_attempt_deadline(w->control);
+    if (base_resolve_odometry(w->control->robot, w->call, w->topic->name.name, deadline,
+                              &odometry_topic, err) == OK)
+        inbox_subscribe(w->inbox, w->call, &odometry_topic,
+                        (feed_options){.tag = ODOMETRY, .current = true}, deadline, err);
+    bool over = false, commanded = false, returned = false;
+    /* Most drives end with the robot at rest before the first look at anything else. */
+    bool usual = w->phase == PHASE_WATCHING && !zero_get_motion(w->topic).disturbed;
+    for (nanos look = usual ? w->began + SETTLING_TIME + POLL_PERIOD : 0;;
+         look = clock_now() + POLL_PERIOD) {
+        status rc = read_until(w, look, &over, &commanded, err);
+        if (rc == OK && !over)
+            rc = poll_subscribers(w, &returned, err);
+        if (rc == OK && !over && !returned && !w->listening)
+            rc = listen_for_commands(w, err);
+        /* Polling takes time, in which someone else may have begun to drive. */
+        if (rc == OK && returned)
+            rc = read_until(w, clock_now(), &over, &commanded, err);
+        if (ends_the_call(rc) || rc == ERR_TIMEOUT)
+            return doubt(w->topic, err);
+        *err = (error){0};
+        if (commanded && w->phase == PHASE_UNHEARD)
+            error_set(err, ERR_NOT_FOUND,
+                      "a subscriber was away, and then someone else commanded the topic");
+        obligation_event_kind seen = over                         ? EVENT_OVER
+                                     : returned                   ? EVENT_DOUBTED
+                                     : w->phase == PHASE_WATCHING ? conclude(w)
+                                                                  : EVENT_TICK;
+        if (call_cancelled(w->call) || duty_would_heed(&w->topic->duty, event_of(seen)))
+            return event_of(seen);
+    }
+}
+
+obligation_event zero_watch(duty *d, call *c, obligation_phase phase, error *err)
+{
+    command_topic *t = (command_topic *)d;
+    if (phase == PHASE_IN_FORCE)
+        return d->control->all->is_watchdog ? keep_link_ready(t, c, err) : watch_link(t, c, err);
+    watch w = {t, d->control, c, phase, inbox_new(d->control->robot), .began = clock_now()};
+    if (!w.inbox) {
+        call_wait_until(c, clock_now() + POLL_PERIOD, err);
+        return event_of(EVENT_TICK);
+    }
+    obligation_event seen = watch_robot(&w, err);
+    inbox_free(w.inbox);
+    return seen;
 }

@@ -156,14 +156,13 @@ static status watch_window(observer *v, time_window window, error *err)
 
 /* Of a goal that we sent, we kept the result and the last feedback. Else the server may have one.
  */
-static void fetch_outcome(observer *v)
+static void fetch_outcome(observer *v, control *own)
 {
     goal_report *goal = &v->seen->goal, ours = {0};
     error not_ours;
     if (!goal->over || (goal->status != GOAL_ABORTED && v->seen->focus != FOCUS_GOAL))
         return;
-    if (v->source.robot &&
-        goal_follow(v->source.robot, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
+    if (own && goal_follow(own, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
         *goal = ours;
         return;
     }
@@ -172,7 +171,8 @@ static void fetch_outcome(observer *v)
     v->source.ops->goal_result(v->source.state, v->call, clock_now() + 3 * ANSWER_TIME, goal);
 }
 
-status observe_robot(data_source source, call *c, time_window window, observations *o, error *err)
+status observe_robot(data_source source, control *own, call *c, time_window window, observations *o,
+                     error *err)
 {
     observer v = {source, c, o, .proof_due = clock_now() + PATIENCE};
     status rc = read_graph(&v, err);
@@ -186,6 +186,6 @@ status observe_robot(data_source source, call *c, time_window window, observatio
     if (rc)
         return rc;
     record_finish(o);
-    fetch_outcome(&v);
+    fetch_outcome(&v, own);
     return o->memory.failed ? error_memory(err) : OK;
 }

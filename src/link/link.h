@@ -105,9 +105,9 @@ typedef struct link_info {
     bool shows_end_types;  /* each end has its own type, hash and QoS */
     bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
     bool prompt_history;   /* latched messages have been delivered when subscribe returns */
-    bool shows_joining;    /* audience.last_joined is set */
     bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
     bool strips_namespace; /* its names are already relative to settings.ros_namespace */
+    nanos longest_hang;    /* for which a listed subscriber can be deaf after a stall; mostly 0 */
     struct {
         const char *unlisted;              /* what to check for a topic that is not in the graph */
         const char *large, *latched, *any; /* how such messages can be lost without a word */

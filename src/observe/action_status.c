@@ -24,16 +24,6 @@ void goal_report_free(goal_report *report)
     report->feedback = report->result = NULL;
 }
 
-/* Goal `id` in the list, or with NULL any goal that has not ended. */
-static const listed_goal *find_listed(const buf *goals, const goal_id *id)
-{
-    const listed_goal *list = (const listed_goal *)goals->data;
-    for (size_t i = 0; i < goals->size / sizeof *list; i++)
-        if (id ? memcmp(&list[i].id, id, sizeof *id) == 0 : list[i].status < GOAL_SUCCEEDED)
-            return &list[i];
-    return NULL;
-}
-
 static status check_exists(robot *r, call *c, const char *action, nanos deadline, error *err)
 {
     resolved_name t;
@@ -43,18 +33,23 @@ static status check_exists(robot *r, call *c, const char *action, nanos deadline
     return rc;
 }
 
-status action_list_goals(robot *r, call *c, const char *action, const goal_id *id, nanos until,
-                         buf *goals, bool *heard, error *err)
+status action_watch_status(inbox *in, call *c, const char *action, feed_options options,
+                           nanos deadline, error *err)
 {
     char topic[ROS_NAME_MAX + 16];
     snprintf(topic, sizeof topic, "%s/_action/status", action);
+    return inbox_watch(in, c, topic, "action_msgs/msg/GoalStatusArray", options, deadline, err);
+}
+
+status action_list_goals(robot *r, call *c, const char *action, const goal_id *id, nanos until,
+                         buf *goals, bool *heard, error *err)
+{
     nanos limit = time_limit(until), deadline = clock_earlier(clock_now() + LOOKUP_TIME, limit);
     *heard = false;
     inbox *in = inbox_new(r);
     status rc = in ? check_exists(r, c, action, deadline, err) : error_memory(err);
     if (rc == OK)
-        rc = inbox_watch(in, c, topic, "action_msgs/msg/GoalStatusArray",
-                         (feed_options){.newest = true}, deadline, err);
+        rc = action_watch_status(in, c, action, (feed_options){.newest = true}, deadline, err);
     deadline = clock_earlier(clock_now() + LATCHED_TIME, limit);
     for (bool waiting = true; rc == OK && waiting;) {
         sample *s = NULL;
@@ -65,7 +60,7 @@ status action_list_goals(robot *r, call *c, const char *action, const goal_id *i
             *heard = true;
         }
         sample_free(s);
-        const listed_goal *watched = find_listed(goals, id);
+        const listed_goal *watched = action_find_goal(goals, id);
         waiting = rc == OK && watched && watched->status < GOAL_SUCCEEDED;
         if (rc == ERR_TIMEOUT)
             rc = OK;
@@ -101,7 +96,7 @@ status action_ask_about_goal(robot *r, call *c, nanos until, goal_report *report
     bool heard = false;
     nanos limit = time_limit(until);
     status rc = action_list_goals(r, c, report->action, &report->id, until, &goals, &heard, err);
-    const listed_goal *listed = find_listed(&goals, &report->id);
+    const listed_goal *listed = action_find_goal(&goals, &report->id);
     if (rc == OK && !listed)
         rc = error_set(err, ERR_NOT_FOUND,
                        "%s lists no goal with that id. A server forgets a goal some time after its "

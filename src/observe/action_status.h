@@ -1,7 +1,7 @@
 /* What an action server says of all its goals, whoever sent them. Reads only. Any thread. */
 #pragma once
 
-#include "observe/robot.h"
+#include "observe/inbox.h"
 
 /* A copy of what is known of one goal. Start from {0}, and end with goal_report_free. */
 typedef struct goal_report {
@@ -19,6 +19,10 @@ typedef struct goal_report {
 
 /* Frees the samples of a report. */
 void goal_report_free(goal_report *report);
+
+/* Subscribes an inbox to an action's status list. */
+status action_watch_status(inbox *in, call *c, const char *action, feed_options options,
+                           nanos deadline, error *err);
 
 /*
  * Gets the listed_goal items of an action from the robot. Until `until`, it waits for goal `id` to

@@ -182,7 +182,9 @@ static status mark_byte_arrays(robot *r, call *c, const char *node, nanos deadli
 status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
                        parameter *items, size_t count, error *err)
 {
-    bool json = count && outgoing_format(r) == FORMAT_JSON;
+    link_info link;
+    robot_get_link_info(r, &link);
+    bool json = count && link.sends == FORMAT_JSON;
     status rc = json ? mark_byte_arrays(r, c, node, deadline, items, count, err) : OK;
     size_t first = 0;
     for (size_t i = 0; rc == OK && i <= count; i++) {

@@ -1,7 +1,6 @@
 #include "observe/internal.h"
 
 #include "base/text.h"
-#include "control/motion.h"
 #include "link/namespaced.h"
 #include "link/rosbridge/rosbridge.h"
 
@@ -37,9 +36,6 @@ status robot_new(const robot_settings *s, type_registry *types, zenoh_pool *zeno
     r->settings = s;
     r->types = types;
     pthread_mutex_init(&r->lock, NULL);
-    pthread_mutex_init(&r->time.lock, NULL);
-    pthread_mutex_init(&r->goals.lock, NULL);
-    writes_init(&r->writes);
     status rc = make_links(r, zenoh, err);
     if (rc) {
         robot_free(r);
@@ -53,15 +49,9 @@ void robot_free(robot *r)
 {
     if (!r)
         return;
-    writes_end_threads(&r->writes);
-    motion_free(r);
     for (size_t i = 0; i < COUNT(r->links); i++)
         if (r->links[i])
             r->links[i]->ops->close(r->links[i]);
-    goal_table_free(r);
-    writes_destroy(&r->writes);
-    pthread_mutex_destroy(&r->goals.lock);
-    pthread_mutex_destroy(&r->time.lock);
     pthread_mutex_destroy(&r->lock);
     free(r);
 }
@@ -109,6 +99,15 @@ status robot_link(robot *r, call *c, nanos deadline, ros_link **out, error *err)
     status rc = r->link ? OK : choose_link(r, c, deadline, err);
     *out = r->link;
     return rc;
+}
+
+link_settings robot_get_chosen_link(const robot *r)
+{
+    if (!r->links[1])
+        return r->settings->link;
+    link_settings chosen = r->defaults;
+    *(r->link == r->links[0] ? &chosen.zenoh : &chosen.rosbridge) = NULL;
+    return chosen;
 }
 
 status robot_connect(robot *r, call *c, nanos deadline, error *err)

@@ -58,3 +58,17 @@ void robot_list_subscriptions(robot *r, void (*visit)(void *context, const char 
 
 /* How many service calls are waiting for their answers. */
 int robot_pending_calls(const robot *r);
+
+/* The robot's link, chosen now if need be. It may not be connected. */
+status robot_link(robot *r, call *c, nanos deadline, ros_link **out, error *err);
+
+/* Writes " Did you mean ...?" for a target that is missing, or "", and returns `text`. */
+const char *robot_hint(robot *r, call *c, const resolved_name *t, nanos deadline, char *text,
+                       size_t size);
+
+/* ERR_NOT_FOUND for a target that is missing, with the nearest names and then `next_step`. */
+status robot_report_missing(robot *r, call *c, const resolved_name *t, nanos deadline,
+                            const char *next_step, error *err);
+
+/* The settings that reach the robot over that link alone. */
+link_settings robot_get_chosen_link(const robot *r);

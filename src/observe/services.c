@@ -97,9 +97,16 @@ status service_resolve(robot *r, call *c, service_call what, nanos deadline, res
     return robot_report_missing(r, c, t, deadline, "list_services shows them all", err);
 }
 
-/* rclpy does not catch the error that an unknown ParameterType raises. */
-static status check_parameter_types(value request, error *err)
+bool service_sets_parameters(const resolved_name *t)
 {
+    return service_has_role(t, setters, COUNT(setters));
+}
+
+status service_check_request(const resolved_name *t, value request, error *err)
+{
+    if (!service_sets_parameters(t))
+        return OK;
+    /* rclpy does not catch the error that an unknown ParameterType raises. */
     for (value_walk w = value_items(value_get(request, "parameters")); value_next(&w);) {
         int64_t type = value_int(value_get(w.item, "value.type"));
         if (type != PARAMETER_NOT_SET && !parameter_field(type))
@@ -111,27 +118,16 @@ static status check_parameter_types(value request, error *err)
     return OK;
 }
 
-status service_encode(robot *r, call *c, const resolved_name *t, value input, nanos deadline,
-                      outgoing *request, error *err)
-{
-    *request =
-        (outgoing){r, type_part(t->type, "request_message"), outgoing_format(r), .input = input};
-    status rc = outgoing_encode(request, c, t, deadline, err);
-    if (rc == OK && service_has_role(t, setters, COUNT(setters)))
-        rc = check_parameter_types(request->content, err);
-    return rc;
-}
-
 status service_send(robot *r, call *c, const resolved_name *t, const outgoing *request,
-                    nanos deadline, sample **response, error *err)
+                    presend_check clear, nanos deadline, sample **response, error *err)
 {
     if (service_has_role(t, &get_parameter_types, 1))
         return parameters_answer_types(r, c, t->name, value_get(request->content, "names"),
                                        deadline, response, err);
     ros_link *link = r->link;
     r->pending_calls++;
-    status rc = link->ops->call_service(link, c, t, buf_span(&request->bytes), (presend_check){0},
-                                        deadline, response, err);
+    status rc = link->ops->call_service(link, c, t, buf_span(&request->bytes), clear, deadline,
+                                        response, err);
     r->pending_calls--;
     return rc;
 }
@@ -201,10 +197,12 @@ status robot_ask(robot *r, call *c, const char *service, const char *type_name, 
                              deadline, &t, err);
     if (rc == OK && !service_is_read(&t))
         rc = error_set(err, ERR_REFUSED, "%s is not a service that only reads", service);
+    if (rc == OK) {
+        request = outgoing_for(r, type_part(t.type, "request_message"), input);
+        rc = outgoing_encode(&request, &t, err);
+    }
     if (rc == OK)
-        rc = service_encode(r, c, &t, input, deadline, &request, err);
-    if (rc == OK)
-        rc = service_send(r, c, &t, &request, deadline, response, err);
+        rc = service_send(r, c, &t, &request, (presend_check){0}, deadline, response, err);
     outgoing_free(&request);
     return rc;
 }

@@ -28,14 +28,15 @@ bool service_may_read(const resolved_name *t);
 status service_resolve(robot *r, call *c, service_call what, nanos deadline, resolved_name *t,
                        error *err);
 
-/* Encodes a request, which the caller passes to outgoing_free in any case. */
-status service_encode(robot *r, call *c, const resolved_name *t, value input, nanos deadline,
-                      outgoing *request, error *err);
+/* Whether it is a node's set_parameters, or the atomic one. */
+bool service_sets_parameters(const resolved_name *t);
 
-/* Sends it and waits, or answers in a safe way if it could end the node. The caller frees
- * *response. */
+/* ERR_INPUT for an encoded request that would end the node. */
+status service_check_request(const resolved_name *t, value request, error *err);
+
+/* Sends a request and waits, or answers safely if it could end the node. Free *response. */
 status service_send(robot *r, call *c, const resolved_name *t, const outgoing *request,
-                    nanos deadline, sample **response, error *err);
+                    presend_check clear, nanos deadline, sample **response, error *err);
 
 /* Replaces a response that holds a secret parameter's value with a masked copy. */
 status service_mask_response(const resolved_name *t, value request, sample **response, error *err);

@@ -63,6 +63,8 @@ typedef struct settings {
     robot_settings zenoh;                /* endpoint and policy for the zenoh_* tools */
     bool fixed_endpoints;                /* `connect` may name only configured endpoints */
     bool leased_goals;                   /* clients can vanish unseen, so goals need asking about */
+    bool no_watchdog;                    /* the robot ends with this process, as the demo does */
+    bool is_watchdog;                    /* this process is one: see control/watchdog.h */
     bool one_call;                       /* rosgate exits after one call from the shell */
     const char *const *type_directories; /* ends with NULL */
     size_t max_output;                   /* 0 for no budget */

@@ -88,3 +88,12 @@ cancel_outcome action_read_cancel(value response, bool one_goal)
         return CANCEL_REFUSED;
     }
 }
+
+const listed_goal *action_find_goal(const buf *goals, const goal_id *id)
+{
+    const listed_goal *list = (const listed_goal *)goals->data;
+    for (size_t i = 0; i < goals->size / sizeof *list; i++)
+        if (id ? memcmp(&list[i].id, id, sizeof *id) == 0 : list[i].status < GOAL_SUCCEEDED)
+            return &list[i];
+    return NULL;
+}

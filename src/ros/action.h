@@ -55,3 +55,6 @@ void action_read_status(value status_array, buf *goals);
  * for every goal; CANCEL_SENT then means that the server either had none or refused them all.
  */
 cancel_outcome action_read_cancel(value response, bool one_goal);
+
+/* In such a list: goal `id`, or with NULL the oldest goal that has not ended. Else NULL. */
+const listed_goal *action_find_goal(const buf *goals, const goal_id *id);

@@ -92,7 +92,7 @@ static bool cancel_before_exit(tool_call *t, goal_report *report)
     if (!t->fleet->settings->one_call || !robot_get_settings(t->robot)->policy.cancel_on_exit ||
         report->over)
         return false;
-    goal_abandon(t->robot, t->call, report);
+    goal_abandon(t->control, t->call, report);
     bool lost = report->why.code && !report->over; /* which is no time-out */
     return report->status != GOAL_SUCCEEDED && !lost;
 }
@@ -120,7 +120,7 @@ static status send_action_goal(tool_call *t, error *err)
     goal_report report = {0};
     status rc = arg_value(t, "goal", &request.goal, err);
     if (rc == OK)
-        rc = goal_send(t->robot, t->call, &request, &report, err);
+        rc = goal_send(t->control, t->call, &request, &report, err);
     bool cancelled = rc == OK && request.wait && cancel_before_exit(t, &report);
     jw_string(t->out, "action", request.action);
     if (report.sent)
@@ -145,11 +145,11 @@ static status cancel_action_goal(tool_call *t, error *err)
     const char *action = arg_text(t, "action_name");
     goal_id id;
     cancel_outcome outcome = CANCEL_SENT;
-    status rc = goal_check_cancel(t->robot, action, err);
+    status rc = goal_check_cancel(t->control, action, err);
     if (rc == OK)
         rc = goal_id_read(arg_text(t, "goal_id"), &id, err);
     if (rc == OK)
-        rc = goal_cancel(t->robot, t->call, action, id, clock_now() + LOOKUP_TIME, &outcome, err);
+        rc = goal_cancel(t->control, t->call, action, id, clock_now() + LOOKUP_TIME, &outcome, err);
     jw_bool(t->out, "cancel_sent", rc == OK && outcome != CANCEL_ALREADY_ENDED);
     jw_string(t->out, "action", action);
     jw_string(t->out, "goal_id", arg_text(t, "goal_id"));
@@ -194,7 +194,7 @@ static status list_goals(tool_call *t, const char *action, nanos until, error *e
         }
         jw_end_array(t->out);
         jw_array(t->out, "sent_by_rosgate");
-        goals_visit(t->robot, action, add_own_goal, t->out);
+        goals_visit(t->control, action, add_own_goal, t->out);
         jw_end_array(t->out);
         if (running && arg_number(t, "timeout") > 0)
             jw_bool(t->out, "timed_out", true);
@@ -210,7 +210,7 @@ static status list_goals(tool_call *t, const char *action, nanos until, error *e
 static status look_up_goal(tool_call *t, const char *action, nanos until, goal_report *report,
                            error *err)
 {
-    status rc = goal_follow(t->robot, t->call, report->id, until, report, err);
+    status rc = goal_follow(t->control, t->call, report->id, until, report, err);
     if (rc == ERR_NOT_FOUND && action) {
         text_copy(report->action, sizeof report->action, span_of(action));
         return action_ask_about_goal(t->robot, t->call, until, report, err);

@@ -23,7 +23,8 @@ static status diagnose(tool_call *t, error *err)
         t->result->wrong_call = true;
         return error_set(err, ERR_INPUT, "focus \"topic\" needs `name`, the topic to look at");
     }
-    status rc = observe_robot(tool_source(t), t->call, tool_window(t, "duration"), &seen, err);
+    status rc =
+        observe_robot(tool_source(t), t->control, t->call, tool_window(t, "duration"), &seen, err);
     if (rc == OK) {
         check_all(&seen, &found);
         rc = report_failed(&found) ? error_memory(err) : OK;

@@ -215,7 +215,7 @@ static status set_parameters(tool_call *t, error *err)
                        "a value holds " SECRET_MASK ", which stands for a secret and would "
                        "overwrite it, so nothing was set. Give the whole value");
     if (rc == OK)
-        rc = parameters_set(t->robot, t->call, node, wanted, &t->memory, &changes, &count, err);
+        rc = parameters_set(t->control, t->call, node, wanted, &t->memory, &changes, &count, err);
     jw_string(t->out, "node", node);
     result_add_link(t);
     jw_object(t->out, "parameters");

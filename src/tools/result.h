@@ -7,6 +7,7 @@
 typedef struct tool_result {
     status code;
     bool wrong_call;  /* the arguments did not fit the tool's row */
+    bool unmet;       /* no error, but the shell exits with 1: the robot did not come to rest */
     unsigned concern; /* 0, 1 for a warning or 2 for an error found: orders a fleet's results */
     buf text;         /* one JSON object */
     buf image;        /* a file's bytes, or empty */

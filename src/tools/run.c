@@ -13,6 +13,8 @@
  */
 enum { ROBOTS_AT_ONCE = 256, ROBOTS_PER_ROUTER = 50 };
 
+enum { IGNORED_MAX = 10 };
+
 typedef struct fleet_run {
     const tool_call *parent;
     tool_result *results;
@@ -53,6 +55,7 @@ static void run_on_one(void *context, size_t index)
     tool_call t = *run->parent;
     t.queued = clock_seconds(clock_now() - run->began);
     t.robot = t.fleet->robots[index];
+    t.control = t.fleet->controls[index];
     t.memory = (arena){0};
     t.result = &run->results[index];
     t.out = &t.result->text;
@@ -92,6 +95,7 @@ static status run_on_all(tool_call *t, error *err)
                 jw_raw(t->out, NULL, buf_span(&run.results[i].text));
     for (size_t i = 0; i < count; i++) {
         failures += run.results[i].code != OK;
+        t->result->unmet |= run.results[i].unmet;
         result_free(&run.results[i]);
     }
     jw_end_array(t->out);
@@ -128,9 +132,32 @@ static status dispatch(tool_call *t, error *err)
         t->result->wrong_call = true;
         return rc;
     }
+    t->control = fleet_control(t->fleet, t->robot);
     if (robot_get_settings(t->robot)->name)
         jw_string(t->out, "robot", robot_get_settings(t->robot)->name);
     return t->tool->run(t, err);
+}
+
+/* A stop is never refused for its arguments. Unless they name one robot, it stops them all. */
+static json_t *forgive_arguments(tool_call *t, json_t *given)
+{
+    json_t *kept = json_object();
+    size_t start = t->out->size, ignored = 0;
+    jw_array(t->out, "ignored_arguments");
+    for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at)) {
+        const char *key = json_object_iter_key(at),
+                   *name = json_string_value(json_object_iter_value(at));
+        robot *named;
+        error unknown;
+        if (name && strcmp(key, "robot") == 0 && tool_arg_at(t->tool, t->fleet, 0) &&
+            (strcmp(name, "*") == 0 || fleet_find(t->fleet, name, &named, &unknown) == OK))
+            json_object_set(kept, key, json_object_iter_value(at));
+        else if (!json_is_null(json_object_iter_value(at)) && ignored++ < IGNORED_MAX)
+            jw_printf(t->out, NULL, "%.80s", key);
+    }
+    jw_end_array(t->out);
+    t->out->size = ignored ? t->out->size : start;
+    return kept;
 }
 
 void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *result)
@@ -145,7 +172,9 @@ void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *r
     jw_object(t.out, NULL);
     error err = {0};
     nanos began = clock_now();
-    status rc = args_check(&t, args, &err);
+    json_t *forgiven = which->flags & TOOL_STOPS ? forgive_arguments(&t, args) : NULL;
+    status rc = args_check(&t, which->flags & TOOL_STOPS ? forgiven : args, &err);
+    json_decref(forgiven);
     result->wrong_call = rc == ERR_INPUT;
     /* An error may quote an argument: one that is secret, or one that could not be judged. */
     bool quotable = log_enabled && rc == OK && !args_log(&t);

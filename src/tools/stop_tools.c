@@ -61,28 +61,18 @@ static void add_rest(buf *out, const char *key, const rest_report *r, bool base)
     }
     jw_object(out, key);
     jw_string(out, "topic", r->topic);
-    add_state(out, r->state);
-    if (r->state == REST_MOVING)
-        jw_rounded(out, base ? "linear_speed" : "fastest_joint", r->speed, 3);
-    if (r->state == REST_MOVING && base)
-        jw_rounded(out, "angular_speed", r->turning, 3);
+    add_state(out, r->seen.state);
+    if (r->seen.state == REST_MOVING)
+        jw_rounded(out, base ? "linear_speed" : "fastest_joint", r->seen.speed, 3);
+    if (r->seen.state == REST_MOVING && base)
+        jw_rounded(out, "angular_speed", r->seen.turning, 3);
     jw_end_object(out);
 }
 
-/* At rest only if every source that the robot has says so. */
-static rest overall(const rest_report *a, const rest_report *b)
+/* Returns whether the robot is still moving, or still being told to. */
+static bool add_report(buf *out, const stop_report *report)
 {
-    if (a->state == REST_MOVING || b->state == REST_MOVING)
-        return REST_MOVING;
-    bool doubt = (a->topic && a->state == REST_UNKNOWN) || (b->topic && b->state == REST_UNKNOWN);
-    return doubt || (!a->topic && !b->topic) ? REST_UNKNOWN : REST_STILL;
-}
-
-static void add_report(buf *out, const stop_report *report)
-{
-    rest state = overall(&report->base, &report->joints);
-    if (state == REST_STILL && report->unwatched)
-        state = REST_UNKNOWN;
+    rest state = report->at_rest;
     size_t unstopped = 0;
     add_state(out, state);
     jw_uint(out, "streams_ended", report->streams_ended);
@@ -102,15 +92,16 @@ static void add_report(buf *out, const stop_report *report)
     else if (state == REST_UNKNOWN)
         jw_string(out, "warning",
                   "Odometry and joint states do not show whether the robot is at rest.");
+    return state == REST_MOVING || unstopped;
 }
 
 static status stop_robot(tool_call *t, error *err)
 {
     stop_report report = {0};
-    status rc = robot_stop(t->robot, t->call, &report, err);
+    status rc = control_stop(t->control, t->call, &report, err);
     result_add_link(t);
     if (rc != ERR_READONLY)
-        add_report(t->out, &report);
+        t->result->unmet = add_report(t->out, &report);
     stop_report_free(&report);
     return rc;
 }
@@ -120,6 +111,6 @@ const tool stop_tools[] = {
      "Stops the robot now. Ends our streams, cancels everyone's goals except landing and gripping, "
      "zeroes the velocity topics, and reports whether it came to rest. No substitute for an "
      "emergency stop.",
-     TOOL_WRITES | TOOL_IDEMPOTENT | TOOL_URGENT | TOOL_ANY_ROBOT, NULL, stop_robot},
+     TOOL_WRITES | TOOL_IDEMPOTENT | TOOL_URGENT | TOOL_ANY_ROBOT | TOOL_STOPS, NULL, stop_robot},
     {0},
 };

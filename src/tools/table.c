@@ -61,7 +61,7 @@ static const tool_arg robot_to_write = {"robot", ARG_WORD, .description = "Which
 static const tool_arg robots_to_read = {"robot", ARG_WORD,
                                         .description = "Which robot; default: *, all of them"};
 static const tool_arg robots_to_write = {
-    "robot", ARG_WORD, .description = "Which robot, or * for all", .required = true};
+    "robot", ARG_WORD, .description = "Which robot to stop; default: *, all of them"};
 
 const tool *tool_at(size_t index)
 {

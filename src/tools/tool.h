@@ -41,7 +41,8 @@ enum {
     TOOL_NO_ROBOT = 1 << 3,   /* takes no `robot` argument */
     TOOL_ANY_ROBOT = 1 << 4,  /* takes robot: "*", and then runs once for each, side by side */
     TOOL_MAX_BYTES = 1 << 5,  /* takes `max_bytes` */
-    TOOL_INSTANT = 1 << 6,    /* never waits, so it needs no thread of its own */
+    TOOL_STOPS = 1 << 7,   /* runs whatever its arguments, and on every robot unless one is named */
+    TOOL_INSTANT = 1 << 6, /* never waits, so it needs no thread of its own */
 };
 
 /* One call of a tool. */
@@ -49,11 +50,12 @@ typedef struct tool_call {
     const struct tool *tool;
     call *call;
     fleet *fleet;
-    robot *robot;  /* NULL with TOOL_NO_ROBOT */
-    json_t *args;  /* checked, and in their proper kinds; read them with arg_* */
-    arena memory;  /* lasts as long as the call */
-    buf *out;      /* the result: an open JSON object, to which the tool adds members */
-    size_t budget; /* for the result's text; 0 for none */
+    robot *robot;     /* NULL with TOOL_NO_ROBOT */
+    control *control; /* of that robot */
+    json_t *args;     /* checked, and in their proper kinds; read them with arg_* */
+    arena memory;     /* lasts as long as the call */
+    buf *out;         /* the result: an open JSON object, to which the tool adds members */
+    size_t budget;    /* for the result's text; 0 for none */
     double queued; /* seconds for which this robot of a fleet waited for its turn */
     struct tool_result *result;
 } tool_call;

@@ -1,6 +1,6 @@
 /* Publishing messages and calling services. */
-#include "control/gate.h"
 #include "control/publish.h"
+#include "control/services.h"
 #include "tools/result.h"
 
 #include <math.h>
@@ -33,12 +33,7 @@ static status read_publish_request(tool_call *t, publish_request *request, error
 
 static void add_stream(tool_call *t, const publish_report *report)
 {
-    static const char *const ends[] = {[END_DURATION] = "duration", [END_DISTANCE] = "distance",
-                                       [END_ANGLE] = "angle",       [END_UNTIL] = "until",
-                                       [END_REPLACED] = "replaced", [END_STOPPED] = "stopped",
-                                       [END_SILENCE] = "silence",   [END_CANCELLED] = "cancelled",
-                                       [END_LINK] = "link",         [END_ERROR] = "error"};
-    jw_string(t->out, "ended_by", ends[report->end]);
+    jw_string(t->out, "ended_by", stream_end_text(report->end));
     jw_uint(t->out, "messages_sent", report->sent);
     jw_rounded(t->out, "elapsed_s", report->elapsed, 3);
     if (report->matched.size && !report->matched.failed)
@@ -55,6 +50,8 @@ static void add_stream(tool_call *t, const publish_report *report)
     jw_string(t->out, "topic", report->odom_topic);
     jw_rounded(t->out, "distance_m", report->travel.distance, 3);
     jw_rounded(t->out, "angle_rad", report->travel.angle, 3);
+    if (report->afterwards.state != REST_UNKNOWN)
+        jw_bool(t->out, "at_rest", report->afterwards.state == REST_STILL);
     jw_end_object(t->out);
 }
 
@@ -66,6 +63,11 @@ static void warn_of_stream(buf *list, const publish_request *request, const publ
     if (report->end == END_DURATION &&
         (request->distance > 0 || request->angle > 0 || request->until))
         jw_string(list, NULL, "The time ran out before distance, angle or until was reached.");
+    if (went->jumps)
+        jw_printf(list, NULL,
+                  "The pose on %s jumped, which was not counted as distance. It was reset, or two "
+                  "nodes publish it.",
+                  report->odom_topic);
     if (!report->guarded || !report->zero_delivered)
         return;
     if (went->readings < 2)
@@ -125,7 +127,7 @@ static status publish_message(tool_call *t, error *err)
     publish_report report = {0};
     status rc = read_publish_request(t, &request, err);
     if (rc == OK)
-        rc = robot_publish(t->robot, t->call, &request, &report, err);
+        rc = control_publish(t->control, t->call, &request, &report, err);
     const char *complaint = report.peers.warning;
     bool streamed = report.end != END_NONE && report.sent;
     jw_bool(t->out, "published", (report.delivered || streamed) && !complaint[0]);
@@ -157,7 +159,7 @@ static status call_service(tool_call *t, error *err)
     value values;
     status rc = arg_value(t, "args", &what.request, err);
     if (rc == OK)
-        rc = robot_call_service(t->robot, t->call, what, deadline, &response, err);
+        rc = control_call_service(t->control, t->call, what, deadline, &response, err);
     if (rc == OK)
         rc = sample_open(response, &values, err);
     jw_string(t->out, "service", what.name);

@@ -1,6 +1,6 @@
 /* The tools that speak plain Zenoh. */
 #include "base/text.h"
-#include "control/gate.h"
+#include "control/raw_zenoh.h"
 #include "link/zenoh/config.h"
 #include "link/zenoh/raw.h"
 #include "observe/secrets.h"
@@ -21,6 +21,7 @@ typedef struct session {
     field_list fields;
     bool fields_fit; /* some message had all of them */
     error misfit;
+    const char *parameters; /* of a query */
 } session;
 
 static status choose_endpoint(session *s, error *err)
@@ -240,6 +241,18 @@ static status guard_put(void *s, error *err)
     return check_key(s, LOOKUP_TIME, raw_check_put, err);
 }
 
+static status start_query(void *context, error *err)
+{
+    session *s = context;
+    return raw_start_query(s->raw, s->key, s->parameters, REPLIES_MAX, s->deadline, err);
+}
+
+static status put_text(void *context, error *err)
+{
+    session *s = context;
+    return raw_put(s->raw, s->key, arg_span(s->tool, "value"), s->deadline, err);
+}
+
 static status zenoh_get(tool_call *t, error *err)
 {
     session s = {.tool = t};
@@ -250,11 +263,13 @@ static status zenoh_get(tool_call *t, error *err)
     status rc = choose_endpoint(&s, err);
     if (rc || (rc = raw_key_canonical(&t->memory, given, &s.key, err)))
         return rc;
-    rc = could_act(s.key, parameters)
-             ? fleet_admit_zenoh(t->fleet, t->call, s.endpoint, s.key, span_of(parameters),
-                                 (zenoh_guard){guard_query, &s}, err)
-             : guard_query(&s, err);
-    if (rc || (rc = raw_start_query(s.raw, s.key, parameters, REPLIES_MAX, s.deadline, err)))
+    s.parameters = parameters;
+    zenoh_write query = {s.endpoint, s.key, span_of(parameters), guard_query, start_query, &s};
+    if (could_act(s.key, parameters))
+        rc = fleet_write_zenoh(t->fleet, t->call, query, err);
+    else if ((rc = guard_query(&s, err)) == OK)
+        rc = start_query(&s, err);
+    if (rc)
         return close_session(&s, rc);
     size_t count = 0;
     rc = add_items(&s, "replies", s.deadline, &count, err);
@@ -274,10 +289,11 @@ static status zenoh_put(tool_call *t, error *err)
     status rc = choose_endpoint(&s, err);
     if (rc == OK && (rc = key_from_args(t, &s.key, err)) == OK) {
         jw_string(t->out, "key", s.key);
-        rc = fleet_admit_zenoh(t->fleet, t->call, s.endpoint, s.key, text,
-                               (zenoh_guard){guard_put, &s}, err);
+        rc =
+            fleet_write_zenoh(t->fleet, t->call,
+                              (zenoh_write){s.endpoint, s.key, text, guard_put, put_text, &s}, err);
     }
-    if (rc == OK && (rc = raw_put(s.raw, s.key, text, s.deadline, err)) == OK)
+    if (rc == OK)
         jw_uint(t->out, "bytes", text.size);
     jw_bool(t->out, "ok", rc == OK);
     return close_session(&s, rc);

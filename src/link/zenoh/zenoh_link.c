@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* Just over the wait_before_close of rmw_zenoh's stock configuration. */
+#define RMW_HANG_TIME (65 * SECOND)
+
 typedef struct zenoh_transport {
     transport base;
     pool_slot *slot;
@@ -34,7 +37,7 @@ static void zenoh_info(transport *t, link_info *out)
     out->connected = cn != NULL;
     out->connected_since = cn ? cn->opened : 0;
     out->qos_can_block = out->strips_namespace = s.bridged;
-    out->prompt_history = out->shows_joining = s.known && !s.bridged;
+    out->prompt_history = out->longest_hang = s.known && !s.bridged ? RMW_HANG_TIME : 0;
     if (s.known)
         out->flavour = s.bridged ? "ros2dds" : "rmw_zenoh";
     if (s.bridged)

@@ -1,0 +1,206 @@
+/* The table of topics. command_lease.c publishes on them, and zero.c ends what that starts. */
+#include "control/command_topic.h"
+
+#include <stdlib.h>
+
+enum { GUARDED_TOPICS_MAX = 256 };
+
+static bool same_topic(const resolved_name *a, const resolved_name *b)
+{
+    return strcmp(a->name, b->name) == 0 && strcmp(a->type_name, b->type_name) == 0 &&
+           strcmp(a->hash, b->hash) == 0 && a->type == b->type;
+}
+
+static command_topic *add_topic(control *k, const resolved_name *name)
+{
+    command_topic *t = malloc(sizeof *t);
+    if (!t)
+        return NULL;
+    *t = (command_topic){
+        {&zero_duty, k, .name = t->name.name}, *name, guard_find(name), .next = k->topics};
+    robot_clock_init(&t->clock, k->robot, t->name.name);
+    return k->topics = t;
+}
+
+status lease_open(control *k, const resolved_name *topic, sequence number, command_lease *out,
+                  error *err)
+{
+    size_t guarded = 0;
+    pthread_mutex_lock(&k->lock);
+    command_topic *t = k->topics;
+    for (; t && !same_topic(&t->name, topic); t = t->next)
+        guarded += t->guard != NULL;
+    bool full = !t && guarded >= GUARDED_TOPICS_MAX && guard_find(topic);
+    if (!t && !full)
+        t = add_topic(k, topic);
+    if (t)
+        t->users++;
+    pthread_mutex_unlock(&k->lock);
+    *out = (command_lease){t, .number = number};
+    if (full)
+        return error_set(err, ERR_LIMIT,
+                         "rosgate has sent velocities on %d topics, which is its limit",
+                         GUARDED_TOPICS_MAX);
+    return t ? OK : error_memory(err);
+}
+
+void lease_close(command_lease *lease)
+{
+    command_topic *t = lease->topic;
+    if (!t)
+        return;
+    control *k = t->duty.control;
+    lease->topic = NULL;
+    pthread_mutex_lock(&k->lock);
+    /* A topic that has a zero is remembered for stop_robot. */
+    bool unused = --t->users == 0 && !t->zero.size;
+    command_topic **at = &k->topics;
+    while (unused && *at != t)
+        at = &(*at)->next;
+    if (unused)
+        *at = t->next;
+    pthread_mutex_unlock(&k->lock);
+    if (unused)
+        free(t);
+}
+
+status command_topic_take(command_topic *t, call *c, nanos deadline, error *err)
+{
+    status rc = OK;
+    while (rc == OK && t->busy)
+        rc = call_wait(c, &t->duty.changed, &t->duty.control->lock, deadline, err);
+    t->busy |= rc == OK;
+    return rc ? error_set(err, rc, "an earlier message on %s has not left yet", t->name.name) : OK;
+}
+
+void command_topic_give_back(command_topic *t)
+{
+    pthread_mutex_lock(&t->duty.control->lock);
+    t->busy = false;
+    waitlist_wake(&t->duty.changed);
+    pthread_mutex_unlock(&t->duty.control->lock);
+}
+
+static status hold_back(void *context, error *err)
+{
+    *(bool *)context = true;
+    return error_set(err, ERR_REFUSED, "nothing was to be sent");
+}
+
+status command_topic_advertise(command_topic *t, call *c, nanos deadline, error *err)
+{
+    ros_link *link = NULL;
+    bool ready = false;
+    error failure;
+    status rc = robot_link(t->duty.control->robot, c, deadline, &link, &failure);
+    if (rc == OK)
+        rc = link->control->publish(link, c, &t->name, span_of(""),
+                                    (presend_check){hold_back, &ready}, deadline, &failure);
+    if (ready)
+        return OK;
+    *err = failure;
+    return rc;
+}
+
+bool command_topic_was_commanded(control *k, const char *topic)
+{
+    bool commanded = false;
+    pthread_mutex_lock(&k->lock);
+    for (const command_topic *t = k->topics; t; t = t->next)
+        commanded |= t->commanded && strcmp(t->name.name, topic) == 0;
+    pthread_mutex_unlock(&k->lock);
+    return commanded;
+}
+
+/* Under the lock. */
+static void demand_zero(command_topic *t)
+{
+    if (t->duty.state.phase == PHASE_DONE) {
+        t->motion = (struct motion_record){0};
+        t->duty.failure = (error){0};
+    }
+    duty_post(&t->duty, event_of(EVENT_DEMANDED));
+}
+
+status command_topic_demand_zero(control *k, const resolved_name *topic, error *err)
+{
+    command_lease lease;
+    status rc = lease_open(k, topic, 0, &lease, err);
+    if (rc)
+        return rc;
+    command_topic *t = lease.topic;
+    pthread_mutex_lock(&k->lock);
+    if (!t->zero.size) {
+        t->guard->write_stop(&t->zero, topic, (value){0}, (value){0});
+        if (t->zero.failed) {
+            buf_free(&t->zero);
+            rc = error_memory(err);
+        } else {
+            demand_zero(t);
+        }
+    }
+    pthread_mutex_unlock(&k->lock);
+    lease_close(&lease);
+    return rc;
+}
+
+void command_topics_demand_zeros(control *k)
+{
+    pthread_mutex_lock(&k->lock);
+    /* A command that began after the stop has the last word. */
+    for (command_topic *t = k->topics; t; t = t->next)
+        if (t->zero.size && !(t->duty.state.phase == PHASE_IN_FORCE && t->holder > k->stopped))
+            demand_zero(t);
+    pthread_mutex_unlock(&k->lock);
+}
+
+size_t command_topics_halt(control *k)
+{
+    size_t streams = 0;
+    pthread_mutex_lock(&k->lock);
+    for (command_topic *t = k->topics; t; t = t->next) {
+        streams += t->streaming && t->holder > k->stopped;
+        duty_post(&t->duty, event_of(EVENT_RELEASED));
+    }
+    k->stopped = call_latest_number();
+    pthread_mutex_unlock(&k->lock);
+    return streams;
+}
+
+void command_topics_visit(control *k,
+                          void (*visit)(void *context, const resolved_name *topic,
+                                        const char *failure),
+                          void *context)
+{
+    pthread_mutex_lock(&k->lock);
+    for (const command_topic *t = k->topics; t; t = t->next)
+        if (t->zero.size)
+            visit(context, &t->name,
+                  t->duty.state.phase == PHASE_IN_FORCE ? "a newer command is in force"
+                                                        : duty_why_owed(&t->duty));
+    pthread_mutex_unlock(&k->lock);
+}
+
+status command_topics_wait(control *k, call *c, nanos grace, error *err)
+{
+    status rc = OK;
+    nanos deadline = clock_now() + grace;
+    pthread_mutex_lock(&k->lock);
+    for (const command_topic *t = k->topics; rc == OK && t; t = t->next) {
+        const obligation *state = &t->duty.state;
+        if (state->phase == PHASE_IN_FORCE && state->due + grace > deadline)
+            deadline = state->due + grace;
+        while (rc == OK && (state->phase == PHASE_IN_FORCE || obligation_is_owed(*state)))
+            rc = call_wait(c, &k->changed, &k->lock, deadline, err);
+    }
+    pthread_mutex_unlock(&k->lock);
+    return rc;
+}
+
+void command_topics_free(control *k)
+{
+    for (command_topic *t; (t = k->topics); free(t)) {
+        k->topics = t->next;
+        buf_free(&t->zero);
+    }
+}

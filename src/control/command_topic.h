@@ -1,0 +1,131 @@
+/*
+ * A topic on which rosgate publishes: which call holds it, and the zero that is owed there. The
+ * zero is on record, here and in the watchdog, before its command leaves. Any thread.
+ */
+#pragma once
+
+#include "control/gate.h"
+
+/* One topic with one type. The first group is fixed, and the rest is under control.lock. */
+typedef struct command_topic {
+    duty duty;
+    resolved_name name;
+    const guard *guard; /* NULL if its messages get no zero */
+    robot_clock clock;
+
+    struct command_topic *next;
+    size_t users;
+    sequence holder, newest;
+    bool streaming; /* the holder means to publish again */
+    bool busy;      /* someone is inside publish, so that messages leave in order */
+    bool commanded; /* rosgate has asked for motion here at some time */
+    buf zero;       /* as JSON that has passed the encoder; empty until the topic is used */
+    /* What is known of the motion that the zero is to end. Each first command starts it anew. */
+    struct motion_record {
+        bool ours;
+        int subscribers; /* that heard the command */
+        int served;      /* of those, how many were there when the last zero left */
+        uint64_t last_joined;
+        nanos connection;
+        nanos disturbed; /* when the link last failed under it; 0 if it has not */
+    } motion;
+    error disturbance; /* how it first failed then */
+} command_topic;
+
+/* How a zero is delivered and proven. */
+extern const duty_kind zero_duty;
+
+/* One call's place on a topic. */
+typedef struct command_lease {
+    command_topic *topic;
+    sequence number;
+    size_t sent; /* how many messages the link took */
+    nanos first_sent;
+    bool stream;  /* set by the caller: more messages are to follow the first */
+    bool moves;   /* its message asks for motion */
+    bool settles; /* its message is a zero that makes ours needless */
+} command_lease;
+
+typedef enum lease_state {
+    LEASE_HELD,
+    LEASE_REPLACED, /* by a newer command */
+    LEASE_STOPPED,  /* by stop_robot, or by exit */
+    LEASE_ENDED,    /* by the supervisor: the hold ran out, or the link failed */
+} lease_state;
+
+/* Joins a resolved topic, without disturbing whoever holds it. */
+status lease_open(control *k, const resolved_name *topic, sequence number, command_lease *out,
+                  error *err);
+
+/* Leaves the topic, unless none was joined. What is owed stays owed. */
+void lease_close(command_lease *lease);
+
+/*
+ * Makes the zero and readies the link and the watchdog. It comes before the first message, whose
+ * stamp and hold then count from the moment that it leaves.
+ */
+status lease_prepare(command_lease *lease, write_request *w, error *err);
+
+/*
+ * Publishes the write's message. A lease's first one takes the topic from whoever had it; a later
+ * one is ERR_REFUSED unless the lease is held. A command that moves the robot is followed by a zero
+ * `hold` after it left, and at `end` at the latest.
+ */
+status lease_publish(command_lease *lease, write_request *w, ros_link *link, nanos hold, nanos end,
+                     error *err);
+
+/* Notes who was on the topic. If that was `after` the lease's message, they have had it. */
+void lease_note_peers(command_lease *lease, const topic_peers *peers, bool after);
+
+/* Whether the lease is still held. If the supervisor has ended it, *why says why. */
+lease_state lease_check(command_lease *lease, error *why);
+
+/* Gives the topic up, and has the zero sent now, if the lease is still held. */
+void lease_release(command_lease *lease);
+
+typedef struct zero_report {
+    bool delivered;
+    bool replaced;     /* a newer command has taken the topic */
+    error disturbance; /* how the link failed under the command; its code is OK if it did not */
+} zero_report;
+
+/* Waits for the zero that follows a lease. OK if it was delivered, or a newer command has come. */
+status lease_wait_for_zero(command_lease *lease, call *c, nanos deadline, zero_report *out,
+                           error *err);
+
+/* Under the lock: waits until nobody else publishes on the topic, and sets `busy`. */
+status command_topic_take(command_topic *t, call *c, nanos deadline, error *err);
+
+/* Not under the lock: clears `busy`. */
+void command_topic_give_back(command_topic *t);
+
+/* Has the link do all the waiting that a first message on the topic would. Sends nothing. */
+status command_topic_advertise(command_topic *t, call *c, nanos deadline, error *err);
+
+/* Whether rosgate has asked for motion on a topic. */
+bool command_topic_was_commanded(control *k, const char *topic);
+
+/* Has a zero sent now on a guarded topic, unless rosgate has used it and so has done that already.
+ */
+status command_topic_demand_zero(control *k, const resolved_name *topic, error *err);
+
+/* Has a zero sent now on each guarded topic that rosgate has used. */
+void command_topics_demand_zeros(control *k);
+
+/*
+ * Ends every lease, refuses the writes of all calls that have begun, and has the zeros that are
+ * owed sent now. Returns how many streams were running.
+ */
+size_t command_topics_halt(control *k);
+
+/* Calls visit, under the lock, for each guarded topic that we have used. No `failure`, no doubt. */
+void command_topics_visit(control *k,
+                          void (*visit)(void *context, const resolved_name *topic,
+                                        const char *failure),
+                          void *context);
+
+/* Waits until each zero has gone out at its time, or `grace` past it. */
+status command_topics_wait(control *k, call *c, nanos grace, error *err);
+
+/* Frees the records, once the supervisor has ended. */
+void command_topics_free(control *k);

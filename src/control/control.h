@@ -1,0 +1,24 @@
+/* Everything that rosgate changes on one robot, and what it still owes there. Any thread. */
+#pragma once
+
+#include "observe/robot.h"
+
+typedef struct control control;
+
+/* The control of a robot, or NULL. It starts no thread yet. Everything passed must outlive it. */
+control *control_new(robot *r, const settings *all, type_registry *types);
+
+/* Ends its threads, and leaves what is still owed to the watchdog. Comes before robot_free. */
+void control_close(control *k);
+
+/* Frees it, after robot_free has closed the link. Accepts NULL. */
+void control_free(control *k);
+
+/* Refuses further writes, ends our velocities and, with cancel_goals, our goals. Never waits. */
+void control_wind_down(control *k, bool cancel_goals);
+
+/* Waits for the stops that were asked for since `since`, and says on stderr what became of them. */
+void control_report_exit(control *k, call *c, nanos since, nanos deadline);
+
+/* Waits until every zero that is owed has gone out at its proper time. */
+status control_wait_for_zeros(control *k, call *c, error *err);

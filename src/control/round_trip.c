@@ -1,0 +1,86 @@
+#include "control/round_trip.h"
+
+#include "base/log.h"
+#include "control/state.h"
+
+enum { DOUBLINGS_MAX = 3, ROUND_TRIPS_PER_ATTEMPT = 8 };
+
+nanos round_trip_limit(const control *k)
+{
+    return (nanos)(k->settings->policy.max_round_trip * 1e9);
+}
+
+static nanos patience(const control *k)
+{
+    unsigned misses = k->misses;
+    return round_trip_limit(k) << (misses < DOUBLINGS_MAX ? misses : DOUBLINGS_MAX);
+}
+
+nanos round_trip_attempt_deadline(const control *k)
+{
+    nanos allowed = ROUND_TRIPS_PER_ATTEMPT * patience(k);
+    return clock_now() + (allowed > 2 * SECOND ? allowed : 2 * SECOND);
+}
+
+nanos round_trip_connection(const control *k)
+{
+    link_info link;
+    robot_get_link_info(k->robot, &link);
+    return link.connected ? link.connected_since : 0;
+}
+
+static status report_silence(nanos allowed, error *err)
+{
+    return error_set(err, ERR_TIMEOUT, "the link did not answer a round trip within %g s",
+                     clock_seconds(allowed));
+}
+
+static status ping_within(control *k, call *c, nanos allowed, error *err)
+{
+    nanos connection = round_trip_connection(k), began = clock_now();
+    status rc = robot_ping(k->robot, c, began + allowed, err);
+    if (rc == OK && clock_now() - began < round_trip_limit(k))
+        k->misses = 0;
+    if (rc != ERR_TIMEOUT)
+        return rc;
+    k->stalled = connection;
+    return report_silence(allowed, err);
+}
+
+status round_trip_probe(control *k, call *c, error *err)
+{
+    status rc = ping_within(k, c, round_trip_limit(k), err);
+    return rc == ERR_TIMEOUT ? error_set(err, rc, "%s (max_round_trip)", err->text) : rc;
+}
+
+static void give_up(control *k, ros_link *link)
+{
+    log_debug("giving up a connection that does not answer");
+    k->misses++;
+    link->control->drop(link);
+}
+
+status round_trip_connect(control *k, call *c, ros_link **out, error *err)
+{
+    nanos deadline = round_trip_attempt_deadline(k);
+    status rc = robot_link(k->robot, c, deadline, out, err);
+    if (rc == OK && (rc = robot_connect(k->robot, c, deadline, err)) == ERR_TIMEOUT)
+        give_up(k, *out);
+    return rc;
+}
+
+status round_trip_prove(control *k, call *c, error *err)
+{
+    ros_link *link = NULL;
+    status rc = round_trip_connect(k, c, &link, err);
+    if (rc)
+        return rc;
+    nanos connection = round_trip_connection(k), allowed = patience(k);
+    bool known_stalled = connection && k->stalled == connection;
+    rc = known_stalled ? report_silence(allowed, err) : ping_within(k, c, allowed, err);
+    /* Of several stops that find it stalled, one gives it up, and none touches its successor. */
+    if (rc == ERR_TIMEOUT && connection &&
+        atomic_compare_exchange_strong(&k->stalled, &connection, 0))
+        give_up(k, link);
+    return rc;
+}

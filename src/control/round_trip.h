@@ -1,0 +1,26 @@
+/*
+ * Whether the link still answers. A connection can die without a word, as in a Wi-Fi roam, so one
+ * that misses a round trip is given up for a fresh one. Each such miss in a row doubles the time
+ * that a stop allows, so that it also gets through a link that is merely slow. Any thread.
+ */
+#pragma once
+
+#include "control/control.h"
+
+/* The configured max_round_trip. */
+nanos round_trip_limit(const control *k);
+
+/* When one attempt at a stop, which takes several round trips, is to be given up. */
+nanos round_trip_attempt_deadline(const control *k);
+
+/* Tells one connection of the robot's link from the next; 0 with none. */
+nanos round_trip_connection(const control *k);
+
+/* A round trip under a command, within the limit. A miss marks the connection as stalled. */
+status round_trip_probe(control *k, call *c, error *err);
+
+/* Connects if need be, and gives the link. */
+status round_trip_connect(control *k, call *c, ros_link **out, error *err);
+
+/* A round trip for a stop. A stalled connection is given up, and that is a failure too. */
+status round_trip_prove(control *k, call *c, error *err);
