@@ -50,8 +50,6 @@ endforeach()
 target_include_directories(rosgate_base PUBLIC src)
 target_compile_definitions(rosgate_base PUBLIC _GNU_SOURCE ROSGATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rosgate_base PRIVATE fmt::fmt-header-only)
-# `struct robot` still holds the state of control/.
-target_link_libraries(rosgate_observe PRIVATE rosgate_control)
 
 # All of them, for the program and its tests.
 add_library(rosgate_core ALIAS ${below})

@@ -140,8 +140,10 @@ status write_set_message(write_request *w, const resolved_name *to, const ros_ty
     w->guard = guard_find(to);
     w->clock = clock;
     w->message = outgoing_for(w->control->robot, type, input);
-    w->message.options =
-        (encode_options){.format = w->message.options.format, .now = give_time, .context = w, .stamp = w->guard != NULL};
+    w->message.options = (encode_options){.format = w->message.options.format,
+                                          .now = give_time,
+                                          .context = w,
+                                          .stamp = w->guard != NULL};
     if (w->guard && !type)
         return error_set(err, ERR_NOT_FOUND,
                          "a command that moves the robot is never sent unchecked: %s",

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define ACTION_PART "/_action/"
+#define FLOWING_TIME (10 * MILLISECOND)
 
 static const service_role rosapi_setters[] = {
     {"rosapi_msgs/srv/SetParam", "/set_param"},
@@ -94,14 +95,18 @@ static void read_old_values(const write_request *w, write_name *names, size_t co
 
 status service_write_request(write_request *w, ros_link *link, error *err)
 {
-    (void)link;
     sample **response = w->context;
     span bytes;
     error unreadable;
-    status rc = gate_seal(w, &bytes, err);
-    if (rc == OK)
+    /* A request that waits in a frozen connection is past the stop fence, and cannot be recalled.
+     */
+    bool flowing = clock_now() - w->control->answered < FLOWING_TIME;
+    status rc = flowing ? OK : link->ops->ping(link, w->call, w->deadline, err);
+    if (rc == OK && (rc = gate_seal(w, &bytes, err)) == OK)
         rc = service_send(w->control->robot, w->call, w->to, &w->message, gate_presend(w),
                           w->deadline, response, err);
+    if (rc == OK)
+        w->control->answered = clock_now();
     if (rc == OK && sample_open(*response, &w->answer, &unreadable))
         w->answer = (value){0};
     return rc;

@@ -56,7 +56,7 @@ typedef struct tool_call {
     arena memory;     /* lasts as long as the call */
     buf *out;         /* the result: an open JSON object, to which the tool adds members */
     size_t budget;    /* for the result's text; 0 for none */
-    double queued; /* seconds for which this robot of a fleet waited for its turn */
+    double queued;    /* seconds for which this robot of a fleet waited for its turn */
     struct tool_result *result;
 } tool_call;
 

@@ -48,6 +48,7 @@ def test_faults_that_hang_a_base_unseen_are_followed_by_one_more_zero(
     if not full:
         pytest.skip("waits for 65 s; make stress runs it")
     base = Base(make_robot())
+    base.odometry.remove()
     client = start_client(*base.bot.flags)
     call, _ = start_driving(client, base)
     base.bot.freeze()

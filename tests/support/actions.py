@@ -81,6 +81,11 @@ class Action:
         assert self._send_goal({"goal_id": {"uuid": uuid}, "goal": goal})["accepted"]
         return self.goals[uuid]
 
+    def cancel_goals(self) -> None:
+        """As another client would."""
+        everything = {"goal_id": {"uuid": bytes(16)}, "stamp": {"sec": 0, "nanosec": 0}}
+        self._cancel({"goal_info": everything})
+
     def remove(self) -> None:
         for endpoint in [*self._services, self.feedback, self.status]:
             endpoint.remove()

@@ -33,8 +33,8 @@ class Base:
         self.x = self.y = self.yaw = self.forward = self.turn = 0.0
         self._since = time.monotonic()
         self.node = bot.node(f"{namespace}/base")
-        self.subscriber = self.node.subscriber("cmd_vel", TWIST, self._command)
-        self.odometry = self.node.publisher("odom", "nav_msgs/msg/Odometry", self._pose, hz=25)
+        self.subscriber = self.node.subscriber("cmd_vel", TWIST, self.command)
+        self.odometry = self.node.publisher("odom", "nav_msgs/msg/Odometry", self.pose, hz=25)
         self.joints = self.node.publisher(
             "joint_states", "sensor_msgs/msg/JointState", self._wheel, hz=20
         )
@@ -60,19 +60,19 @@ class Base:
             "received", lambda e: e["time"] > since, count, topic=self.topic, msg=command
         )
 
-    def _advance(self) -> None:
+    def advance(self) -> None:
         now = time.monotonic()
         passed, self._since = now - self._since, now
         self.x += self.forward * math.cos(self.yaw) * passed
         self.y += self.forward * math.sin(self.yaw) * passed
         self.yaw += self.turn * passed
 
-    def _command(self, command: Message) -> None:
-        self._advance()
+    def command(self, command: Message) -> None:
+        self.advance()
         self.forward, self.turn = command["linear"]["x"], command["angular"]["z"]
 
-    def _pose(self, _: int) -> Message:
-        self._advance()
+    def pose(self, _: int) -> Message:
+        self.advance()
         heading = {"z": math.sin(self.yaw / 2), "w": math.cos(self.yaw / 2)}
         return {
             "header": {"stamp": "now"},

@@ -38,6 +38,23 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return {"PATH": os.defpath, "UBSAN_OPTIONS": "print_stacktrace=1", **kept, **(extra or {})}
 
 
+def watchdogs(parent: int) -> list[int]:
+    """The ids of the watchdog processes that one rosgate has started."""
+    found = []
+    for command in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if command.read_bytes() == b"rosgate\0watchdog\0%d\0" % parent:
+                found.append(int(command.parent.name))
+    return found
+
+
+def end_watchdogs(parent: int) -> None:
+    """Else one could outlive its test, and reach another test's robot on the same port."""
+    for watchdog in watchdogs(parent):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(watchdog, signal.SIGKILL)
+
+
 def strict_json(text: str | bytes) -> Any:
     """Parses JSON, refusing the bare NaN and invalid UTF-8 that Python would let through."""
 
@@ -128,6 +145,7 @@ class Rosgate:
         protocol: str | None = LEGACY,
         elicit: Callable[[Json], Json] | None = None,
         binary: Path = BINARY,
+        own_group: bool = False,
     ) -> None:
         self.protocol = protocol
         self.messages: list[Any] = []
@@ -150,6 +168,7 @@ class Rosgate:
             stdout=subprocess.PIPE,
             stderr=self._stderr,
             env=environment(env),
+            process_group=0 if own_group else None,
         )
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -165,7 +184,10 @@ class Rosgate:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        try:
+            self.close()
+        finally:
+            end_watchdogs(self.process.pid)
 
     def call(self, tool: str, /, **arguments: Any) -> Result:
         return self.start(tool, **arguments).result()

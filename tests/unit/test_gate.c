@@ -1,7 +1,9 @@
 /* The parts of the gate that need no robot, and the lease, whose real length no test can wait. */
 #include "base/text.h"
 #include "control/fleet.h"
+#include "control/goals.h"
 #include "control/policy.h"
+#include "control/state.h"
 #include "observe/internal.h"
 #include "ros/velocity.h"
 
@@ -79,6 +81,12 @@ static void fake_info(ros_link *link, link_info *out)
     *out = (link_info){.name = "fake", .sends = FORMAT_JSON};
 }
 
+static status fake_answer(ros_link *link, call *c, nanos deadline, error *err)
+{
+    (void)link, (void)c, (void)deadline, (void)err;
+    return OK;
+}
+
 static status fake_resolve(ros_link *link, call *c, resolved_name *t, bool to_write, nanos deadline,
                            error *err)
 {
@@ -90,9 +98,9 @@ static status fake_resolve(ros_link *link, call *c, resolved_name *t, bool to_wr
 static status fake_send_goal(ros_link *link, call *c, const resolved_name *t, goal_id id, span json,
                              goal_sink sink, nanos deadline, error *err)
 {
-    (void)c, (void)t, (void)id, (void)json, (void)deadline, (void)err;
+    (void)c, (void)t, (void)id, (void)json, (void)deadline;
     ((fake_link *)link)->sink = sink;
-    return OK;
+    return presend_ask(sink.clear, err);
 }
 
 static status fake_cancel_goal(ros_link *link, call *c, const char *action, const goal_id *id,
@@ -109,12 +117,13 @@ static status fake_cancel_goal(ros_link *link, call *c, const char *action, cons
 static void test_a_leased_goal_ends_only_once_nobody_waits_on_it(void **state)
 {
     (void)state;
-    static const link_ops ops = {.info = fake_info, .resolve = fake_resolve};
+    static const link_ops ops = {
+        .info = fake_info, .resolve = fake_resolve, .connect = fake_answer, .ping = fake_answer};
     static const control_ops writing = {.send_goal = fake_send_goal,
                                         .cancel_goal = fake_cancel_goal};
     fake_link link = {.base = {&ops, &writing}};
     const robot_settings one = {.link.rosbridge = "ws://127.0.0.1:1"};
-    const settings all = {.robots = &one, .robot_count = 1};
+    const settings all = {.robots = &one, .robot_count = 1, .no_watchdog = true};
     fleet *f = NULL;
     error err;
     assert_int_equal(fleet_new(&all, &f, &err), OK);
@@ -127,13 +136,13 @@ static void test_a_leased_goal_ends_only_once_nobody_waits_on_it(void **state)
                             .timeout = 500 * MILLISECOND};
     goal_report report = {0};
     nanos began = clock_now();
-    assert_int_equal(goal_send(r, &c, &request, &report, &err), OK);
+    assert_int_equal(goal_send(f->controls[0], &c, &request, &report, &err), OK);
     assert_false(report.over);
     /* Waiting on the goal itself would renew its lease. */
     for (int i = 0; i < 2000 && !link.cancelled; i++)
         call_wait_until(&c, clock_now() + 10 * MILLISECOND, &err);
     assert_true(link.cancelled >= began + request.timeout + request.lease);
-    assert_int_equal(goal_follow(r, &c, report.id, 0, &report, &err), OK);
+    assert_int_equal(goal_follow(f->controls[0], &c, report.id, 0, &report, &err), OK);
     assert_int_equal(report.status, GOAL_CANCELED);
     assert_string_equal(report.cancelled_by, "the end of its lease");
     call_destroy(&c);
@@ -143,20 +152,19 @@ static void test_a_leased_goal_ends_only_once_nobody_waits_on_it(void **state)
 static void test_a_write_that_runs_out_of_time_behind_an_owed_zero_is_not_sent(void **state)
 {
     (void)state;
-    writes w = {0};
+    control k = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    duty zero = {.state.phase = PHASE_RETRY, .failure.code = ERR_UNREACHABLE};
     call c;
     error err;
-    bool counted = false;
-    writes_init(&w);
     call_init(&c, NULL, NULL);
-    writes_set_overdue(&w, &counted, true);
-    assert_int_equal(writes_yield_to_overdue(&w, &c, clock_now() + MILLISECOND, &err), ERR_TIMEOUT);
+    LIST_INSERT_HEAD(&k.supervisor.duties, &zero, in_supervisor);
+    assert_int_equal(supervisor_let_stops_pass(&k, &c, clock_now() + MILLISECOND, &err),
+                     ERR_TIMEOUT);
     assert_non_null(strstr(err.text, "nothing was sent"));
-    assert_int_equal(writes_yield_to_overdue(&w, &c, NEVER, &err), OK);
-    writes_set_overdue(&w, &counted, false);
-    assert_int_equal(writes_yield_to_overdue(&w, &c, clock_now(), &err), OK);
+    assert_int_equal(supervisor_let_stops_pass(&k, &c, NEVER, &err), OK);
+    zero.state.phase = PHASE_WATCHING;
+    assert_int_equal(supervisor_let_stops_pass(&k, &c, clock_now(), &err), OK);
     call_destroy(&c);
-    writes_destroy(&w);
 }
 
 int main(void)

@@ -6,11 +6,16 @@ import pytest
 from support.base import ZERO, Base, twist
 from support.client import MODERN
 from support.http_client import HttpServer, stateless
+from support.zenoh_peer import eventually
 
 GO = twist(0.5)
 one_link = pytest.mark.links("rmw_zenoh")
 both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
 READS = ("/get_", "/list_", "/describe_", "/rosapi/")
+
+
+def approve(_):
+    return {"action": "accept", "content": {"confirm": True}}
 
 
 def set_request(name, text="x"):
@@ -146,7 +151,7 @@ def test_confirm_asks_once_for_motion_and_never_for_its_end(base, start_rosgate,
     client = start_rosgate(
         *base.bot.flags,
         config={"confirm": ["*"], "velocity_hold": 40},
-        elicit=lambda _: {"action": "accept", "content": {"confirm": True}},
+        elicit=approve,
         **era,
     )
     assert client.call("publish_message", topic="/stamped", message={"twist": GO})["published"]
@@ -191,6 +196,11 @@ def test_the_audit_log_has_each_write_and_refusal_and_no_secret(base, bot, start
     client.call("publish_message", topic="/note", message={"data": "two\nlines"})
     client.close()
     lines = [json.loads(line) for line in log.read_text().splitlines()]
+    outcomes = {line["id"]: line for line in lines if line["decision"] == "finished"}
+    lines = [line for line in lines if line["decision"] != "finished"]
+    assert [outcomes[line["id"]]["outcome"] for line in lines if "id" in line] == ["ok"] * 4
+    assert lines[3]["old_values"] == lines[4]["old_values"] == {"/base:wifi_password": "***"}
+    assert lines[-1]["outcome"] == "ok" and "hunter2" not in log.read_text()
     assert [(line["decision"], line["operation"], line["name"]) for line in lines] == [
         ("refused", "publish", "/cmd_vel"),
         ("allowed", "publish", "/cmd_vel"),
@@ -204,6 +214,44 @@ def test_the_audit_log_has_each_write_and_refusal_and_no_secret(base, bot, start
     assert "max_linear_speed" in lines[0]["reason"]
     assert (lines[1]["content"], lines[-1]["content"]) == (GO, ZERO)
     assert "swordfish" not in log.read_text()
+
+
+@one_link
+def test_the_audit_log_has_outcomes_and_approvals_after_a_torn_line(bot, start_rosgate, tmp_path):
+    log = tmp_path / "audit.jsonl"
+    old = '{"version":1,"time":"2027-01-02T09:14:03.120Z","decision":"allowed"}\n{"version":1,"ti'
+    log.write_text(old)
+    bot.find_node("/base").service("/stuck", "std_srvs/srv/Trigger", lambda _: None)
+    config = {"audit_log": str(log), "confirm": ["/base/*"]}
+    client = start_rosgate(*bot.flags, config=config, elicit=approve)
+    client.call("set_parameters", node="/base", parameters={"drive.mode": "fast"})
+    client.call("call_service", service="/stuck", timeout=0.3)
+    goal = client.call("send_action_goal", action_name="/go", wait_for_result=False)["goal_id"]
+    client.call("cancel_action_goal", action_name="/go", goal_id=goal)
+    client.call("get_action_status", goal_id=goal, timeout=20)
+    eventually(lambda: '"canceled"' in log.read_text() and '"cancel_goal"' in log.read_text())
+    assert log.read_text().startswith(old + "\n")
+    lines = [json.loads(line) for line in log.read_text().splitlines()[2:]]
+    assert lines[0]["approved_by_person"] and lines[0]["old_values"] == {"/base:drive.mode": "slow"}
+    assert lines[1]["answer"]["results"][0]["successful"]
+    assert "approved_by_person" not in lines[2] and lines[3]["outcome"] == "unknown"
+    assert [line["result"] for line in lines[5:] if line.get("id") == lines[4]["id"]] == [
+        "sent",
+        "canceled",
+    ]
+    assert client.elicitations[0]["message"].startswith(
+        'The agent wants to set the parameter /base:drive.mode. Its value is now "slow". Do you'
+    )
+
+
+@one_link
+@pytest.mark.parametrize("rule", ["deny", "confirm"])
+@pytest.mark.parametrize("pattern", ["/base/*", "/base/set_parameters"])
+def test_a_rule_on_set_parameters_covers_every_way_to_set_one(bot, start_rosgate, rule, pattern):
+    client = start_rosgate(*bot.flags, config={rule: [pattern]})
+    for tool, arguments in WRITES["parameters"]:
+        assert rule in client.call(tool, **arguments)["error"], (tool, arguments)
+    assert_untouched(bot)
 
 
 @one_link

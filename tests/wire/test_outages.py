@@ -1,7 +1,7 @@
 """A base gets its zero after its link has failed, whenever it comes back."""
 
 import pytest
-from support.base import GO, TWIST, ZERO, start_driving
+from support.base import GO, TWIST, ZERO, start_driving, twist
 from support.zenoh_peer import eventually
 
 one_link = pytest.mark.links("rmw_zenoh")
@@ -59,21 +59,22 @@ def test_a_subscriber_that_gave_up_on_a_frozen_link_still_gets_its_zero(base, dr
 @pytest.mark.parametrize("outage", ["cut", "short freeze"])
 def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(base, driver, outage):
     """A real rmw_zenoh node can hang for 60 s after an outage, and drop what came meanwhile."""
+    base.odometry.remove()
     call, _ = start_driving(driver, base)
     base.bot.stop() if outage == "cut" else base.bot.freeze()
     assert call.result().is_error
     if outage == "cut":
         base.bot.start()
     else:
-        driver.call("get_topic_snapshot", topic="/odom", timeout=1)
+        driver.call("get_topic_snapshot", topic="/joint_states", timeout=1)
         base.bot.thaw()
-    base.wait_command(ZERO, count=2 if outage == "cut" else 1)
-    driver.call("get_topic_snapshot", topic="/odom", count=8)
+    base.wait_command(ZERO, count=2)
+    driver.call("get_topic_snapshot", topic="/joint_states", count=20)
     base.subscriber.remove()
     late = []
     base.node.subscriber("/cmd_vel", TWIST, late.append)
     eventually(lambda: late)
-    driver.call("get_topic_snapshot", topic="/odom", count=40)
+    driver.call("get_topic_snapshot", topic="/joint_states", count=30)
     assert late in ([ZERO], [ZERO] * 2)
 
 
@@ -90,6 +91,27 @@ def test_a_late_zero_does_not_cut_in_on_whoever_drives_by_then(base, driver):
     base.bot.node("/echo").subscriber("/cmd_vel", TWIST, late.append)
     eventually(lambda: len(late) > 50)
     assert ZERO not in late
+
+
+@one_link
+@pytest.mark.parametrize("proof", ["rest", "a key press"])
+def test_no_late_zero_once_the_motion_is_no_longer_ours(base, driver, proof):
+    if proof != "rest":
+        base.odometry.remove()
+    keys = base.bot.node("/teleop").publisher("/cmd_vel", TWIST)
+    call, _ = start_driving(driver, base)
+    base.bot.freeze()
+    assert call.result().is_error
+    base.bot.thaw()
+    base.wait_command(ZERO, count=2)
+    driver.call("get_topic_snapshot", topic="/joint_states", count=40)
+    keys.publish(twist(0.2))
+    driver.call("get_topic_snapshot", topic="/joint_states", count=10)
+    base.bot.node("/echo").subscriber("/cmd_vel", TWIST)
+    driver.call("get_topic_snapshot", topic="/joint_states", count=30)
+    assert (
+        base.forward == 0.2 and driver.call("get_connection_status")["active_subscriptions"] == []
+    )
 
 
 @both_kinds
