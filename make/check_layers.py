@@ -7,7 +7,7 @@ from pathlib import Path
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)')
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-CONTROL_TABLE = re.compile(r"(->|\.)\s*control\b|\bcontrol_ops\b")
+CONTROL_TABLE = re.compile(r"(->|\.)\s*control\s*(->|\[)|\bcontrol_ops\b")
 CONTROL_USERS = ("control", "link")
 
 

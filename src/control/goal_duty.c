@@ -155,8 +155,9 @@ static void log_end(duty *d)
     w.result = goal_status_text(end);
     if (end != GOAL_UNKNOWN)
         audit_outcome(&w, g->number,
-                      end == GOAL_SUCCEEDED ? NULL
-                                            : &(error){ERR_REMOTE, "the goal did not succeed"});
+                      end == GOAL_SUCCEEDED
+                          ? NULL
+                          : &(error){ERR_REMOTE, .text = "the goal did not succeed"});
 }
 
 static bool describe(const duty *d, buf *out)
@@ -168,6 +169,10 @@ static bool describe(const duty *d, buf *out)
     jw_string(out, "shown", goal_id_write(g->shown, text));
     jw_bool(out, "listed", g->listed);
     jw_bool(out, "unconfirmed", g->unconfirmed || g->sight == SIGHT_SENDING);
+    /* Over a link that works, a goal that never showed was rejected: nobody else's must go for it.
+     */
+    if (g->unconfirmed && !g->listed && !link_failed(d->failure.code))
+        return false;
     /* A server that has refused the cancel would only refuse the watchdog's too. */
     return obligation_is_owed(d->state) || (!g->outlives_us && g->cancel.outcome != CANCEL_REFUSED);
 }

@@ -136,7 +136,8 @@ static obligation_event send_zero(duty *d, call *c, error *err)
     status rc = deliver(t, c, &link, err);
     if (rc == OK && m.ours && !m.disturbed && m.connection &&
         m.connection != round_trip_connection(k))
-        zero_note_disturbance(t, &(error){ERR_LINK_LOST, "the connection to the robot was lost"});
+        zero_note_disturbance(
+            t, &(error){ERR_LINK_LOST, .text = "the connection to the robot was lost"});
     if (rc == OK && m.ours)
         rc = link->control->peers(link, c, &t->name, round_trip_attempt_deadline(k), &peers, err);
     if (link_failed(rc))

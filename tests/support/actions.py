@@ -81,6 +81,7 @@ class Action:
         assert self._send_goal({"goal_id": {"uuid": uuid}, "goal": goal})["accepted"]
         return self.goals[uuid]
 
+    @on_loop
     def cancel_goals(self) -> None:
         """As another client would."""
         everything = {"goal_id": {"uuid": bytes(16)}, "stamp": {"sec": 0, "nanosec": 0}}

@@ -36,6 +36,7 @@ def test_a_parent_is_cancelled_before_its_step(base, driver, names):
 
 
 def test_a_gripper_that_is_known_only_by_its_type_is_spared(base, driver):
+    base.bot.define("acme/srv/Reset", "---\n")
     base.bot.define("acme/action/GripperCommand", "float64 width\n---\n---\n")
 
     async def hold(goal):
