@@ -21,8 +21,6 @@ static obligation_event judge_answer(goal *g, status rc, bool early)
     /* Before a goal is accepted, no other answer says what will become of it. */
     if (early && (rc || cancel->outcome != CANCEL_ACCEPTED))
         return event_of(EVENT_FAILED);
-    if (!cancel->first_answer)
-        cancel->first_answer = now;
     nanos waited = now - cancel->first_answer;
     /* The server may be back later than the link. */
     if (rc)
@@ -57,6 +55,10 @@ static obligation_event send_cancel(duty *d, call *c, error *err)
 
     cancel_outcome outcome = CANCEL_SENT;
     status rc = round_trip_prove(k, c, err);
+    pthread_mutex_lock(&k->lock);
+    if (rc || early || !g->cancel.first_answer)
+        g->cancel.first_answer = rc || early ? 0 : clock_now();
+    pthread_mutex_unlock(&k->lock);
     /* A goal that ends at once cancels `c`, and the cancel that ended it must still be logged. */
     write_request w = {.subject = {WRITE_ACTION, .name = g->action.name},
                        .purpose = PURPOSE_STOP_OURS,
@@ -169,9 +171,8 @@ static bool describe(const duty *d, buf *out)
     jw_string(out, "shown", goal_id_write(g->shown, text));
     jw_bool(out, "listed", g->listed);
     jw_bool(out, "unconfirmed", g->unconfirmed || g->sight == SIGHT_SENDING);
-    /* Over a link that works, a goal that never showed was rejected: nobody else's must go for it.
-     */
-    if (g->unconfirmed && !g->listed && !link_failed(d->failure.code))
+    /* With no id, the watchdog must cancel every goal. It does not where we could try ourselves. */
+    if (!g->listed && g->cancel.first_answer)
         return false;
     /* A server that has refused the cancel would only refuse the watchdog's too. */
     return obligation_is_owed(d->state) || (!g->outlives_us && g->cancel.outcome != CANCEL_REFUSED);

@@ -56,9 +56,6 @@ typedef struct sample_sink {
 
 typedef struct subscription subscription;
 
-/* In the error of a service call, this comes before what a bridge said in a `status` frame. */
-#define STATUS_FRAME_MARK "status frame: "
-
 /* Who else is on a topic, without rosgate and its bridge. -1 where the link cannot tell. */
 typedef struct topic_peers {
     int subscribers, publishers;

@@ -169,10 +169,9 @@ static status call_service(tool_call *t, error *err)
         result_add_message(t, "values", values);
     if (rc == ERR_TIMEOUT)
         jw_bool(t->out, "timed_out", true);
-    const char *said = rc == ERR_REMOTE ? strstr(err->text, STATUS_FRAME_MARK) : NULL;
-    if (said) {
+    if (rc == ERR_REMOTE && err->bridge_status[0]) {
         jw_array(t->out, "rosbridge_status");
-        jw_string(t->out, NULL, said + strlen(STATUS_FRAME_MARK));
+        jw_string(t->out, NULL, err->bridge_status);
         jw_end_array(t->out);
     }
     sample_free(response);

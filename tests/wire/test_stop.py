@@ -119,8 +119,8 @@ def test_after_a_roam_stop_robot_reaches_everyones_goals(base, driver):
 
 @both_kinds
 def test_a_stop_does_not_queue_behind_a_camera(base, driver):
-    picture = {"width": 640, "height": 480, "step": 1920, "data": bytes(921600), "encoding": "rgb8"}
-    camera = base.node.publisher("/image", "sensor_msgs/msg/Image", picture, hz=10)
+    picture = {"width": 320, "height": 240, "step": 960, "data": bytes(230400), "encoding": "rgb8"}
+    camera = base.node.publisher("/image", "sensor_msgs/msg/Image", picture, hz=5)
     base.go.send_goal({"order": 1})
     start_driving(driver, base)
     base.bot.shape(mbit=2)

@@ -12,7 +12,7 @@ static void read_status(ws_connection *cn, value words)
 {
     error *out = &cn->failure;
     value_text(words, cn->refusal, sizeof cn->refusal);
-    error_set(out, ERR_REMOTE, STATUS_FRAME_MARK "%s", cn->refusal);
+    error_set(out, ERR_REMOTE, "status frame: %s", cn->refusal);
     text_copy(out->bridge_status, sizeof out->bridge_status, span_of(cn->refusal));
 }
 
