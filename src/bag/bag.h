@@ -96,7 +96,8 @@ bag_cursor *bag_read(bag *b, bag_query query);
 
 /*
  * Gives the next message, valid until the next call. What is damaged is passed over, and shows in
- * bag_losses. A long search reports progress and can be cancelled.
+ * bag_losses. A long search reports progress, can be cancelled, and fails with ERR_LIMIT at the
+ * call's limit.
  */
 status bag_next(bag_cursor *cursor, call *c, bag_message *out, error *err);
 

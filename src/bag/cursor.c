@@ -110,6 +110,10 @@ static status report(const bag_cursor *cursor, call *c, nanos time, error *err)
     double done = (double)(f->backward ? f->to - time : time - f->from);
     if (done > 0 && f->to > f->from)
         call_progress(c, "Reading the bag: %.0f%%", 100 * done / (double)(f->to - f->from));
+    if (clock_now() > call_limit(c))
+        return error_set(err, ERR_LIMIT,
+                         "reading the bag took longer than max_wait. Give a shorter span with "
+                         "`from` and `to`.");
     return call_cancelled(c) ? error_set(err, ERR_CANCELLED, "the call was cancelled") : OK;
 }
 

@@ -6,7 +6,8 @@
 
 static bool takes_path(const flag *row)
 {
-    return row->value && (strcmp(row->value, "FILE") == 0 || strcmp(row->value, "DIR") == 0);
+    return row->value && (strcmp(row->value, "FILE") == 0 || strcmp(row->value, "DIR") == 0 ||
+                          strcmp(row->value, "PATH") == 0);
 }
 
 /* Each appends words with a space before every one. */

@@ -14,8 +14,8 @@ enum { DEFAULT_MAX_OUTPUT = 32000, DEFAULT_MAX_WAIT = 55, ROBOTS_MAX = 1000, ROB
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-static const char *const top_keys[] = {"version",  "robots",  "types", "max_output",
-                                       "max_wait", "verbose", NULL};
+static const char *const top_keys[] = {"version",  "robots",  "types",      "max_output",
+                                       "max_wait", "verbose", "recordings", NULL};
 static const char *const link_keys[] = {"rosbridge", "ca_file",      "headers",
                                         "zenoh",     "zenoh_config", "domain",
                                         "namespace", "attachment",   NULL};
@@ -219,6 +219,7 @@ status config_file_read(const char *path, arena *memory, config_file *out, error
              read_types(entry_get(root, "types"), out) ||
              read_budget(entry_get(root, "max_output"), &out->max_output) ||
              read_max_wait(entry_get(root, "max_wait"), &out->max_wait) ||
+             entry_path(entry_get(root, "recordings"), &out->recordings) ||
              entry_switch(entry_get(root, "verbose"), &out->verbose) ||
              read_robots(entry_get(root, "robots"), out))
         code = err->code;

@@ -9,6 +9,7 @@ typedef struct config_file {
     robot_settings *robots; /* each with its inherited policy, and only its own link keys */
     size_t robot_count;
     const char **types; /* ends with NULL; may be NULL */
+    const char *recordings;
     size_t max_output;
     double max_wait;
     bool verbose;

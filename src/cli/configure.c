@@ -7,7 +7,9 @@
 #include "control/policy.h"
 #include "link/zenoh/zenoh_link.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* What the flags say, or what the variables say. */
 typedef struct layer {
@@ -141,6 +143,38 @@ static status settle_process(const options *o, arena *memory, settings *out, err
     return OK;
 }
 
+static status settle_recordings(const options *o, const config_file *file, arena *memory,
+                                settings *out, error *err)
+{
+    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+    const char *usual = data && *data == '/' ? arena_printf(memory, "%s/rosgate/recordings", data)
+                        : home && *home
+                            ? arena_printf(memory, "%s/.local/share/rosgate/recordings", home)
+                            : NULL;
+    out->recordings = either(
+        either(get_text(o, FLAG_RECORDINGS, memory), get_text(NULL, FLAG_RECORDINGS, memory)),
+        either(file->recordings, usual));
+    out->bag = get_text(o, FLAG_BAG, memory);
+    /* A client's configuration passes no shell, which would expand the ~. */
+    const char **paths[] = {&out->recordings, &out->bag};
+    for (size_t i = 0; i < COUNT(paths); i++)
+        if (home && *paths[i] && text_starts(*paths[i], "~/"))
+            *paths[i] = arena_printf(memory, "%s%s", home, *paths[i] + 1);
+    if (!out->bag)
+        return OK;
+    static const flag_id links[] = {FLAG_ROSBRIDGE, FLAG_ZENOH, FLAG_DOMAIN, FLAG_DEMO};
+    for (size_t i = 0; i < COUNT(links); i++)
+        if (o->values[links[i]])
+            return error_set(err, ERR_INPUT,
+                             "--bag does not go with --%s. To read a bag beside a robot, give it "
+                             "to a tool as `bag`",
+                             flags[links[i]].name);
+    if (access(out->bag, R_OK) != 0)
+        return error_set(err, ERR_INPUT, "--bag cannot be read: %s: %s", out->bag, strerror(errno));
+    out->robot_count = 1;
+    return OK;
+}
+
 status configure(const options *o, arena *memory, settings *out, error *err)
 {
     const char *path = o->values[FLAG_CONFIG], *budget = o->values[FLAG_MAX_OUTPUT];
@@ -159,9 +193,10 @@ status configure(const options *o, arena *memory, settings *out, error *err)
         return err->code;
     if (budget && word_budget(span_of(budget), &out->max_output, err))
         return blame(o, FLAG_MAX_OUTPUT, err);
-    layer given = {merge(typed.link, variables.link), typed.readonly || variables.readonly};
+    layer given = {merge(typed.link, variables.link),
+                   typed.readonly || variables.readonly || o->values[FLAG_BAG]};
     if (settle_robots(o, &file, given, memory, out, err) ||
-        settle_types(o, &file, memory, out, err))
+        settle_types(o, &file, memory, out, err) || settle_recordings(o, &file, memory, out, err))
         return err->code;
     return memory->failed ? error_memory(err) : OK;
 }

@@ -32,10 +32,11 @@ span help_tool_summary(const tool *which)
 
 const char *help_arg_kind(const tool_arg *arg)
 {
-    static const char *const kinds[] = {
-        [ARG_TEXT] = "string",     [ARG_WORD] = "string",   [ARG_NAME] = "string",
-        [ARG_INTEGER] = "integer", [ARG_NUMBER] = "number", [ARG_BOOL] = "boolean",
-        [ARG_OBJECT] = "object",   [ARG_WORDS] = "list",    [ARG_NAMES] = "list"};
+    static const char *const kinds[] = {[ARG_TEXT] = "string",   [ARG_WORD] = "string",
+                                        [ARG_NAME] = "string",   [ARG_INTEGER] = "integer",
+                                        [ARG_NUMBER] = "number", [ARG_BOOL] = "boolean",
+                                        [ARG_OBJECT] = "object", [ARG_WORDS] = "list",
+                                        [ARG_NAMES] = "list",    [ARG_TIME] = "time"};
     return kinds[arg->kind];
 }
 

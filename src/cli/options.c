@@ -12,6 +12,10 @@ const flag flags[FLAG_COUNT] = {
                     .help = "Reach the robot over Zenoh (default tcp/localhost:7447)"},
     [FLAG_DOMAIN] = {"domain", "N", "ROS_DOMAIN_ID",
                      .help = "The ROS domain on Zenoh (default: the only one seen)"},
+    [FLAG_BAG] = {"bag", "PATH", .help = "Serve a recording as a read-only robot"},
+    [FLAG_RECORDINGS] = {"recordings", "DIR", "ROSGATE_RECORDINGS",
+                         .help =
+                             "Folder of recordings (default ~/.local/share/rosgate/recordings)"},
     [FLAG_READONLY] = {"readonly", NULL, "ROSBRIDGE_MCP_READONLY", .help = "Refuse every write"},
     [FLAG_TYPES] = {"types", "DIR", "AMENT_PREFIX_PATH",
                     .help = "More .msg, .srv and .action files; can be repeated", .repeats = true},

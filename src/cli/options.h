@@ -10,6 +10,8 @@ typedef enum flag_id {
     FLAG_ROSBRIDGE,
     FLAG_ZENOH,
     FLAG_DOMAIN,
+    FLAG_BAG,
+    FLAG_RECORDINGS,
     FLAG_READONLY,
     FLAG_TYPES,
     FLAG_MAX_OUTPUT,
@@ -30,7 +32,7 @@ typedef enum flag_id {
 /* One row, from which parsing, help, the man page and completion all come. */
 typedef struct flag {
     const char *name;
-    const char *value;    /* what it takes, or NULL; FILE and DIR are paths */
+    const char *value;    /* what it takes, or NULL; FILE, DIR and PATH are paths */
     const char *variable; /* that stands in for it, or NULL */
     const char *help;
     bool repeats;

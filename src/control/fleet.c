@@ -11,9 +11,10 @@ static status fill(fleet *f, error *err)
     const settings *s = f->settings;
     f->types = registry_new();
     f->zenoh = f->types ? zenoh_pool_new(f->types) : NULL;
+    f->recordings = recordings_new(f->types);
     f->robots = calloc(s->robot_count, sizeof(robot *));
     f->controls = calloc(s->robot_count, sizeof(control *));
-    if (!f->zenoh || !f->robots || !f->controls)
+    if (!f->zenoh || !f->recordings || !f->robots || !f->controls)
         return error_memory(err);
     for (const char *const *directory = s->type_directories; directory && *directory; directory++) {
         status rc = registry_add_directory(f->types, *directory, err);
@@ -61,6 +62,7 @@ void fleet_free(fleet *f)
     free(f->controls);
     free(f->robots);
     zenoh_pool_free(f->zenoh);
+    recordings_free(f->recordings);
     registry_free(f->types);
     free(f);
 }

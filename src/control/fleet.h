@@ -3,12 +3,14 @@
 
 #include "control/control.h"
 #include "link/zenoh/zenoh_link.h"
+#include "observe/recordings.h"
 
 /* Read-only once made. */
 typedef struct fleet {
     const settings *settings;
     type_registry *types;
     zenoh_pool *zenoh;
+    recordings *recordings;
     robot **robots;
     control **controls; /* in step with the robots */
     size_t count;

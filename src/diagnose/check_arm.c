@@ -111,6 +111,10 @@ static void check_published(const observations *o, report *r)
             return;
         subject = topic->name;
     }
+    if (o->link.topics_only) {
+        report_skip(r, "joints", "no joint states were recorded");
+        return;
+    }
     report_add(r, SEVERITY_ERROR, CHECK_JOINTS, subject, "Nobody publishes joint states.")->fix =
         "Start the arm's driver, or spawn joint_state_broadcaster.";
 }

@@ -36,6 +36,9 @@ static bool lacks_history(const observations *o, const watch *w)
 
 static const char *find_gap(const observations *o, const tf_buffer *tf)
 {
+    if (o->link.topics_only &&
+        !(seen_next(o, WATCH_TF, NULL) && seen_next(o, WATCH_TF_STATIC, NULL)))
+        return "tf and tf_static were not both recorded, so the tree may only seem to lack frames";
     for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
         if (w->tf != tf)
             continue;
@@ -166,9 +169,11 @@ static void check_age(const forest *f, report *r)
         if (first)
             continue;
         first = frame;
-        how = stopped ? report_text(r, "stopped %.1f s ago", quiet)
-                      : report_text(r, "is stamped %.1f s %s the rest of the robot", fabs(lag),
-                                    lag > 0 ? "behind" : "ahead of");
+        how = stopped && o->link.past
+                  ? report_text(r, "stopped %s", seen_when(o, r, frame->received))
+              : stopped ? report_text(r, "stopped %.1f s ago", quiet)
+                        : report_text(r, "is stamped %.1f s %s the rest of the robot", fabs(lag),
+                                      lag > 0 ? "behind" : "ahead of");
     }
     map_free(&parents, NULL);
     if (!first)
@@ -231,6 +236,8 @@ void check_frames(const observations *o, report *r)
         report_skip(r, "tf", "%s", gap);
     else if (frames)
         check_sensor_frames(o, r);
+    else if (o->link.topics_only && o->focus == FOCUS_HEALTH)
+        report_skip(r, "tf", "no transforms were recorded");
     else if (o->focus == FOCUS_HEALTH && !o->name)
         report_add(r, SEVERITY_INFO, CHECK_TF, "/tf", "No transforms are published.")->fix =
             "Navigation and RViz need them; a simple robot does not.";

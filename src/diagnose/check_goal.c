@@ -258,10 +258,13 @@ static void judge(const story *s)
 {
     report *r = s->report;
     const observations *o = s->seen;
-    const char *when = isnan(s->ago)
-                           ? ""
-                           : report_text(r, ", accepted %.0f s ago%s,", s->ago,
-                                         o->time.known ? "" : " by this computer's clock");
+    const goal_change *changes = (const goal_change *)o->goals->changes.data;
+    size_t changed = o->link.past ? o->goals->changes.size / sizeof *changes : 0;
+    const char *when =
+        changed         ? report_text(r, ", %s,", seen_when(o, r, changes[changed - 1].received))
+        : isnan(s->ago) ? ""
+                        : report_text(r, ", accepted %.0f s ago%s,", s->ago,
+                                      o->time.known ? "" : " by this computer's clock");
     if (s->goal->status != GOAL_ABORTED) {
         if (o->focus == FOCUS_GOAL)
             report_add(r, SEVERITY_INFO, CHECK_GOAL, s->action, "The latest goal of %s%s %s %s.",
@@ -269,9 +272,9 @@ static void judge(const story *s)
                        goal_status_text(s->goal->status));
         return;
     }
-    severity level = o->focus == FOCUS_GOAL ? SEVERITY_ERROR
-                     : s->ago <= RECENT     ? SEVERITY_WARNING
-                                            : SEVERITY_INFO;
+    severity level = o->focus == FOCUS_GOAL        ? SEVERITY_ERROR
+                     : s->ago <= RECENT || changed ? SEVERITY_WARNING
+                                                   : SEVERITY_INFO;
     const char *code = !s->has_code   ? ""
                        : s->code_name ? report_text(r, " with error code %lld (%s)",
                                                     (long long)s->code, s->code_name)
@@ -297,7 +300,7 @@ static void report_no_goal(const observations *o, report *r)
         report_add(r, SEVERITY_ERROR, CHECK_GOAL, o->name, "%s has clients, but no server.",
                    o->name)
             ->fix = "Start or activate the node that serves it.";
-    else if (o->goals || !o->name)
+    else if (o->goals || (!o->name && (!o->link.topics_only || o->graph->counts[NAME_ACTION])))
         report_add(r, SEVERITY_INFO, CHECK_GOAL, o->name ? o->name : "/",
                    "%s lists a goal. A server lists none that it rejected, and forgets one some "
                    "time after its end.",

@@ -6,8 +6,6 @@
 
 #define RECENT (60 * SECOND)
 
-enum { LEVEL_OK, LEVEL_WARN, LEVEL_ERROR, LEVEL_STALE };
-
 /* diagnostic_updater names a status "node: task". */
 static const char *node_of_component(const observations *o, const char *name)
 {
@@ -40,7 +38,9 @@ static void check_diagnostics(const observations *o, report *r)
                                                          : "an error";
         finding *f = report_add(
             r, part->level == LEVEL_ERROR ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_DIAGNOSTICS,
-            part->name, "On /diagnostics, '%s' reports %s: %s", part->name, state, part->message);
+            part->name, "On /diagnostics, '%s' reports %s%s: %s", part->name, state,
+            o->link.past ? report_text(r, " %s", seen_when(o, r, part->received)) : "",
+            part->message);
         f->fix = "get_topic_snapshot of /diagnostics shows its values.";
         report_follows(r, f, report_text(r, "log %s", node_of_component(o, part->name)));
     }
@@ -50,13 +50,16 @@ static void report_line(const observations *o, const log_line *line, double ago,
 {
     const char *subject = seen_node_of_line(o, line);
     /* A bridge logs the mistakes of its clients. */
-    if (node_is_onlooker(subject) || !seen_in_scope(o, subject))
+    if (node_is_onlooker(subject) ||
+        !(seen_in_scope(o, subject) || (o->link.topics_only && !o->name)))
         return;
     finding *f =
         report_add(r, line->level >= LOG_FATAL ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_LOG,
                    subject, "%s logged %s%s%s: %.200s", subject,
                    line->level >= LOG_FATAL ? "a fatal error" : "an error",
-                   o->time.known ? report_text(r, " %.0f s ago", fmax(0, ago)) : "",
+                   o->link.past    ? report_text(r, " %s", seen_when(o, r, line->last_received))
+                   : o->time.known ? report_text(r, " %.0f s ago", fmax(0, ago))
+                                   : "",
                    line->count > 1 ? report_text(r, " (%zu times)", line->count) : "", line->text);
     f->fix = "get_logs shows the lines around it.";
     report_follows(r, f, report_text(r, "log %s", subject));
@@ -69,7 +72,7 @@ static void check_log(const observations *o, const log_line *const *log, size_t 
     map told = {0};
     for (size_t i = lines; i-- > 0;) {
         size_t before = told.count;
-        if (log[i]->level < LOG_ERROR || log[i]->last <= now - RECENT)
+        if (log[i]->level < LOG_ERROR || (log[i]->last <= now - RECENT && !o->link.past))
             continue;
         r->memory.failed |= !map_put(&told, span_of(log[i]->logger));
         if (told.count > before)
@@ -86,5 +89,7 @@ void check_reports(const observations *o, const log_line *const *log, size_t lin
     if (w && !o->components.count && seen_seconds(o, w) < 1)
         report_skip(r, "diagnostics", "nothing came on %s in so short a `duration`", w->name);
     if (o->graph->parts && o->focus == FOCUS_HEALTH && !seen_next(o, WATCH_LOG, NULL))
-        report_skip(r, "log", "no /rosout can be read on this link");
+        report_skip(r, "log", "%s",
+                    o->link.past ? "/rosout was not recorded"
+                                 : "no /rosout can be read on this link");
 }

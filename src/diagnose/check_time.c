@@ -119,8 +119,9 @@ void check_time(const observations *o, report *r)
     double offset = clock_seconds(o->time.offset);
     if (o->focus == FOCUS_HEALTH && fabs(offset) > NOTABLE_OFFSET)
         report_add(r, SEVERITY_INFO, CHECK_STAMPS, "clock",
-                   "The robot's stamps are %.1f s %s this computer's clock, and were judged "
+                   "The robot's stamps are %.1f s %s %s clock, and were judged "
                    "against one another.",
-                   fabs(offset), offset < 0 ? "behind" : "ahead of")
+                   fabs(offset), offset < 0 ? "behind" : "ahead of",
+                   o->link.past ? "the recorder's" : "this computer's")
             ->fix = "Synchronise the clocks if nodes on this computer work with the robot.";
 }

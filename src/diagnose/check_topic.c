@@ -8,7 +8,8 @@ static void report_silence(const observations *o, const watch *w, report *r)
     silence why;
     text_copy(topic.name, sizeof topic.name, span_of(o->name));
     silence_explain(o->graph, &topic, &o->link, &why);
-    bool maybe_idle = why.cause == SILENCE_QUIET || why.cause == SILENCE_UNEXPLAINED;
+    bool maybe_idle =
+        why.cause == SILENCE_QUIET || why.cause == SILENCE_UNEXPLAINED || o->link.topics_only;
     finding *f = report_add(r, maybe_idle ? SEVERITY_WARNING : SEVERITY_ERROR, CHECK_TOPIC, o->name,
                             "%s", why.evidence);
     f->fix = report_text(r, "%s", why.fix);
@@ -42,7 +43,7 @@ static void report_flow(const observations *o, const watch *w, report *r)
     finding *f =
         report_add(r, SEVERITY_INFO, CHECK_TOPIC, w->name, "%s %s%s%s.%s", w->name, flow,
                    publishers.count ? ", from " : "", publishers.text,
-                   !w->entry      ? ""
+                   !w->entry || o->link.topics_only ? ""
                    : takers.count ? report_text(r, " It is subscribed to by %s.", takers.text)
                                   : " No node subscribes to it.");
     f->fix = "If a node that should get it is not among its subscribers, describe that node and "

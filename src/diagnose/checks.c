@@ -5,6 +5,8 @@
 static void check_graph(const observations *o, report *r)
 {
     const graph *g = o->graph;
+    if (o->link.topics_only)
+        return;
     if (!g->parts) {
         report_skip(r, "graph", "the bridge has no rosapi, so only the named topic was heard");
         return;
@@ -68,11 +70,15 @@ void check_all(observations *o, report *r)
     check_graph(o, r);
     check_time(o, r);
     check_wiring(o, log, lines, r);
-    check_controllers(o, r);
-    check_nodes(o, r);
+    if (!o->link.topics_only) {
+        check_controllers(o, r);
+        check_nodes(o, r);
+    }
     check_sensors(o, r);
     check_frames(o, r);
-    if (o->focus == FOCUS_HEALTH || o->drives)
+    if ((o->focus == FOCUS_HEALTH || o->drives) && o->link.topics_only)
+        check_motion_by_names(o, r);
+    else if (o->focus == FOCUS_HEALTH || o->drives)
         check_motion(o, log, lines, r);
     check_goal(o, log, lines, r);
     if (o->name && (o->focus == FOCUS_TOPIC || o->focus == FOCUS_HEALTH))
@@ -80,6 +86,8 @@ void check_all(observations *o, report *r)
     if (o->focus == FOCUS_ARM)
         check_arm(o, r);
     check_reports(o, log, lines, r);
+    if (o->link.past)
+        check_past(o, r);
     note_unanswered(o, r);
     note_unheard(o, r);
     report_fold(r);

@@ -32,6 +32,15 @@ void check_reports(const observations *o, const log_line *const *log, size_t lin
 /* Follows velocity commands to the wheels. */
 void check_motion(const observations *o, const log_line *const *log, size_t lines, report *r);
 
+/* The same where no subscribers are known: compares the commands with one another and odometry. */
+void check_motion_by_names(const observations *o, report *r);
+
+/* Gaps and failed goals inside a span of the past, and what its source cannot show. */
+void check_past(const observations *o, report *r);
+
+/* Names a time of a source of the past, such as "at 12.5 s", in a form that tools take. */
+const char *seen_when(const observations *o, report *r, nanos time);
+
 /* The latest goal, and with focus `goal` its timeline. */
 void check_goal(const observations *o, const log_line *const *log, size_t lines, report *r);
 

@@ -18,6 +18,7 @@ void seen_free(observations *o)
         sample_free(w->latest);
         buf_free(&w->goals);
         buf_free(&w->changes);
+        buf_free(&w->motion);
         if (w->tf)
             tf_free(w->tf);
     }

@@ -32,6 +32,10 @@ typedef struct sighting {
     nanos stamp, received;
 } sighting;
 
+typedef struct interval {
+    nanos from, to;
+} interval;
+
 typedef struct goal_change {
     goal_id id;
     goal_status status;
@@ -58,6 +62,11 @@ typedef struct watch {
     sample *latest;     /* of a monitor, a model or feedback */
     tf_buffer *tf;      /* shared by a namespace's tf and tf_static */
     buf goals, changes; /* of listed_goal and goal_change */
+    interval gap;       /* the longest between two messages */
+    buf motion;         /* of interval: when a command asked for it, or odometry showed it */
+    char zone[64];      /* the one of a monitor that was triggered last, and when */
+    nanos zone_since, zone_until;
+    size_t stops; /* how often it stopped the robot */
 } watch;
 
 typedef enum query_kind {
@@ -82,10 +91,13 @@ typedef struct joint_reading {
     double position;
 } joint_reading;
 
+enum { LEVEL_OK, LEVEL_WARN, LEVEL_ERROR, LEVEL_STALE };
+
 typedef struct component_status {
     const char *name;
     int level; /* as in diagnostic_msgs/DiagnosticStatus */
     char message[160];
+    nanos received;
 } component_status;
 
 /* The robot's time, worked out from what was heard. */
@@ -113,9 +125,11 @@ typedef struct observations {
     size_t watch_count, query_count;
     size_t left_out; /* topics and calls past the limits */
 
+    time_extent held; /* of a source of the past */
     nanos start, end; /* of the window */
     nanos wall;       /* the wall clock less the source's time */
     sighting sent;    /* a publisher's wall clock, where the link shows it */
+    sighting logged;  /* the log line that was delayed least */
     size_t dropped;
     logbook log;
     map joints, components; /* of joint_reading and component_status */

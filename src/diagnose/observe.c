@@ -36,6 +36,7 @@ static status read_graph(observer *v, error *err)
     if (rc == OK)
         rc = source_graph(v->source, v->call, parts, NULL, v->proof_due, &o->graph, err);
     o->link = source_info(v->source);
+    o->held = source_extent(v->source);
     if (rc != ERR_UNSUPPORTED || !o->name || (o->focus != FOCUS_TOPIC && o->focus != FOCUS_GOAL))
         return rc;
     o->graph = graph_new();
@@ -64,7 +65,8 @@ static status subscribe_all(observer *v, time_window window, error *err)
         bool is_log = w->role == WATCH_LOG;
         name_query name = {NAME_TOPIC, w->name, *w->type ? w->type : NULL, .graph = o->graph};
         listener_add(l, name, (feed_options){.limit = w->enough, .any_order = is_log});
-        l->topics[i].first = is_log;    /* for what a bridge logs about the other subscriptions */
+        l->topics[i].first = is_log; /* for what a bridge logs about the other subscriptions */
+        l->topics[i].span_only = is_log;
         l->outcomes[i].explain = false; /* the checks do, from the whole graph */
     }
     if (rc == OK)

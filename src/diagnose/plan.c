@@ -256,11 +256,12 @@ static bool has_tf_in_scope(const observations *o, const char *topic)
 static watch_role role_of(const observations *o, const graph_entry *topic)
 {
     const char *leaf = name_leaf(topic->name), *type = topic->type;
-    if (strcmp(type, "rcl_interfaces/msg/Log") == 0 && strcmp(leaf, "rosout") == 0)
+    /* A bag may have the types of ROS 1 or of Foxglove. */
+    if (text_ends(type, "Log") && strcmp(leaf, "rosout") == 0)
         return WATCH_LOG;
     if (strcmp(topic->name, "/clock") == 0)
         return WATCH_CLOCK;
-    if (strcmp(type, "tf2_msgs/msg/TFMessage") == 0 && has_tf_in_scope(o, topic->name))
+    if (strcasestr(type, "/TFMessage") && has_tf_in_scope(o, topic->name))
         return strcmp(leaf, "tf") == 0 ? WATCH_TF : WATCH_TF_STATIC;
     if (!seen_in_scope(o, topic->name))
         return WATCH_NAMED;
@@ -278,6 +279,8 @@ static watch_role role_of(const observations *o, const graph_entry *topic)
 
 static size_t enough_for(const observations *o, const watch *w)
 {
+    if (o->link.past)
+        return 0;
     if (topic_is_bulky(w->entry))
         return BULKY_MESSAGES;
     bool to_the_end = odometry_is_type(w->type) || o->focus == FOCUS_ARM;

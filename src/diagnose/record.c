@@ -10,15 +10,47 @@
 #define HISTORY_TIME (500 * MILLISECOND)
 #define MISSION_LENGTH (1800 * SECOND)
 
-enum { VOTES_MAX = 64, CHANGES_MAX = 256 };
+/* A simulation's pace changes, so in a long window only recent stamps tell how fresh data is. */
+#define FRESHEST_LIFE (10 * SECOND)
+/* A shorter pause does not end an interval of motion. */
+#define MOTION_PAUSE (500 * MILLISECOND)
+
+enum { VOTES_MAX = 64, CHANGES_MAX = 4096 };
 
 static void note_time(watch *w, sighting now)
 {
     if (w->count++ == 0)
         w->first = w->freshest = now;
-    if (now.stamp - now.received > w->freshest.stamp - w->freshest.received)
+    else if (now.received - w->last.received > w->gap.to - w->gap.from)
+        w->gap = (interval){w->last.received, now.received};
+    if (now.stamp - now.received > w->freshest.stamp - w->freshest.received ||
+        now.received - w->freshest.received > FRESHEST_LIFE)
         w->freshest = now;
     w->last = now;
+}
+
+static void note_motion(observations *o, watch *w, nanos received)
+{
+    interval *last = w->motion.size ? (interval *)(w->motion.data + w->motion.size) - 1 : NULL;
+    if (last && received - last->to <= MOTION_PAUSE)
+        last->to = received;
+    else
+        buf_add(&w->motion, &(interval){received, received}, sizeof(interval));
+    o->memory.failed |= w->motion.failed;
+}
+
+static void note_zone(watch *w, value root, nanos received)
+{
+    enum { STOP = 1 };
+    int64_t action = value_int(value_get(root, "action_type"));
+    w->stops += action == STOP;
+    if (action) {
+        value_text(value_get(root, "polygon_name"), w->zone, sizeof w->zone);
+        w->zone_since = received;
+        w->zone_until = NEVER;
+    } else {
+        w->zone_until = clock_earlier(w->zone_until, received);
+    }
 }
 
 /* Comes before note_time, so that `last` is still the message before. */
@@ -74,7 +106,10 @@ static void note_sensor(observations *o, watch *w, value root, nanos received)
     }
     if (odometry_is_type(w->type) && odometry_read(root, &place)) {
         travel_add(&w->journey, place, received);
-        w->moved |= travel_judge(&w->journey, w->since, received).state == REST_MOVING;
+        if (travel_judge(&w->journey, w->since, received).state == REST_MOVING) {
+            w->moved = true;
+            note_motion(o, w, received);
+        }
         w->linear = fmax(w->linear, place.linear);
         w->angular = fmax(w->angular, place.angular);
     }
@@ -82,7 +117,7 @@ static void note_sensor(observations *o, watch *w, value root, nanos received)
         note_joints(o, w, root);
 }
 
-static void note_components(observations *o, value root)
+static void note_components(observations *o, value root, nanos received)
 {
     for (value_walk w = value_items(value_get(root, "status")); value_next(&w);) {
         char name[ROS_NAME_MAX];
@@ -90,10 +125,14 @@ static void note_components(observations *o, value root)
         value_text(value_get(w.item, "name"), name, sizeof name);
         component_status *part =
             item_for(o, &o->components, name, sizeof *part, COMPONENTS_MAX, &kept);
-        if (!part)
+        int level = (uint8_t)value_int(value_get(w.item, "level"));
+        /* Of the past, a fault that has gone is news too. */
+        if (!part || (o->link.past && part->level &&
+                      (!level || level == part->level || part->level == LEVEL_ERROR)))
             continue;
         part->name = kept;
-        part->level = (uint8_t)value_int(value_get(w.item, "level"));
+        part->level = level;
+        part->received = received;
         value_text(value_get(w.item, "message"), part->message, sizeof part->message);
     }
 }
@@ -120,10 +159,17 @@ static void note_content(observations *o, watch *w, const sample *s, value root)
     } else if (w->role == WATCH_COMMAND && !s->latched) {
         speeds asked = velocity_read(w->type, root);
         note_speed(w, asked.linear, asked.angular, asked.moving, s->received);
+        if (asked.moving)
+            note_motion(o, w, s->received);
+    } else if (w->role == WATCH_MONITOR) {
+        note_zone(w, root, s->received);
     } else if (w->role == WATCH_LOG) {
-        o->memory.failed |= logbook_add(&o->log, root, &ignored) != OK;
+        o->memory.failed |= logbook_add(&o->log, root, s->received, &ignored) != OK;
+        sighting line = {log_stamp(root), s->received};
+        if (!o->logged.stamp || line.stamp - line.received > o->logged.stamp - o->logged.received)
+            o->logged = line;
     } else if (w->role == WATCH_DIAGNOSTICS) {
-        note_components(o, root);
+        note_components(o, root, s->received);
     } else if (w->role == WATCH_GOALS) {
         note_goals(o, w, root, s);
     }
@@ -204,6 +250,12 @@ static void find_time(observations *o)
         o->time = (timebase){count > 0, .rate = 1, .offset = stamp_offset_of_most(offsets, count)};
     }
     o->time.wall_offset = o->sent.stamp ? offset_of(o, o->sent) : o->time.offset;
+    /* A recorder may be on simulated time, and the log never is. */
+    if (o->link.past && !o->sent.stamp && o->logged.stamp) {
+        nanos offset = offset_of(o, o->logged);
+        bool same_kind = stamp_kind_of(o->logged.stamp) == stamp_kind_of(o->start + o->wall);
+        o->time.wall_offset = !same_kind ? offset : o->time.clock ? 0 : o->time.offset;
+    }
 }
 
 /* The newest goal, unless it is a step of a mission that began before it. */

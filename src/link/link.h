@@ -103,6 +103,8 @@ typedef struct link_info {
     bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
     bool prompt_history;   /* latched messages have been delivered when subscribe returns */
     bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
+    bool past;             /* its data was recorded, so waiting brings no more */
+    bool topics_only;      /* it holds some topics, and no subscribers, services or parameters */
     bool strips_namespace; /* its names are already relative to settings.ros_namespace */
     nanos longest_hang;    /* for which a listed subscriber can be deaf after a stall; mostly 0 */
     struct {

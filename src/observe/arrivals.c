@@ -41,6 +41,7 @@ void arrivals_add(arrivals *a, const sample *s)
     nanos time = a->count && s->received < a->last ? a->last : s->received;
     if (a->count++) {
         nanos gap = time - a->last;
+        a->longest_gap_began = gap > a->longest_gap ? a->last : a->longest_gap_began;
         a->longest_gap = gap > a->longest_gap ? gap : a->longest_gap;
         a->gap_squares += (double)gap * (double)gap;
     } else {

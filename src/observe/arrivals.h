@@ -20,7 +20,7 @@ enum { ARRIVALS_PUBLISHERS_MAX = 64 };
 /* Start from {0}. History is counted apart, since it says nothing about the present rate. */
 typedef struct arrivals {
     size_t count, bytes, latched;
-    nanos first, last, longest_gap;
+    nanos first, last, longest_gap, longest_gap_began;
     double gap_squares; /* their sum, which unlike moments costs no division for each sample */
     size_t publisher_count;
     struct numbering {

@@ -51,7 +51,10 @@ static void add_value(void *context, value v)
 void field_stats_add(field_stats *f, value root, double time)
 {
     visit at = {.field = f, .time = time};
+    spread before = f->all.range;
     path_visit_readings(f->path, root, add_value, &at);
+    f->min_time = !before.finite || f->all.range.min < before.min ? time : f->min_time;
+    f->max_time = !before.finite || f->all.range.max > before.max ? time : f->max_time;
     series_trace(&f->all, time, at.message.count ? at.message.mean : NAN);
     f->width = at.index > f->width ? at.index : f->width;
 }
@@ -63,7 +66,6 @@ bool field_stats_is_itemised(const field_stats *f)
 
 void field_stats_write(buf *out, const field_stats *f)
 {
-    jw_object(out, f->path->text);
     series_write(out, &f->all);
     if (field_stats_is_itemised(f)) {
         jw_array(out, "items");
@@ -74,7 +76,6 @@ void field_stats_write(buf *out, const field_stats *f)
         }
         jw_end_array(out);
     }
-    jw_end_object(out);
 }
 
 void field_stats_free(field_stats *f)

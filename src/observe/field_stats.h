@@ -14,6 +14,7 @@ typedef struct field_stats {
     bool many;    /* the path names a list */
     size_t width; /* of the longest such list; a short one is followed item by item */
     series all, items[FIELD_ITEMS_MAX];
+    double min_time, max_time; /* when each was first reached */
 } field_stats;
 
 /* Settles the state against a type, or a message if type is NULL. ERR_INPUT says why it is absent.
@@ -23,7 +24,7 @@ status field_stats_check(field_stats *f, const ros_type *type, value root, error
 /* Adds the field's values in one message, which came `time` seconds into the window. */
 void field_stats_add(field_stats *f, value root, double time);
 
-/* Writes the statistics as a member that is named by the path. */
+/* Writes the figures as members of an open object. */
 void field_stats_write(buf *out, const field_stats *f);
 
 /* Whether the path names a list so short that each item has its own series. */

@@ -79,16 +79,35 @@ static log_line *line_for(logbook *book, span key)
     return &added->line;
 }
 
-status logbook_add(logbook *book, value log, error *err)
+nanos log_stamp(value log)
+{
+    value stamp = value_get(log, "stamp");
+    stamp = stamp.kind ? stamp : value_get(log, "header.stamp");
+    return value_time(stamp.kind ? stamp : value_get(log, "timestamp"));
+}
+
+/* ROS 1 has a bit for each level, and Foxglove counts them from 1. */
+static uint8_t level_of(value log)
+{
+    uint8_t level = (uint8_t)value_int(value_get(log, "level"));
+    if (value_get(log, "stamp").kind || !level)
+        return level;
+    return (uint8_t)(LOG_DEBUG *
+                     (value_get(log, "header").kind ? 1 + __builtin_ctz(level) : level));
+}
+
+status logbook_add(logbook *book, value log, nanos received, error *err)
 {
     static const char cut_mark[] = " [cut]";
     char key[1 + ROS_NAME_MAX + LOG_TEXT_MAX + sizeof cut_mark], *logger = key + 1;
-    uint8_t level = (uint8_t)value_int(value_get(log, "level"));
+    uint8_t level = level_of(log);
     if (level < book->least_level)
         return OK;
     key[0] = (char)level;
     char *text = logger + strlen(value_text(value_get(log, "name"), logger, ROS_NAME_MAX)) + 1;
-    char *end = text + strlen(value_text(value_get(log, "msg"), text, LOG_TEXT_MAX + 2));
+    value words = value_get(log, "msg");
+    words = words.kind ? words : value_get(log, "message");
+    char *end = text + strlen(value_text(words, text, LOG_TEXT_MAX + 2));
     if (end - text > LOG_TEXT_MAX)
         end = stpcpy(end - 1, cut_mark);
     if ((book->node && !is_from(book->node, logger)) || !text_search(book->match, text))
@@ -96,7 +115,9 @@ status logbook_add(logbook *book, value log, error *err)
     log_line *line = line_for(book, (span){key, (size_t)(end - key)});
     if (!line)
         return error_memory(err);
-    nanos stamp = value_time(value_get(log, "stamp"));
+    nanos stamp = log_stamp(log);
+    line->first_received = line->count ? line->first_received : received;
+    line->last_received = received;
     line->first = line->count && line->first < stamp ? line->first : stamp;
     line->last = line->count && line->last > stamp ? line->last : stamp;
     line->count++;

@@ -11,7 +11,8 @@ typedef struct log_line {
     int level;
     const char *logger; /* the node's name with dots for slashes, and perhaps a child's after it */
     const char *text;
-    nanos first, last; /* on the robot's wall clock */
+    nanos first, last;                   /* on the robot's wall clock */
+    nanos first_received, last_received; /* in the source's time */
     size_t count;
     span key; /* private */
 } log_line;
@@ -25,8 +26,11 @@ typedef struct logbook {
     buf order;
 } logbook;
 
-/* Adds one rcl_interfaces/Log, if it passes the filters. */
-status logbook_add(logbook *book, value log, error *err);
+/* When a log message was written, on the robot's wall clock. */
+nanos log_stamp(value log);
+
+/* Adds one Log of ROS 2, ROS 1 or Foxglove, if it passes the filters. */
+status logbook_add(logbook *book, value log, nanos received, error *err);
 
 /* The lines, by their last time, oldest first. Valid until the book changes. */
 const log_line *const *logbook_lines(logbook *book, size_t *count);

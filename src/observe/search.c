@@ -29,7 +29,8 @@ status search_run(message_search *search, listener *l, error *err)
     while (rc == OK && !search->match && (rc = listener_next(l, &s, err)) == OK) {
         bool holds = !search->condition;
         value root;
-        call_progress(l->call, "%zu messages checked", l->outcomes[s->tag].received);
+        if (!l->source.ops->extent) /* a source of the past tells how far it has come */
+            call_progress(l->call, "%zu messages checked", l->outcomes[s->tag].received);
         if (search->condition && (rc = listener_decode(l, s, &root, err)) == OK)
             rc = condition_test(search->condition, root, &holds, err);
         if (rc == ERR_DATA) {

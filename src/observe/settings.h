@@ -61,13 +61,15 @@ typedef struct settings {
     const robot_settings *robots; /* at least one */
     size_t robot_count;
     robot_settings zenoh;                /* endpoint and policy for the zenoh_* tools */
-    bool fixed_endpoints;                /* `connect` may name only configured endpoints */
+    bool fixed_endpoints;                /* `connect` and `bag` name only what is configured */
     bool leased_goals;                   /* clients can vanish unseen, so goals need asking about */
     bool no_watchdog;                    /* the robot ends with this process, as the demo does */
     bool is_watchdog;                    /* this process is one: see control/watchdog.h */
     bool one_call;                       /* rosgate exits after one call from the shell */
     const char *const *type_directories; /* ends with NULL */
-    size_t max_output;                   /* 0 for no budget */
-    double max_wait; /* seconds after which a call over MCP returns; 0 for no limit */
+    const char *bag;                     /* the recording that stands in for the robot, or NULL */
+    const char *recordings; /* their folder, which need not exist; NULL if there is no HOME */
+    size_t max_output;      /* 0 for no budget */
+    double max_wait;        /* seconds after which a call over MCP returns; 0 for no limit */
     bool verbose;
 } settings;

@@ -87,17 +87,27 @@ static void explain_quiet(const graph_entry *entry, const link_info *link, silen
              name_nodes(entry, true, nodes, sizeof nodes));
 }
 
+static void explain_absent(const char *name, silence *out)
+{
+    conclude(out, SILENCE_QUIET, "wait_for_message finds its first message, if it has any.",
+             "%s has no message in that span, or up to that time.", name);
+}
+
 void silence_explain(const graph *g, const resolved_name *topic, const link_info *link,
                      silence *out)
 {
     const graph_entry *entry = g ? graph_find(g, NAME_TOPIC, topic->name) : NULL;
     char nodes[300];
-    if (!g || !(g->parts & GRAPH_TOPICS) || (!entry && strstr(topic->name, "/_action/")))
+    if (!entry && link->past && strstr(topic->name, "/_action/"))
+        explain_absent(topic->name, out);
+    else if (!g || !(g->parts & GRAPH_TOPICS) || (!entry && strstr(topic->name, "/_action/")))
         conclude(out, SILENCE_UNEXPLAINED, "Check the name with list_topics, or wait longer.",
                  "Nothing came on %s, and the robot's graph could not be read to tell why.",
                  topic->name);
     else if (!entry)
         explain_missing(g, topic->name, link, out);
+    else if (link->past)
+        explain_absent(topic->name, out);
     else if ((g->parts & GRAPH_ENDS) && !entry->providers)
         explain_unpublished(g, entry, out);
     else if (!is_published_as(entry, topic->type_name))

@@ -16,6 +16,11 @@ link_info source_info(data_source s)
     return info;
 }
 
+time_extent source_extent(data_source s)
+{
+    return s.ops->extent ? s.ops->extent(s.state) : (time_extent){0};
+}
+
 nanos source_wall_time(data_source s, nanos time)
 {
     return s.ops->wall_time(s.state, time);

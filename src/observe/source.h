@@ -2,7 +2,7 @@
  * Where a reading tool gets its data: a live link, the history or a recording.
  *
  * A source has a time line of its own, on which lie windows, `until` and sample.received. That is
- * the monotonic clock for a live link, and would be the log time for a file. Code above a source
+ * the monotonic clock for a live link, and the log time for a file. Code above a source
  * takes every time of data from it. Deadlines are on the monotonic clock, and only bound the work.
  */
 #pragma once
@@ -15,11 +15,20 @@ typedef struct time_window {
     nanos deadline; /* on the monotonic clock. None of the three is NEVER. */
 } time_window;
 
-/* One topic to read. The caller sets the first three, and zeroes the rest. */
+/* The span that a source of the past holds. */
+typedef struct time_extent {
+    nanos start, end;
+    bool fixed; /* it is a recording, whose start never moves, so times can count from there */
+} time_extent;
+
+/* One topic to read. The caller sets those before `resolved`, and zeroes the rest. */
 typedef struct source_topic {
     name_query query;
     feed_options options; /* the tag is not used: a sample's tag is its topic's index */
     bool first;           /* it must be open before the others are */
+    /* A live link passes over these two. */
+    size_t latest; /* if set, only the last so many up to window.to, however old; they come first */
+    bool span_only; /* what was latched before window.from is not wanted */
     resolved_name resolved;
     error failure; /* why it cannot be read; a topic that has a code here is passed over */
     nanos since;   /* from when on its messages are delivered */
@@ -29,6 +38,9 @@ typedef struct source_topic {
 typedef struct source_ops {
     /* What the source shows, and how it can lose messages. No I/O. */
     void (*info)(void *source, link_info *out);
+
+    /* What it holds. NULL for a live link, and set if link_info.past is. */
+    time_extent (*extent)(void *source);
 
     /* The window of a call that names none, and that would listen to a robot for `seconds`. */
     time_window (*window)(void *source, double seconds);
@@ -105,6 +117,7 @@ bool source_resolve_topic(data_source s, call *c, source_topic *topic, nanos dea
 
 /* Short ways to call the operations that most tools need. */
 link_info source_info(data_source s);
+time_extent source_extent(data_source s); /* {0} for a live link */
 nanos source_wall_time(data_source s, nanos time);
 status source_graph(data_source s, call *c, unsigned parts, const char *name, nanos deadline,
                     graph **out, error *err);

@@ -74,3 +74,36 @@ status tf_await_chain(listener *l, tf_buffer *tf, const char *to, const char *fr
             return rc == ERR_TIMEOUT ? OK : rc;
     }
 }
+
+/* The stamp that the robot's clock gave at a moment, going by the edges that were heard last. */
+static nanos stamp_at(const listener *l, const tf_buffer *tf, nanos moment)
+{
+    nanos offsets[64], wall = source_wall_time(l->source, moment);
+    size_t count = 0;
+    for (size_t i = 0; i < tf_count(tf) && count < COUNT(offsets); i++) {
+        const tf_frame *f = tf_at(tf, i);
+        if (f->parent && !f->is_static && f->stamp && f->received >= moment - TF_LOOK_BACK)
+            offsets[count++] = stamp_offset(f->stamp, wall + (f->received - moment));
+    }
+    nanos offset = stamp_offset_of_most(offsets, count);
+    return !count ? TF_LATEST : stamp_offsets_agree(offset, 0) ? wall : wall + offset;
+}
+
+status tf_chain_at(listener *l, tf_buffer *tf, const char *to, const char *from, nanos moment,
+                   tf_answer *answer, error *why, error *err)
+{
+    status rc = OK;
+    while (rc == OK)
+        rc = hear(l, tf, moment, err);
+    nanos stamp = stamp_at(l, tf, moment);
+    if (rc != ERR_TIMEOUT || (why->code = tf_lookup(tf, to, from, stamp, answer, why)))
+        return rc == ERR_TIMEOUT ? OK : rc;
+    tf_answer before = *answer;
+    for (rc = OK; rc == OK && answer->inexact && stamp != TF_LATEST;)
+        if ((rc = hear(l, tf, l->window.to, err)) == OK &&
+            tf_lookup(tf, to, from, stamp, answer, why))
+            *answer = before; /* the tree has changed since */
+    why->code = OK;
+    answer->received = before.received;
+    return rc == ERR_TIMEOUT ? OK : rc;
+}

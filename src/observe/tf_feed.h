@@ -25,3 +25,14 @@ status tf_hear_all(listener *l, tf_buffer *tf, error *err);
  */
 status tf_await_chain(listener *l, tf_buffer *tf, const char *to, const char *from,
                       tf_answer *answer, error *why, error *err);
+
+/* For how long before a moment of the past TF is read at first, and for how long after it. */
+#define TF_LOOK_BACK (2 * SECOND)
+#define TF_LOOK_AHEAD (500 * MILLISECOND)
+
+/*
+ * The same as tf_await_chain for a moment in a window of the past: the answer is interpolated
+ * between the transforms before it and those after it.
+ */
+status tf_chain_at(listener *l, tf_buffer *tf, const char *to, const char *from, nanos moment,
+                   tf_answer *answer, error *why, error *err);

@@ -62,6 +62,7 @@ static status add_topic(measurement *m, const char *name, arena *memory, error *
         return error_memory(err);
     for (size_t i = 0; i < m->path_count; i++)
         t->fields[i] = (field_stats){.path = &m->paths[i], .duration = traced};
+    l->topics[l->count].span_only = true;
     listener_add(l, (name_query){.name = name, .define = m->path_count},
                  (feed_options){.filter = filter_sample, .tally = tally_sample, .context = t});
     return OK;

@@ -1,7 +1,7 @@
 /* Sending, following and cancelling action goals. */
 #include "base/text.h"
 #include "control/goals.h"
-#include "tools/result.h"
+#include "tools/reading.h"
 
 static void add_goal_id(buf *out, goal_id id)
 {
@@ -175,24 +175,64 @@ static void add_own_goal(void *out, goal_id id)
     jw_string(out, NULL, goal_id_write(id, text));
 }
 
+/* Adds a status list, newest first, or only one goal of it. Returns whether one is running. */
+static bool add_goals(tool_call *t, const buf *goals, const goal_id *only)
+{
+    const listed_goal *list = (const listed_goal *)goals->data;
+    bool running = false;
+    jw_array(t->out, "goals");
+    for (size_t i = goals->size / sizeof *list; i--;) {
+        if (only && memcmp(only, &list[i].id, sizeof *only) != 0)
+            continue;
+        jw_object(t->out, NULL);
+        add_goal_id(t->out, list[i].id);
+        add_status(t->out, list[i].status);
+        jw_rounded(t->out, "accepted_at", clock_seconds(list[i].accepted), 3);
+        jw_end_object(t->out);
+        running |= list[i].status < GOAL_SUCCEEDED;
+    }
+    jw_end_array(t->out);
+    return running;
+}
+
+static status list_past_goals(tool_call *t, const char *action, const char *id, error *err)
+{
+    goal_id only;
+    if (!action)
+        return error_set(err, ERR_INPUT, "a goal of the past needs action_name; see list_actions");
+    name_query query = {.name = arena_printf(&t->memory, "%s/_action/status", action)};
+    status rc = !query.name ? error_memory(err) : id ? goal_id_read(id, &only, err) : OK;
+    listener l = {0};
+    sample *s = NULL;
+    value root;
+    buf goals = {0};
+    jw_string(t->out, "action", action);
+    if (rc || (rc = tool_resolve_topic(t, t->window, query, &l, err)))
+        return rc;
+    l.topics->latest = 1;
+    if (!(rc = listener_open_one(&l, (feed_options){0}, err)) &&
+        !(rc = listener_next(&l, &s, err)) && !(rc = listener_decode(&l, s, &root, err))) {
+        action_read_status(root, &goals);
+        tool_add_time(t, "time", s->received);
+    }
+    if (rc == OK || rc == ERR_TIMEOUT)
+        add_goals(t, &goals, id ? &only : NULL);
+    if (rc == ERR_TIMEOUT)
+        jw_string(t->out, "hint", "No status list had come by then.");
+    buf_free(&goals);
+    sample_free(s);
+    listener_close(&l);
+    return rc == ERR_TIMEOUT ? OK : rc;
+}
+
 static status list_goals(tool_call *t, const char *action, nanos until, error *err)
 {
     buf goals = {0};
-    bool heard = false, running = false;
+    bool heard = false;
     jw_string(t->out, "action", action);
     status rc = action_list_goals(t->robot, t->call, action, NULL, until, &goals, &heard, err);
     if (rc == OK) {
-        const listed_goal *list = (const listed_goal *)goals.data;
-        jw_array(t->out, "goals");
-        for (size_t i = goals.size / sizeof *list; i--;) {
-            jw_object(t->out, NULL);
-            add_goal_id(t->out, list[i].id);
-            add_status(t->out, list[i].status);
-            jw_rounded(t->out, "accepted_at", clock_seconds(list[i].accepted), 3);
-            jw_end_object(t->out);
-            running |= list[i].status < GOAL_SUCCEEDED;
-        }
-        jw_end_array(t->out);
+        bool running = add_goals(t, &goals, NULL);
         jw_array(t->out, "sent_by_rosgate");
         goals_visit(t->control, action, add_own_goal, t->out);
         jw_end_array(t->out);
@@ -229,6 +269,8 @@ static status get_action_status(tool_call *t, error *err)
 {
     const char *action = arg_text(t, "action_name"), *id = arg_text(t, "goal_id");
     double timeout = arg_number(t, "timeout");
+    if (tool_reads_past(t))
+        return list_past_goals(t, action, id, err);
     if (!id && !action)
         return error_set(err, ERR_INPUT,
                          "give goal_id, or action_name for all the goals of an action");
@@ -280,8 +322,8 @@ const tool action_tools[] = {
      "Sends an action goal and waits for its result. This can move a real robot, with no speed "
      "limit. success is true only if it succeeded. After the timeout it keeps running.",
      TOOL_WRITES, send_args, send_action_goal},
-    {"get_action_status", "Goal status", "Shows a goal's status, last feedback and result.", 0,
-     status_args, get_action_status},
+    {"get_action_status", "Goal status", "Shows a goal's status, last feedback and result.",
+     TOOL_BAG | TOOL_AT, status_args, get_action_status},
     {"cancel_action_goal", "Cancel a goal",
      "Cancels one goal. get_action_status then shows how it ended.",
      TOOL_WRITES | TOOL_IDEMPOTENT | TOOL_URGENT, cancel_args, cancel_action_goal},

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/time_text.h"
 #include "observe/secrets.h"
 #include "tools/max_wait.h"
 #include "tools/table.h"
@@ -166,6 +167,22 @@ static status take_list(const tool_arg *arg, json_t *given, json_t **out, error 
     return rc;
 }
 
+static status take_time(const tool_arg *arg, json_t *given, json_t **out, error *err)
+{
+    char digits[NUMBER_TEXT_MAX];
+    const char *end = json_is_integer(given) ? number_write_int(digits, json_integer_value(given))
+                      : json_is_real(given)  ? number_write_double(digits, json_real_value(given))
+                                             : digits;
+    span text = json_is_string(given) ? text_of(given) : (span){digits, (size_t)(end - digits)};
+    if (!time_read(text, &(typed_time){0}))
+        return refuse(arg,
+                      "seconds before the end (-30), seconds from a bag's start (12.5), epoch "
+                      "seconds or ISO 8601 (2025-01-31T12:00:00Z)",
+                      given, err);
+    *out = json_stringn(text.data, text.size);
+    return OK;
+}
+
 /* The caller releases *out, even after a failure. */
 static status take(const tool_arg *arg, json_t *given, json_t **out, error *err)
 {
@@ -177,6 +194,8 @@ static status take(const tool_arg *arg, json_t *given, json_t **out, error *err)
         return take_number(arg, given, out, err);
     case ARG_BOOL:
         return take_bool(arg, given, out, err);
+    case ARG_TIME:
+        return take_time(arg, given, out, err);
     case ARG_OBJECT:
         return take_object(arg, given, out, err);
     case ARG_WORDS:

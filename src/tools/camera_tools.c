@@ -11,7 +11,8 @@ static pthread_mutex_t large_turn = PTHREAD_MUTEX_INITIALIZER;
 
 static bool is_camera_type(const char *type_name)
 {
-    return text_ends(type_name, "/Image") || text_ends(type_name, "/CompressedImage");
+    return text_ends(type_name, "/Image") || text_ends(type_name, "/CompressedImage") ||
+           strcmp(type_name, "foxglove.CompressedImage") == 0;
 }
 
 static bool is_no_camera(const resolved_name *topic)
@@ -115,6 +116,8 @@ static status show(tool_call *t, const listener *l, const sample *s, error *err)
     char frame_id[ROS_NAME_MAX];
     jw_string(t->out, "frame_id",
               value_text(value_get(root, "header.frame_id"), frame_id, sizeof frame_id));
+    if (tool_reads_past(t))
+        tool_add_time(t, "time", s->received);
     jw_rounded(t->out, "age_s", listener_age(l, s, root), 3);
     if (s->latched)
         jw_bool(t->out, "latched", true);
@@ -158,6 +161,7 @@ static status get_camera_image(tool_call *t, error *err)
         return rc;
     if (is_no_camera(&l.topics->resolved))
         return refuse_topic(&l, err);
+    l.topics->latest = 1;
     rc = listener_open_one(&l, (feed_options){.newest = true}, err);
     if (rc)
         goto done;
@@ -168,8 +172,9 @@ static status get_camera_image(tool_call *t, error *err)
     } else if (rc == ERR_TIMEOUT && is_no_camera(&l.topics->resolved)) { /* the guess was wrong */
         rc = refuse_topic(&l, err);
     } else if (rc == ERR_TIMEOUT) {
-        jw_bool(t->out, "timed_out", true);
-        jw_double(t->out, "timeout_s", arg_number(t, "timeout"));
+        jw_bool(t->out, "timed_out", !tool_reads_past(t));
+        if (!tool_reads_past(t))
+            jw_double(t->out, "timeout_s", arg_number(t, "timeout"));
         jw_string(t->out, "hint", listener_hint(&l, 0));
         rc = OK;
     }
@@ -192,7 +197,7 @@ static const tool_arg camera_args[] = {
 
 const tool camera_tools[] = {
     {"get_camera_image", "Look through a camera",
-     "Shows one camera frame as a picture. Depth is coloured, with its range in metres.", 0,
-     camera_args, get_camera_image},
+     "Shows one camera frame as a picture. Depth is coloured, with its range in metres.",
+     TOOL_BAG | TOOL_AT, camera_args, get_camera_image},
     {0},
 };

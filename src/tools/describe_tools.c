@@ -1,5 +1,6 @@
 /* Says what a name is, or what the whole robot is. */
 #include "base/text.h"
+#include "tools/bag_access.h"
 #include "tools/policy_report.h"
 #include "tools/reading.h"
 
@@ -128,10 +129,13 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
         add_ends(t->out, provider_keys[kind], entry, 0, entry->providers);
     else
         jw_null(t->out, provider_keys[kind]);
-    if ((g->parts & GRAPH_ENDS) && (kind == NAME_TOPIC || link.shows_end_types))
+    if ((g->parts & GRAPH_ENDS) && !link.topics_only &&
+        (kind == NAME_TOPIC || link.shows_end_types))
         add_ends(t->out, user_keys[kind], entry, entry->providers, entry->users);
     else
         jw_null(t->out, user_keys[kind]);
+    if (t->recording && kind == NAME_TOPIC)
+        return bag_add_count(t, entry->name, err);
     /* Whoever describes something that takes input is about to write to it. */
     if (kind == NAME_TOPIC && !entry->users)
         return OK;
@@ -192,6 +196,8 @@ static void add_node(tool_call *t, const graph *g, const char *name)
     link_info link = source_info(tool_source(t));
     jw_string(t->out, "kind", "node");
     add_names_of(t->out, "publishes", g, NAME_TOPIC, name, true);
+    if (link.topics_only)
+        return;
     add_names_of(t->out, "subscribes", g, NAME_TOPIC, name, false);
     add_names_of(t->out, "services", g, NAME_SERVICE, name, true);
     if (shows_action_servers(g))
@@ -327,6 +333,10 @@ static status describe(tool_call *t, error *err)
 {
     const char *given = arg_text(t, "name");
     nanos deadline = clock_now() + LOOKUP_TIME;
+    if (t->folder)
+        return bag_add_list(t, t->folder, err);
+    if (t->recording && !given)
+        return bag_add_overview(t, err);
     if (given && looks_like_type(given))
         return describe_type(t, given, deadline, err);
     if (given) {
@@ -354,7 +364,7 @@ const tool describe_tools[] = {
     {"describe", "Describe",
      "Shows the robot and its policy, or explains one name. Start here. For a topic, service, "
      "action or node: its type and who is at each end. For a type: its definition, constants and "
-     "a template to fill.",
-     TOOL_MAX_BYTES, describe_args, describe},
+     "a template to fill. For a bag: its span and topics; for a folder: its bags.",
+     TOOL_MAX_BYTES | TOOL_BAG | TOOL_FOLDERS, describe_args, describe},
     {0},
 };

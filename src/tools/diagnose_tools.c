@@ -31,7 +31,7 @@ static status diagnose(tool_call *t, error *err)
     }
     if (rc == OK) {
         jw_string(t->out, "focus", focuses[seen.focus]);
-        jw_double(t->out, "duration", arg_number(t, "duration"));
+        jw_rounded(t->out, "duration", clock_seconds(seen.end - seen.start), 3);
         report_write(&found, t->out, budget_for(t));
         size_t count;
         finding *const *worst = report_findings(&found, &count);
@@ -57,6 +57,6 @@ const tool diagnose_tools[] = {
      "Finds out what is wrong with the robot, or why it does not move. Checks wiring, sensors, "
      "lifecycle, controllers, TF, clocks and logs; gives findings, worst first, with evidence and "
      "a fix. Only reads.",
-     TOOL_ANY_ROBOT | TOOL_MAX_BYTES, diagnose_args, diagnose},
+     TOOL_ANY_ROBOT | TOOL_MAX_BYTES | TOOL_BAG | TOOL_SPAN, diagnose_args, diagnose},
     {0},
 };

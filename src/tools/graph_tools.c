@@ -8,6 +8,10 @@ static status fetch(tool_call *t, unsigned parts, graph **g, error *err)
         source_graph(tool_source(t), t->call, parts, NULL, clock_now() + LOOKUP_TIME, g, err);
     if (rc == OK && (*g)->why_empty)
         jw_string(t->out, "hint", (*g)->why_empty);
+    else if (rc == OK && !(parts & GRAPH_TOPICS) && source_info(t->source).topics_only)
+        jw_string(
+            t->out, "hint",
+            "The bag does not hold the robot's graph. This list has only what its topics show.");
     return rc;
 }
 
@@ -84,12 +88,12 @@ static const tool_arg by_name_or_type[] = {
 
 const tool graph_tools[] = {
     {"list_topics", "List topics", "Lists the robot's topics with their message types.",
-     TOOL_MAX_BYTES, by_name_or_type, list_topics},
-    {"list_nodes", "List nodes", "Lists the nodes that are running.", TOOL_MAX_BYTES, by_name,
-     list_nodes},
-    {"list_services", "List services", "Lists the services that can be called.", TOOL_MAX_BYTES,
-     by_name, list_services},
-    {"list_actions", "List actions", "Lists the action servers with their types.", TOOL_MAX_BYTES,
-     by_name_or_type, list_actions},
+     TOOL_MAX_BYTES | TOOL_BAG, by_name_or_type, list_topics},
+    {"list_nodes", "List nodes", "Lists the nodes that are running.", TOOL_MAX_BYTES | TOOL_BAG,
+     by_name, list_nodes},
+    {"list_services", "List services", "Lists the services that can be called.",
+     TOOL_MAX_BYTES | TOOL_BAG, by_name, list_services},
+    {"list_actions", "List actions", "Lists the action servers with their types.",
+     TOOL_MAX_BYTES | TOOL_BAG, by_name_or_type, list_actions},
     {0},
 };

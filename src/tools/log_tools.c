@@ -18,13 +18,19 @@ static void add_lines(tool_call *t, logbook *book, nanos now)
     for (size_t i = 0; i < count; i++) {
         const log_line *line = lines[i];
         jw_object(t->out, NULL);
-        jw_rounded(t->out, "age_s", clock_seconds(now - line->last), 3);
+        if (tool_reads_past(t))
+            tool_add_time(t, "time", line->last_received);
+        else
+            jw_rounded(t->out, "age_s", clock_seconds(now - line->last), 3);
         jw_string(t->out, "level", log_level_text(line->level));
         jw_string(t->out, "node", line->logger);
         jw_string(t->out, "message", line->text);
         if (line->count > 1) {
             jw_uint(t->out, "count", line->count);
-            jw_rounded(t->out, "first_age_s", clock_seconds(now - line->first), 3);
+            if (tool_reads_past(t))
+                tool_add_time(t, "first_time", line->first_received);
+            else
+                jw_rounded(t->out, "first_age_s", clock_seconds(now - line->first), 3);
         }
         jw_end_object(t->out);
     }
@@ -44,7 +50,7 @@ static status read_log(tool_call *t, listener *l, error *err)
     while (rc == OK && (rc = listener_next(l, &s, err)) == OK) {
         value log;
         if (listener_decode(l, s, &log, err) == OK)
-            rc = logbook_add(&book, log, err);
+            rc = logbook_add(&book, log, s->received, err);
         else
             undecodable++;
         sample_free(s);
@@ -56,10 +62,11 @@ static status read_log(tool_call *t, listener *l, error *err)
     jw_uint(t->out, "received", received);
     if (undecodable)
         jw_uint(t->out, "undecodable", undecodable);
-    jw_double(t->out, "duration_s", arg_number(t, "duration"));
+    jw_rounded(t->out, "duration_s", clock_seconds(l->window.to - l->window.from), 3);
     if (rc == ERR_TIMEOUT && hint)
         jw_string(t->out, "hint",
-                  l->topics->resolved.missing
+                  tool_reads_past(t) ? "Nothing was logged in that span."
+                  : l->topics->resolved.missing
                       ? hint
                       : "Nothing was logged. A node keeps its lines for about 10 s, "
                         "so repeat the fault while this listens.");
@@ -74,8 +81,10 @@ static status get_logs(tool_call *t, error *err)
     listener l = {0};
     name_query query = {.name = "/rosout", .type_name = "rcl_interfaces/msg/Log"};
     status rc = tool_resolve_topic(t, tool_window(t, "duration"), query, &l, err);
-    if (rc == OK)
+    if (rc == OK) {
+        l.topics->span_only = true;
         rc = listener_open_one(&l, (feed_options){.any_order = true}, err);
+    }
     if (rc == OK)
         rc = read_log(t, &l, err);
     listener_close(&l);
@@ -97,6 +106,6 @@ const tool log_tools[] = {
     {"get_logs", "Read the log",
      "Reads /rosout: the recent history and what is logged meanwhile. Repeats are counted, and the "
      "newest line is last.",
-     TOOL_MAX_BYTES, log_args, get_logs},
+     TOOL_MAX_BYTES | TOOL_BAG | TOOL_SPAN, log_args, get_logs},
     {0},
 };

@@ -186,6 +186,10 @@ static status search_nodes(tool_call *t, error *err)
 static status get_parameters(tool_call *t, error *err)
 {
     const char *node = arg_text(t, "node");
+    if (t->recording)
+        return error_set(err, ERR_UNSUPPORTED,
+                         "the bag holds no parameters. If /parameter_events was recorded, "
+                         "wait_for_message can search it for those that were set meanwhile");
     return node ? get_from_node(t, node, err) : search_nodes(t, err);
 }
 
@@ -262,7 +266,7 @@ static const tool_arg set_args[] = {
 const tool parameter_tools[] = {
     {"get_parameters", "Get parameters",
      "Reads a node's parameters, or searches those of all nodes. Secrets are masked.",
-     TOOL_MAX_BYTES, get_args, get_parameters},
+     TOOL_MAX_BYTES | TOOL_BAG, get_args, get_parameters},
     {"set_parameters", "Set parameters",
      "Sets a node's parameters, converting to their declared types. Gives each old value and the "
      "value read back, or the node's reason.",

@@ -3,11 +3,19 @@
 
 #include "observe/listener.h"
 #include "tools/result.h"
+#include "tools/time_args.h"
+
+/* Each chooses the call's source and window, and runs the tool: on t->robot, or on a bag. */
+status tool_run_on_robot(tool_call *t, error *err);
+status tool_run_on_bag(tool_call *t, error *err);
+
+/* Whether the call reads the past, in which nothing is waited for. */
+bool tool_reads_past(const tool_call *t);
 
 /* The source that a call reads. */
 data_source tool_source(const tool_call *t);
 
-/* The window that it covers. `seconds` names its argument that says for how long to listen. */
+/* The window that it covers. `seconds` names its argument that says for how long to listen live. */
 time_window tool_window(const tool_call *t, const char *seconds);
 
 /* Looks up the one topic of a call, as listener_resolve_one does. */

@@ -89,14 +89,15 @@ static status read_urdf(data_source source, call *c, buf *text, error *err)
     return code;
 }
 
-static status read_type(robot *r, call *c, const char *given, nanos deadline, buf *text, error *err)
+static status read_type(data_source source, call *c, const char *given, nanos deadline, buf *text,
+                        error *err)
 {
     char name[ROS_NAME_MAX];
     if (!type_name_expand(span_of(given), "msg", name))
         return error_set(err, ERR_NOT_FOUND, "'%.80s' is not a type's name, such as %s", given,
                          "geometry_msgs/msg/Twist");
     const ros_type *type = NULL;
-    status code = robot_find_type(r, c, name, deadline, &type, err);
+    status code = source_find_type(source, c, name, deadline, &type, err);
     if (code == OK)
         type_write_definition(text, type);
     return code;
@@ -129,7 +130,12 @@ status resource_read(fleet *f, call *c, const char *uri, buf *text, const char *
         return error_set(err, ERR_NOT_FOUND, "there is no resource %.200s", uri);
     nanos deadline = clock_now() + LOOKUP_TIME;
     *mime_type = is_urdf ? URDF_MIME : TYPE_MIME;
-    status code = is_urdf ? read_urdf(source_live(r), c, text, err)
-                          : read_type(r, c, path + strlen("type/"), deadline, text, err);
+    recording *recorded = NULL;
+    if (f->settings->bag && recordings_open(f->recordings, f->settings->bag, c, &recorded, err))
+        return err->code;
+    data_source source = recorded ? source_recording(recorded) : source_live(r);
+    status code = is_urdf ? read_urdf(source, c, text, err)
+                          : read_type(source, c, path + strlen("type/"), deadline, text, err);
+    recordings_release(f->recordings, recorded);
     return code == OK && text->failed ? error_memory(err) : code;
 }

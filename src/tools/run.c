@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "tools/args.h"
 #include "tools/max_wait.h"
+#include "tools/reading.h"
 #include "tools/table.h"
 
 #include <inttypes.h>
@@ -62,7 +63,7 @@ static void run_on_one(void *context, size_t index)
     jw_object(t.out, NULL);
     jw_string(t.out, "robot", robot_get_settings(t.robot)->name);
     error err = {0};
-    result_finish(&t, t.tool->run(&t, &err), &err);
+    result_finish(&t, tool_run_on_robot(&t, &err), &err);
     arena_free(&t.memory);
     pthread_mutex_lock(&run->lock);
     --*busy;
@@ -115,6 +116,8 @@ static status dispatch(tool_call *t, error *err)
         return error_set(err, err->code, "nothing was sent, because rosgate %s", err->text);
     if (arg_given(t, "max_bytes"))
         t->budget = (size_t)arg_int(t, "max_bytes");
+    if (arg_given(t, "bag") || t->fleet->settings->bag)
+        return tool_run_on_bag(t, err);
     if (t->tool->flags & TOOL_NO_ROBOT)
         return t->tool->run(t, err);
     const char *name = arg_text(t, "robot");
@@ -135,7 +138,7 @@ static status dispatch(tool_call *t, error *err)
     t->control = fleet_control(t->fleet, t->robot);
     if (robot_get_settings(t->robot)->name)
         jw_string(t->out, "robot", robot_get_settings(t->robot)->name);
-    return t->tool->run(t, err);
+    return tool_run_on_robot(t, err);
 }
 
 /* A stop is never refused for its arguments. Unless they name one robot, it stops them all. */

@@ -1,6 +1,7 @@
 /* The robot and its surroundings in one picture, with the numbers that go with it. */
 #include "tools/reading.h"
 #include "view/scene_sources.h"
+#include "view/track.h"
 
 #include <math.h>
 
@@ -163,6 +164,11 @@ static status view_scene(tool_call *t, error *err)
     for (size_t i = 0; i < count; i++)
         topics[i] = arg_item(t, "topics", i);
     scene_request request = {tool_source(t), tool_window(t, "timeout"), topics, count};
+    bool past = tool_reads_past(t);
+    if (past)
+        request.window.from =
+            t->window.to -
+            clock_earlier(TF_LOOK_BACK, t->window.to - source_extent(t->source).start);
     s->asked_frame = arg_given(t, "frame") ? tf_plain_name(arg_text(t, "frame")) : NULL;
     s->radius = arg_number(t, "radius");
     graph *g = NULL;
@@ -170,12 +176,16 @@ static status view_scene(tool_call *t, error *err)
     status rc = scene_gather(&request, t->call, s, &g, err);
     if (rc == OK)
         rc = scene_place(s, err);
+    if (rc == OK && past)
+        rc = track_gather(t->source, t->call, t->window, s, err);
     if (rc == OK && s->frame)
         rc = scene_draw(s, &png, err);
     if (rc)
         goto done;
     jw_string(t->out, "frame", s->frame);
     write_pose(t->out, s);
+    if (s->track.size)
+        jw_rounded(t->out, "track_length", s->track_length, 2);
     write_nearest(t->out, &s->nearest);
     write_layers(t->out, s);
     write_others(t->out, s, g);
@@ -204,7 +214,8 @@ static const tool_arg scene_args[] = {
 const tool scene_tools[] = {
     {"view_scene", "View the scene",
      "Draws the robot from above with its map, scans, path and goal, on axes in metres. Gives its "
-     "pose and the nearest obstacle, measured from its origin: its edge is nearer.",
-     0, scene_args, view_scene},
+     "pose and the nearest obstacle, measured from its origin: its edge is nearer. With a time, "
+     "also the track driven.",
+     TOOL_BAG | TOOL_AT | TOOL_SPAN, scene_args, view_scene},
     {0},
 };

@@ -19,10 +19,11 @@ void tool_arg_describe(buf *out, const tool_arg *arg)
 
 static void write_property(buf *out, const tool_arg *arg)
 {
-    static const char *const types[] = {
-        [ARG_TEXT] = "string",     [ARG_WORD] = "string",   [ARG_NAME] = "string",
-        [ARG_INTEGER] = "integer", [ARG_NUMBER] = "number", [ARG_BOOL] = "boolean",
-        [ARG_OBJECT] = "object",   [ARG_WORDS] = "array",   [ARG_NAMES] = "array"};
+    static const char *const types[] = {[ARG_TEXT] = "string",   [ARG_WORD] = "string",
+                                        [ARG_NAME] = "string",   [ARG_INTEGER] = "integer",
+                                        [ARG_NUMBER] = "number", [ARG_BOOL] = "boolean",
+                                        [ARG_OBJECT] = "object", [ARG_WORDS] = "array",
+                                        [ARG_NAMES] = "array",   [ARG_TIME] = "string"};
     jw_object(out, arg->name);
     jw_string(out, "type", types[arg->kind]);
     if (arg->kind == ARG_WORDS || arg->kind == ARG_NAMES)

@@ -26,8 +26,20 @@ static void write_timing(buf *out, const topic_stats *w, nanos end)
         jw_int(out, "lost", arrivals_lost(a));
 }
 
-static void write_topic(buf *out, const measurement *m, size_t index)
+static void write_field(tool_call *t, const field_stats *f)
 {
+    jw_object(t->out, f->path->text);
+    field_stats_write(t->out, f);
+    if (tool_reads_past(t) && f->all.range.finite) {
+        tool_add_time(t, "min_at", t->window.from + llround(f->min_time * 1e9));
+        tool_add_time(t, "max_at", t->window.from + llround(f->max_time * 1e9));
+    }
+    jw_end_object(t->out);
+}
+
+static void write_topic(tool_call *t, const measurement *m, size_t index)
+{
+    buf *out = t->out;
     const source_topic *topic = &m->listener.topics[index];
     const topic_stats *w = &m->topics[index];
     jw_string(out, "topic", topic->query.name);
@@ -40,6 +52,10 @@ static void write_topic(buf *out, const measurement *m, size_t index)
     if (w->arrivals.latched)
         jw_uint(out, "latched", w->arrivals.latched);
     write_timing(out, w, m->end);
+    const arrivals *a = &w->arrivals;
+    if (tool_reads_past(t) && a->count)
+        tool_add_time(t, "longest_gap_at",
+                      m->end - a->last >= a->longest_gap ? a->last : a->longest_gap_began);
     const char *hint = listener_hint(&m->listener, index);
     if (hint && !w->arrivals.count && !w->arrivals.latched)
         jw_string(out, "hint", hint);
@@ -50,7 +66,7 @@ static void write_topic(buf *out, const measurement *m, size_t index)
     jw_object(out, "fields");
     for (size_t i = 0; i < m->path_count; i++)
         if (w->fields[i].state != FIELD_ABSENT)
-            field_stats_write(out, &w->fields[i]);
+            write_field(t, &w->fields[i]);
     jw_end_object(out);
 }
 
@@ -60,7 +76,7 @@ static void write_measurement(tool_call *t, measurement *m)
     jw_array(t->out, "topics");
     for (size_t i = 0; i < m->listener.count; i++) {
         jw_object(t->out, NULL);
-        write_topic(t->out, m, i);
+        write_topic(t, m, i);
         jw_end_object(t->out);
     }
     jw_end_array(t->out);
@@ -119,6 +135,6 @@ const tool stats_tools[] = {
     {"get_topic_stats", "Measure topics",
      "Measures the rate, jitter, gaps, bandwidth, delay and losses of topics. Gives the min, max, "
      "mean and deviation of fields, and can plot them.",
-     TOOL_MAX_BYTES, stats_args, get_topic_stats},
+     TOOL_MAX_BYTES | TOOL_BAG | TOOL_SPAN, stats_args, get_topic_stats},
     {0},
 };

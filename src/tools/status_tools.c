@@ -9,6 +9,12 @@ static void add_topic(void *out, const char *topic)
 static status get_connection_status(tool_call *t, error *err)
 {
     (void)err;
+    if (t->fleet->settings->bag) {
+        jw_string(t->out, "url", t->fleet->settings->bag);
+        jw_string(t->out, "link", "bag");
+        jw_bool(t->out, "readonly", true);
+        return OK;
+    }
     link_info link;
     robot_get_link_info(t->robot, &link);
     jw_string(t->out, "url", link.address);

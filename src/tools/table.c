@@ -52,8 +52,21 @@ static const tool *const families[] = {
     zenoh_tools,     /* plain Zenoh */
 };
 
-static const tool_arg max_bytes_arg = {"max_bytes", ARG_INTEGER,
-                                       .description = "Size budget for this result; 0 for none"};
+#define PAST_TIME "A past time: -30 (s before now or the bag's end), 12.5 (s into it), epoch or ISO"
+
+/* The arguments that a tool takes by having a flag. */
+static const struct {
+    unsigned flag;
+    tool_arg arg;
+} shared_args[] = {
+    {TOOL_BAG, {"bag", ARG_WORD, .description = "Path of a recording to read instead"}},
+    {TOOL_AT, {"at", ARG_TIME, .description = PAST_TIME}},
+    {TOOL_SPAN, {"from", ARG_TIME, .description = PAST_TIME}},
+    {TOOL_SPAN, {"to", ARG_TIME, .description = "The span's end"}},
+    {TOOL_MAX_BYTES,
+     {"max_bytes", ARG_INTEGER, .description = "Size budget for this result; 0 for none"}},
+};
+
 static const tool_arg robot_to_read = {"robot", ARG_WORD,
                                        .description = "Which robot; default: the first"};
 static const tool_arg robot_to_write = {"robot", ARG_WORD, .description = "Which robot",
@@ -90,8 +103,9 @@ const tool_arg *tool_arg_at(const tool *which, const fleet *f, size_t index)
     for (const tool_arg *arg = which->args; arg && arg->name; arg++)
         if (index-- == 0)
             return arg;
-    if ((which->flags & TOOL_MAX_BYTES) && index-- == 0)
-        return &max_bytes_arg;
+    for (size_t i = 0; i < COUNT(shared_args); i++)
+        if ((which->flags & shared_args[i].flag) && index-- == 0)
+            return &shared_args[i].arg;
     if (index > 0 || !f || f->count < 2 || (which->flags & TOOL_NO_ROBOT))
         return NULL;
     if (which->flags & TOOL_ANY_ROBOT)

@@ -4,11 +4,11 @@
 #include "tools/reading.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-static status start_listening(tool_call *t, listener *l, error *err)
+static status start_listening(tool_call *t, time_window window, listener *l, error *err)
 {
-    status rc = listener_init(l, tool_source(t), t->call, tool_window(t, "timeout"), TF_TOPICS,
-                              &t->memory, err);
+    status rc = listener_init(l, tool_source(t), t->call, window, TF_TOPICS, &t->memory, err);
     if (rc)
         return rc;
     tf_add_topics(l, NULL);
@@ -116,7 +116,11 @@ static status get_tf_tree(tool_call *t, error *err)
 {
     listener l;
     tf_buffer tf = {0};
-    status rc = start_listening(t, &l, err);
+    time_window window = tool_window(t, "timeout");
+    nanos back = (nanos)(arg_number(t, "timeout") * 1e9);
+    if (arg_given(t, "at") && window.to - window.from > back)
+        window.from = window.to - back;
+    status rc = start_listening(t, window, &l, err);
     if (rc == OK)
         rc = tf_hear_all(&l, &tf, err);
     if (rc == OK)
@@ -146,7 +150,7 @@ static void write_chain(buf *out, const tf_buffer *tf, const char *to, const cha
     jw_end_array(out);
 }
 
-static void write_answer(buf *out, const listener *l, const tf_answer *a)
+static void write_answer(buf *out, const listener *l, nanos now, const tf_answer *a)
 {
     static const char *const names[] = {"roll", "pitch", "yaw"};
     double angles[3];
@@ -161,15 +165,38 @@ static void write_answer(buf *out, const listener *l, const tf_answer *a)
         return;
     }
     jw_rounded(out, "stamp", clock_seconds(a->stamp), 6);
-    write_ages(out, l->source, a->received, a->stamp, listener_now(l));
+    write_ages(out, l->source, a->received, a->stamp, now);
     if (a->inexact)
         jw_printf(out, "note",
                   "The transform from '%s' to '%s' was not heard for that stamp, so its nearest, "
-                  "%.3f s later, stands in.%s",
-                  a->inexact->parent->name, a->inexact->name, clock_seconds(a->gap),
-                  a->gap > 5 * SECOND ? " tf2 would refuse: look for a stale publisher, or for "
-                                        "two clocks, with get_tf_tree."
-                                      : "");
+                  "%.3f s %s, stands in.%s",
+                  a->inexact->parent->name, a->inexact->name, fabs(clock_seconds(a->gap)),
+                  a->gap > 0 ? "later" : "earlier",
+                  llabs(a->gap) > 5 * SECOND
+                      ? " tf2 would refuse: look for a stale publisher, or for "
+                        "two clocks, with get_tf_tree."
+                      : "");
+}
+
+/* Reads only the last seconds, unless the chain has an edge that was heard longer ago. */
+static status look_back(tool_call *t, listener *l, tf_buffer *tf, const char *to, const char *from,
+                        tf_answer *answer, error *why, error *err)
+{
+    time_window window = t->window;
+    nanos moment = window.to;
+    window.to += clock_earlier(TF_LOOK_AHEAD, source_extent(t->source).end - moment);
+    for (nanos back = TF_LOOK_BACK;; back = NEVER) {
+        window.from = moment - clock_earlier(back, moment - t->window.from);
+        status rc = start_listening(t, window, l, err);
+        if (rc == OK && arg_given(t, "at"))
+            rc = tf_chain_at(l, tf, to, from, moment, answer, why, err);
+        else if (rc == OK && (rc = tf_hear_all(l, tf, err)) == OK)
+            why->code = tf_lookup(tf, to, from, TF_LATEST, answer, why);
+        if (rc || why->code == OK || window.from == t->window.from)
+            return rc;
+        listener_close(l);
+        tf_free(tf);
+    }
 }
 
 static status lookup_transform(tool_call *t, error *err)
@@ -182,14 +209,16 @@ static status lookup_transform(tool_call *t, error *err)
     tf_buffer tf = {0};
     tf_answer answer;
     error why;
-    status rc = start_listening(t, &l, err);
-    if (rc == OK)
+    bool past = tool_reads_past(t);
+    status rc = past ? look_back(t, &l, &tf, to, from, &answer, &why, err)
+                     : start_listening(t, tool_window(t, "timeout"), &l, err);
+    if (rc == OK && !past)
         rc = tf_await_chain(&l, &tf, to, from, &answer, &why, err);
     if (rc == OK && why.code == OK) {
-        write_answer(t->out, &l, &answer);
+        write_answer(t->out, &l, past ? t->window.to : listener_now(&l), &answer);
         write_chain(t->out, &tf, to, from, answer.common);
     } else if (rc == OK) {
-        jw_bool(t->out, "timed_out", true);
+        jw_bool(t->out, "timed_out", !past);
         jw_printf(t->out, "hint", "There is no transform: %s %s", why.text,
                   tf_count(&tf) ? "get_tf_tree shows every frame." : why_no_frames(&l));
     }
@@ -216,10 +245,10 @@ static const tool_arg lookup_args[] = {
 
 const tool tf_tools[] = {
     {"get_tf_tree", "Show the TF tree",
-     "Lists the coordinate frames: each one's parent, transform, rate and age.", TOOL_MAX_BYTES,
-     tree_args, get_tf_tree},
+     "Lists the coordinate frames: each one's parent, transform, rate and age.",
+     TOOL_MAX_BYTES | TOOL_BAG | TOOL_AT, tree_args, get_tf_tree},
     {"lookup_transform", "Look up a transform",
-     "Gives the latest pose of source_frame in target_frame, in metres and radians.", 0,
-     lookup_args, lookup_transform},
+     "Gives the latest pose of source_frame in target_frame, in metres and radians.",
+     TOOL_BAG | TOOL_AT, lookup_args, lookup_transform},
     {0},
 };

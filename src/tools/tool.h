@@ -17,6 +17,7 @@ typedef enum arg_kind {
     ARG_OBJECT,
     ARG_WORDS, /* a list; one word, or several with commas between, is taken too */
     ARG_NAMES,
+    ARG_TIME, /* text that time_read takes; see time_args.h */
 } arg_kind;
 
 /* The least time in seconds for an answer. With none, a healthy link would be reported as dead. */
@@ -43,6 +44,10 @@ enum {
     TOOL_MAX_BYTES = 1 << 5,  /* takes `max_bytes` */
     TOOL_STOPS = 1 << 7,   /* runs whatever its arguments, and on every robot unless one is named */
     TOOL_INSTANT = 1 << 6, /* never waits, so it needs no thread of its own */
+    TOOL_BAG = 1 << 8,     /* takes `bag`, and reads t->source alone */
+    TOOL_AT = 1 << 9,      /* shows a moment: takes `at` */
+    TOOL_SPAN = 1 << 10,   /* covers a span: takes `from` and `to` */
+    TOOL_FOLDERS = 1 << 11, /* its `bag` may be a folder of bags, and it then has no source */
 };
 
 /* One call of a tool. */
@@ -58,6 +63,10 @@ typedef struct tool_call {
     size_t budget;    /* for the result's text; 0 for none */
     double queued;    /* seconds for which this robot of a fleet waited for its turn */
     struct tool_result *result;
+    data_source source;   /* with TOOL_BAG: the robot's link, or else something past */
+    time_window window;   /* of a source of the past */
+    recording *recording; /* if the source is one */
+    const char *folder;   /* with TOOL_FOLDERS, if that is what was named */
 } tool_call;
 
 typedef struct tool {

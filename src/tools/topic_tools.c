@@ -75,8 +75,9 @@ static void add_latched(tool_call *t, bool latched)
 static status conclude(reading *r, status rc)
 {
     tool_call *t = r->tool;
-    jw_bool(t->out, "timed_out", rc == ERR_TIMEOUT);
-    jw_double(t->out, "timeout_s", arg_number(t, "timeout"));
+    jw_bool(t->out, "timed_out", rc == ERR_TIMEOUT && !tool_reads_past(t));
+    if (!tool_reads_past(t))
+        jw_double(t->out, "timeout_s", arg_number(t, "timeout"));
     const char *hint = r->hint ? r->hint : listener_hint(&r->listener, 0);
     if (rc == ERR_TIMEOUT && hint)
         jw_string(t->out, "hint", hint);
@@ -94,6 +95,18 @@ static void add_ages(tool_call *t, const birth *births, size_t count, nanos wall
     jw_end_array(t->out);
     if (from)
         jw_string(t->out, "age_from", from);
+}
+
+/* A message that does not say when it was made is as old as its recording. */
+static void add_times(tool_call *t, const nanos *times, birth *births, size_t count)
+{
+    jw_array(t->out, "times");
+    for (size_t i = 0; i < count; i++) {
+        tool_add_time(t, NULL, times[i]);
+        if (!births[i].time)
+            births[i] = (birth){source_wall_time(t->source, times[i]), "recorder"};
+    }
+    jw_end_array(t->out);
 }
 
 /* Which samples a snapshot queues: all of the history, and as many live ones as it can use. */
@@ -127,6 +140,7 @@ static status collect(reading *r, size_t wanted, error *err)
 {
     tool_call *t = r->tool;
     birth births[COUNT_MAX];
+    nanos times[COUNT_MAX];
     sample *newest = NULL, *s = NULL;
     value root = {0};
     size_t count = 0;
@@ -138,6 +152,7 @@ static status collect(reading *r, size_t wanted, error *err)
         newest = s;
         latched |= s->latched;
         rc = add_sample(r, NULL, s, &root, err);
+        times[count] = s->received;
         if (rc == OK)
             births[count++] = message_birth(root, s->sent);
         if (count < wanted)
@@ -146,6 +161,8 @@ static status collect(reading *r, size_t wanted, error *err)
     jw_end_array(t->out);
     tool_end_listening(t, &r->listener);
     jw_uint(t->out, "received", count);
+    if (tool_reads_past(t))
+        add_times(t, times, births, count);
     if (count) {
         add_ages(t, births, count, listener_wall_now(&r->listener));
         add_latched(t, latched);
@@ -153,7 +170,9 @@ static status collect(reading *r, size_t wanted, error *err)
     if (!r->fields.count)
         summary_write(t->out, "summary", root);
     sample_free(newest);
-    if (rc == ERR_TIMEOUT && count)
+    if (rc == ERR_TIMEOUT && count && tool_reads_past(t))
+        r->hint = "No more messages came before that time.";
+    else if (rc == ERR_TIMEOUT && count)
         r->hint = arena_printf(&t->memory, "Only %zu of %zu came in time; %s.", count, wanted,
                                latched ? "a latched topic may send no more"
                                        : "raise `timeout` or lower `count`");
@@ -167,6 +186,8 @@ static status get_topic_snapshot(tool_call *t, error *err)
     quota q = {.wanted = wanted};
     status rc = prepare(&r, arg_text(t, "msg_type"), false, err);
     jw_uint(t->out, "requested", wanted);
+    if (rc == OK)
+        r.listener.topics->latest = wanted;
     if (rc == OK)
         rc = listener_open_one(&r.listener, (feed_options){.filter = is_in_quota, .context = &q},
                                err);
@@ -199,7 +220,10 @@ static status add_match(reading *r, const condition *until, const sample *match,
     status rc = add_sample(r, "message", match, &root, err);
     if (until)
         condition_write_values(t->out, "values", until, root);
-    jw_rounded(t->out, "age_s", listener_age(&r->listener, match, root), 3);
+    if (tool_reads_past(t))
+        tool_add_time(t, "time", match->received);
+    else
+        jw_rounded(t->out, "age_s", listener_age(&r->listener, match, root), 3);
     add_latched(t, match->latched);
     return rc;
 }
@@ -228,7 +252,8 @@ static status await_match(reading *r, const condition *until, error *err)
     jw_uint(t->out, "checked", l->outcomes->received);
     if (h.undecodable)
         jw_uint(t->out, "undecodable", h.undecodable);
-    jw_rounded(t->out, "waited_s", clock_seconds(listener_now(l) - l->window.from), 3);
+    if (!tool_reads_past(t))
+        jw_rounded(t->out, "waited_s", clock_seconds(listener_now(l) - l->window.from), 3);
     if (h.match)
         rc = add_match(r, until, h.match, err);
     else if (rc == ERR_TIMEOUT && h.last)
@@ -249,6 +274,8 @@ static status wait_for_message(tool_call *t, error *err)
     status rc = text ? condition_parse(&t->memory, text, &until, err) : OK;
     if (rc == OK)
         rc = prepare(&r, NULL, until, err);
+    if (rc == OK)
+        r.listener.topics->span_only = true;
     if (rc == OK && until)
         rc = condition_check(until, r.listener.topics->resolved.type, err);
     if (rc == OK)
@@ -289,10 +316,10 @@ const tool topic_tools[] = {
     {"get_topic_snapshot", "Read a topic",
      "Reads the next messages of a topic. Gives their ages, a summary of a scan, cloud, map, image "
      "or pose, and a hint if nothing came.",
-     TOOL_MAX_BYTES, snapshot_args, get_topic_snapshot},
+     TOOL_MAX_BYTES | TOOL_BAG | TOOL_AT, snapshot_args, get_topic_snapshot},
     {"wait_for_message", "Wait for a message",
      "Waits for the first message on a topic for which a condition holds. Use it in place of "
-     "polling.",
-     TOOL_MAX_BYTES, wait_args, wait_for_message},
+     "polling, or to search a bag.",
+     TOOL_MAX_BYTES | TOOL_BAG | TOOL_SPAN, wait_args, wait_for_message},
     {0},
 };

@@ -353,7 +353,7 @@ nanos value_time(value v)
     for (value_walk w = value_items(v); v.kind == VALUE_OBJECT && value_next(&w);) {
         if (span_is(w.key, "sec") || span_is(w.key, "secs"))
             seconds = value_int(w.item);
-        else if (span_is(w.key, "nanosec") || span_is(w.key, "nsecs"))
+        else if (span_is(w.key, "nanosec") || span_is(w.key, "nsecs") || span_is(w.key, "nsec"))
             fraction = value_int(w.item);
     }
     bool fits = seconds >= INT32_MIN && seconds <= UINT32_MAX && fraction >= INT32_MIN &&

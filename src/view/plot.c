@@ -109,10 +109,12 @@ static void draw_series(canvas *c, const plot_series *s, axis time, axis values,
             3, paint);
 }
 
-static void draw_panel(canvas *c, const panel *p, box area, double duration, bool is_last)
+static void draw_panel(canvas *c, const panel *p, box area, double start, double duration,
+                       bool is_last)
 {
     axis time = {0, duration, area.left, area.right}, values = value_axis(p->values, area);
-    canvas_rule(c, area, time, axis_step(time, 64), true, is_last);
+    axis labelled = {start, start + duration, area.left, area.right};
+    canvas_rule(c, area, labelled, axis_step(labelled, 64), true, is_last);
     canvas_frame(c, area);
     if (p->values.low > p->values.high) {
         canvas_text(c, (spot){(area.left + area.right) / 2, (area.top + area.bottom) / 2},
@@ -126,7 +128,8 @@ static void draw_panel(canvas *c, const panel *p, box area, double duration, boo
     canvas_unclip(c);
 }
 
-status plot_draw(const plot_series *lines, size_t count, double duration, buf *png, error *err)
+status plot_draw(const plot_series *lines, size_t count, double start, double duration, buf *png,
+                 error *err)
 {
     static const double heights[PANELS_MAX + 1] = {0, 360, 220, 170, 140};
     panel panels[PANELS_MAX] = {0};
@@ -140,7 +143,7 @@ status plot_draw(const plot_series *lines, size_t count, double duration, buf *p
     for (size_t i = 0; rc == OK && i < used; i++) {
         area.top += legend_draw(&c, area, panels[i].legend, panels[i].count) + 2;
         area.bottom = area.top + heights[used] - 2;
-        draw_panel(&c, &panels[i], area, fmax(duration, 1e-3), i + 1 == used);
+        draw_panel(&c, &panels[i], area, start, fmax(duration, 1e-3), i + 1 == used);
         area.top = area.bottom + GAP;
     }
     if (rc == OK) {

@@ -11,5 +11,6 @@ typedef struct plot_series {
     size_t count;
 } plot_series;
 
-/* Appends a PNG of 1 to PLOT_SERIES_MAX series from 0 to `duration` s, with axes and a legend. */
-status plot_draw(const plot_series *lines, size_t count, double duration, buf *png, error *err);
+/* Appends a PNG of 1 to PLOT_SERIES_MAX series from 0 to `duration` s. The axis calls 0 `start`. */
+status plot_draw(const plot_series *lines, size_t count, double start, double duration, buf *png,
+                 error *err);

@@ -236,6 +236,7 @@ void scene_free(scene *s)
 {
     for (size_t i = 0; i < s->count; i++)
         layer_free(&s->layers[i]);
+    buf_free(&s->track);
     tf_free(&s->tf);
     arena_free(&s->memory);
 }

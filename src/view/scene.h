@@ -34,6 +34,8 @@ typedef struct scene {
     bool has_robot;           /* the pose is in the scene's frame */
     const char *why_no_robot; /* if not */
     obstacle nearest;
+    buf track; /* set by track_gather: spots, with NaN for a jump */
+    double track_length;
     axis x, y; /* set by scene_draw */
     arena memory;
 } scene;

@@ -14,6 +14,7 @@ enum { TOP = 42, RIGHT = 26, BELOW = 52 };
 #define UNKNOWN 0xffdde2e8U
 #define OCCUPIED 0xff273142U
 #define ROBOT 0xff1d5fe0U
+#define TRACK 0xff0b9ac9U
 #define COST_LOW 0xfffdf3d0U
 #define COST_HIGH 0xfff2b257U
 #define COST_LETHAL 0xff7a3410U
@@ -22,7 +23,7 @@ typedef struct painter {
     scene *scene;
     canvas canvas;
     box area;
-    legend_entry legend[SCENE_LAYERS_MAX * 3 + 2];
+    legend_entry legend[SCENE_LAYERS_MAX * 3 + 3];
     size_t legend_count;
 } painter;
 
@@ -76,6 +77,8 @@ static box find_extent(const scene *s)
     box b = {INFINITY, INFINITY, -INFINITY, -INFINITY};
     if (s->has_robot)
         extend(&b, position_of(s->pose.transform));
+    for (size_t i = 0; i < s->track.size / sizeof(spot); i++)
+        extend(&b, ((const spot *)s->track.data)[i]);
     bool mapped = has_grid(s, LAYER_COSTMAP); /* then a beam through a window does not count */
     for (const layer *l = s->layers; l < s->layers + s->count; l++) {
         if (!l->placed || (layer_is_sensor(l) && mapped) || l->kind == LAYER_ODOMETRY)
@@ -129,6 +132,8 @@ static void make_legend(painter *p)
     scene *s = p->scene;
     if (s->has_robot)
         add_legend(p, "robot", ROBOT, MARK_DISC);
+    if (s->track_length > 0)
+        add_legend(p, "track driven", TRACK, MARK_LINE);
     for (const layer *l = s->layers; l < s->layers + s->count; l++) {
         if (!l->placed || l->kind == LAYER_ODOMETRY)
             continue;
@@ -230,6 +235,14 @@ static void draw_path(painter *p, const layer *l)
         canvas_line_to(&p->canvas, to_pixels(p->scene, layer_spot(l, i)));
     canvas_line_to(&p->canvas, to_pixels(p->scene, layer_spot(l, count - 1)));
     canvas_stroke(&p->canvas, 3, colour_of(p->scene, l));
+}
+
+static void draw_track(painter *p)
+{
+    const scene *s = p->scene;
+    for (size_t i = 0; i < s->track.size / sizeof(spot); i++)
+        canvas_line_to(&p->canvas, to_pixels(s, ((const spot *)s->track.data)[i]));
+    canvas_stroke(&p->canvas, 3, TRACK);
 }
 
 static void draw_footprint(painter *p, const layer *l)
@@ -370,6 +383,8 @@ static status draw_all(painter *p, error *err)
         if (kind == LAYER_SCAN) { /* the lines go over what is solid and under what is not */
             draw_axes(p);
             canvas_clip(&p->canvas, p->area);
+            if (s->track_length > 0)
+                draw_track(p);
         }
         for (const layer *l = s->layers; l < s->layers + s->count; l++) {
             if (!l->placed || l->kind != kind)

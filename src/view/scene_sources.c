@@ -52,6 +52,7 @@ static void add_layer(gathering *all, const char *topic, const graph_entry *entr
     s->layers[s->count] = (layer){.kind = layer_kind_of(topic, type_name), .topic = topic};
     size_t index = listener_add(l, (name_query){NAME_TOPIC, topic, type_name, .graph = all->graph},
                                 (feed_options){.newest = true});
+    l->topics[index].latest = 1;
     l->outcomes[index].explain = is_expected(all, s->count++);
     if (entry)
         return;
@@ -275,6 +276,15 @@ static status listen_for_layers(gathering *all, error *err)
     return OK;
 }
 
+/* In the past there is nothing to wait for. */
+static status read_layers(gathering *all, error *err)
+{
+    status rc;
+    for (sample *s; (rc = listener_next(&all->listener, &s, err)) == OK;)
+        take(all, s);
+    return rc == ERR_TIMEOUT ? OK : rc;
+}
+
 /* Gives each layer that has no message its reason, where there is one. */
 static void explain_layers(gathering *all)
 {
@@ -282,7 +292,10 @@ static void explain_layers(gathering *all)
     for (size_t i = 0; i < s->count; i++) {
         const topic_outcome *outcome = &all->listener.outcomes[TF_TOPICS + i];
         const error *failure = &all->listener.topics[TF_TOPICS + i].failure;
-        if (outcome->explained && !outcome->received)
+        if (!outcome->received && !outcome->explained && !failure->code &&
+            all->listener.source.ops->extent)
+            s->layers[i].problem = "It has no message up to that time.";
+        else if (outcome->explained && !outcome->received)
             s->layers[i].problem = silence_text(&outcome->why, &s->memory);
         else if (failure->code)
             s->layers[i].problem = arena_printf(&s->memory, "It cannot be read: %s", failure->text);
@@ -295,7 +308,8 @@ status scene_gather(const scene_request *request, call *c, scene *s, graph **g, 
                              request->window.deadline, g, err);
     if (rc)
         return rc;
-    gathering all = {s, *g, .prompt_history = source_info(request->source).prompt_history};
+    link_info link = source_info(request->source);
+    gathering all = {s, *g, .prompt_history = link.prompt_history};
     listener *l = &all.listener;
     rc = listener_init(l, request->source, c, request->window,
                        TF_TOPICS + SCENE_LAYERS_MAX + NAVIGATORS_MAX, &s->memory, err);
@@ -306,11 +320,11 @@ status scene_gather(const scene_request *request, call *c, scene *s, graph **g, 
     if ((rc = add_named(&all, request->topics, request->topic_count, err)))
         return rc;
     add_found(&all);
-    if (has_kind(s, LAYER_PATH))
+    if (has_kind(s, LAYER_PATH) && !link.past)
         add_navigators(&all);
     rc = tf_open(l, err);
     if (rc == OK)
-        rc = listen_for_layers(&all, err);
+        rc = (link.past ? read_layers : listen_for_layers)(&all, err);
     listener_close(l);
     explain_layers(&all);
     s->now = listener_now(l);

@@ -25,6 +25,7 @@ static void add_field(buf *lines, const field_stats *f, const char *topic, arena
 status stats_plot(const measurement *m, buf *png, size_t *lines, error *err)
 {
     const listener *l = &m->listener;
+    time_extent held = source_extent(l->source);
     arena labels = {0};
     buf list = {0};
     for (size_t i = 0; i < l->count; i++) {
@@ -41,6 +42,7 @@ status stats_plot(const measurement *m, buf *png, size_t *lines, error *err)
     if (rc == OK && *lines)
         rc = plot_draw((const plot_series *)list.data,
                        *lines < PLOT_SERIES_MAX ? *lines : PLOT_SERIES_MAX,
+                       held.fixed ? clock_seconds(l->window.from - held.start) : 0,
                        clock_seconds(l->window.to - l->window.from), png, err);
     buf_free(&list);
     arena_free(&labels);

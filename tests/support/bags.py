@@ -34,7 +34,7 @@ class Entry:
     topic: str
     type: str
     at: float
-    message: dict[str, Any]
+    message: dict[str, Any] | bytes
     latched: bool = False
 
     @property
