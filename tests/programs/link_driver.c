@@ -4,6 +4,7 @@
  *
  *   steer TOPIC SECONDS   reads the topic as a drive does, and catches up all the while
  *   publish TOPIC JSON
+ *   overtake ACTION BYTES sends a goal whose `path` is that long, and cancels it after 0.5 s
  *   ping                  gives up after 0.5 s
  *   drop
  */
@@ -55,6 +56,42 @@ static status steer(ros_link *link, call *c, const resolved_name *t, double seco
     return rc;
 }
 
+static void ignore_feedback(void *context, sample *s)
+{
+    (void)context;
+    sample_free(s);
+}
+
+static void ignore_end(void *context, goal_status end, sample *result, const error *why)
+{
+    (void)end;
+    (void)why;
+    ignore_feedback(context, result);
+}
+
+static status overtake(ros_link *link, call *c, const resolved_name *t, int size, buf *out,
+                       error *err)
+{
+    const goal_id id = {{1}};
+    buf json = {0}, goal = {0};
+    cancel_outcome outcome = CANCEL_SENT;
+    buf_printf(&json, "{\"path\":\"%*s\"}", size, "");
+    status rc = encode_text(&goal, type_part(t->type, "goal"), buf_span(&json),
+                            (encode_options){.format = FORMAT_CDR}, err);
+    if (rc == OK)
+        rc = link->control->send_goal(
+            link, c, t, id, buf_span(&goal),
+            (goal_sink){.feedback = ignore_feedback, .finished = ignore_end},
+            clock_now() + SECOND / 2, err);
+    if (rc == OK || rc == ERR_TIMEOUT)
+        rc = link->control->cancel_goal(link, c, t->name, &id, clock_now() + PATIENCE, &outcome,
+                                        err);
+    jw_string(out, "outcome", cancel_outcome_text(outcome));
+    buf_free(&json);
+    buf_free(&goal);
+    return rc;
+}
+
 static status perform(ros_link *link, call *c, const char *line, buf *out, error *err)
 {
     char verb[16] = "", rest[1024] = "";
@@ -67,12 +104,16 @@ static status perform(ros_link *link, call *c, const char *line, buf *out, error
     }
     if (strcmp(verb, "ping") == 0)
         return link->ops->ping(link, c, clock_now() + SECOND / 2, err);
+    if (strcmp(verb, "overtake") == 0)
+        t.kind = NAME_ACTION;
     t.define = strcmp(verb, "publish") == 0;
     status rc = link->ops->resolve(link, c, &t, false, deadline, err);
     if (rc != OK)
         return rc;
     if (strcmp(verb, "steer") == 0)
         return steer(link, c, &t, strtod(rest, NULL), out, err);
+    if (t.kind == NAME_ACTION)
+        return overtake(link, c, &t, (int)strtol(rest, NULL, 10), out, err);
     link_info info;
     buf bytes = {0};
     link->ops->info(link, &info);

@@ -116,7 +116,7 @@ def test_a_fresh_session_keeps_the_layouts_that_were_found(make_robot):
 
 
 @rmw_only
-def test_a_cancel_that_overtakes_a_large_goal_is_sent_again(make_robot, start_rosgate):
+def test_a_cancel_that_overtakes_a_large_goal_is_sent_again(make_robot):
     async def run(goal):
         await goal.canceling.wait()
         bot.record("goal_canceled")
@@ -125,16 +125,12 @@ def test_a_cancel_that_overtakes_a_large_goal_is_sent_again(make_robot, start_ro
     bot = make_robot()
     bot.define("acme/action/Follow", "string path\n---\n---")
     bot.node("/n").action("/follow", "acme/action/Follow", run)
-    client = start_rosgate(*bot.flags)
-    assert not client.call("describe", name="/follow").is_error
     bot.shape(mbit=2)
-    sending = client.start("send_action_goal", action_name="/follow", goal={"path": "x" * 400_000})
-    eventually(lambda: bot.front.tokens)
-    time.sleep(0.5)  # A third of the goal's time on the link.
-    sending.cancel()
+    with link_to(bot.url) as ask:
+        assert ask("overtake /follow 500000") == {"outcome": "accepted"}
     bot.wait_event("goal_canceled")
     requests = [write["key"].split("/")[3] for write in bot.front.writes]
-    assert requests.index("cancel_goal") < requests.index("send_goal")
+    assert requests[-3:] == ["cancel_goal", "send_goal", "cancel_goal"]
 
 
 @rmw_only

@@ -105,8 +105,7 @@ void session_abort(zenoh_session *s)
     session_lose(s);
 }
 
-/* The caller holds the lock. */
-static status report_loss(const zenoh_session *s, error *err)
+status session_report_loss(const zenoh_session *s, error *err)
 {
     return s->lost.code ? error_set(err, s->lost.code, "%s", s->lost.text) : OK;
 }
@@ -119,7 +118,7 @@ status session_check(zenoh_session *s, error *err)
     if (!found)
         session_lose(s);
     connection_lock(s->connection);
-    status rc = report_loss(s, err);
+    status rc = session_report_loss(s, err);
     connection_unlock(s->connection);
     return rc;
 }
@@ -127,7 +126,7 @@ status session_check(zenoh_session *s, error *err)
 status session_watch(zenoh_session *s, watch *w, error *err)
 {
     connection_lock(s->connection);
-    status rc = report_loss(s, err);
+    status rc = session_report_loss(s, err);
     if (rc == OK)
         LIST_INSERT_HEAD(&s->watches, w, in_list);
     connection_unlock(s->connection);
@@ -139,117 +138,6 @@ void session_unwatch(zenoh_session *s, watch *w)
     connection_lock(s->connection);
     LIST_REMOVE(w, in_list);
     connection_unlock(s->connection);
-}
-
-void task_init(task *t, zenoh_session *s, void (*run)(task *t), void (*destroy)(task *t))
-{
-    t->session = session_retain(s);
-    t->run = run;
-    t->destroy = destroy;
-    t->references = 1;
-    connection_lock(s->connection);
-    LIST_INSERT_HEAD(&s->tasks, t, in_session);
-    connection_unlock(s->connection);
-}
-
-task *task_retain(task *t)
-{
-    t->references++;
-    return t;
-}
-
-void task_release(void *context)
-{
-    task *t = context;
-    if (--t->references > 0)
-        return;
-    zenoh_session *s = t->session;
-    connection_lock(s->connection);
-    LIST_REMOVE(t, in_session);
-    connection_unlock(s->connection);
-    if (t->destroy)
-        t->destroy(t);
-    free(t);
-    session_release(s);
-}
-
-/* Runs tasks until the session ends, and then drops those that are left. */
-static void *serve_queue(void *argument)
-{
-    send_queue *q = argument;
-    zenoh_session *s = q->session;
-    zenoh_connection *cn = s->connection;
-    connection_lock(cn);
-    while (!s->lost.code || !TAILQ_EMPTY(&q->tasks)) {
-        task *t = TAILQ_FIRST(&q->tasks);
-        if (!t) {
-            pthread_cond_wait(&q->has_work, &cn->directory.lock);
-            continue;
-        }
-        TAILQ_REMOVE(&q->tasks, t, in_queue);
-        t->queued_on = NULL;
-        void (*run)(task *) = s->lost.code ? NULL : t->run;
-        connection_unlock(cn);
-        if (run)
-            run(t);
-        task_release(t);
-        connection_lock(cn);
-    }
-    connection_unlock(cn);
-    return NULL;
-}
-
-status task_post(task *t, queue_kind kind, error *err)
-{
-    zenoh_session *s = t->session;
-    send_queue *q = &s->queues[kind];
-    connection_lock(s->connection);
-    status rc = report_loss(s, err);
-    if (rc == OK && !q->started &&
-        !(q->started = !pthread_create(&q->thread, NULL, serve_queue, q)))
-        rc = error_set(err, ERR_SYSTEM, "rosgate could not start a thread");
-    if (rc == OK && !t->queued_on) {
-        t->queued_on = q;
-        task_retain(t);
-        TAILQ_INSERT_TAIL(&q->tasks, t, in_queue);
-    }
-    connection_unlock(s->connection);
-    pthread_cond_signal(&q->has_work);
-    return rc;
-}
-
-bool task_withdraw(task *t)
-{
-    connection_lock(t->session->connection);
-    bool queued = t->queued_on != NULL;
-    if (queued) {
-        TAILQ_REMOVE(&t->queued_on->tasks, t, in_queue);
-        t->queued_on = NULL;
-        t->references--; /* the queue's; the caller has another */
-    }
-    connection_unlock(t->session->connection);
-    return queued;
-}
-
-void task_finish(task *t)
-{
-    connection_lock(t->session->connection);
-    t->done = true;
-    waitlist_wake(&t->waiters);
-    connection_unlock(t->session->connection);
-}
-
-status task_wait(task *t, call *c, nanos deadline, error *err)
-{
-    zenoh_session *s = t->session;
-    zenoh_connection *cn = s->connection;
-    status rc = OK;
-    connection_lock(cn);
-    while (rc == OK && !t->done && !s->lost.code)
-        rc = call_wait(c, &t->waiters, &cn->directory.lock, deadline, err);
-    rc = t->done ? OK : rc ? rc : report_loss(s, err);
-    connection_unlock(cn);
-    return rc == ERR_TIMEOUT ? connection_report_silence(cn, rc, err) : rc;
 }
 
 static void on_transport(z_loaned_sample_t *change, void *s)
@@ -369,7 +257,7 @@ static void *run_session(void *argument)
     s->ready = true;
     waitlist_wake(&cn->waiters);
     connection_unlock(cn);
-    serve_queue(&s->queues[QUEUE_DECLARATIONS]);
+    session_serve_queue(&s->queues[QUEUE_DECLARATIONS]);
     /* Closing at once also keeps the library from reconnecting behind our back. */
     if (z_internal_check(s->handle))
         z_close(z_loan_mut(s->handle), NULL);

@@ -107,6 +107,12 @@ bool session_lose_with(zenoh_session *s, const z_loaned_session_t *handle,
 status session_watch(zenoh_session *s, watch *w, error *err);
 void session_unwatch(zenoh_session *s, watch *w);
 
+/* OK, or the error with which the session ended. The caller holds the lock. */
+status session_report_loss(const zenoh_session *s, error *err);
+
+/* A thread's work: runs a send_queue's tasks until the session ends, and drops those left. */
+void *session_serve_queue(void *argument);
+
 /* Prepares a zeroed task, with one reference. destroy, unless NULL, runs before it is freed. */
 void task_init(task *t, zenoh_session *s, void (*run)(task *t), void (*destroy)(task *t));
 
