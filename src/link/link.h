@@ -110,6 +110,7 @@ typedef struct link_info {
     struct {
         const char *unlisted;              /* what to check for a topic that is not in the graph */
         const char *large, *latched, *any; /* how such messages can be lost without a word */
+        const char *actions;               /* why a listed action may have no server */
     } caveats;                             /* whole sentences; NULL where there is none */
 } link_info;
 

@@ -125,7 +125,10 @@ static status add_entry(tool_call *t, name_kind kind, const graph *g, const grap
     if (*entry->ends->hash && kind != NAME_ACTION)
         jw_string(t->out, "hash", entry->ends->hash);
     link_info link = source_info(tool_source(t));
-    if (g->parts & GRAPH_ENDS)
+    const char *doubt = kind == NAME_ACTION ? link.caveats.actions : NULL;
+    if (doubt)
+        jw_string(t->out, "servers_unknown", doubt);
+    if ((g->parts & GRAPH_ENDS) && !doubt)
         add_ends(t->out, provider_keys[kind], entry, 0, entry->providers);
     else
         jw_null(t->out, provider_keys[kind]);

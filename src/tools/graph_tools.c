@@ -18,8 +18,7 @@ static status fetch(tool_call *t, unsigned parts, graph **g, error *err)
 static status list_entries(tool_call *t, name_kind kind, const char *key, bool typed, error *err)
 {
     graph *g = NULL;
-    status rc =
-        fetch(t, 1U << kind | (kind == NAME_ACTION ? GRAPH_TYPES | GRAPH_ENDS : 0), &g, err);
+    status rc = fetch(t, 1U << kind | (kind == NAME_ACTION ? GRAPH_TYPES : 0), &g, err);
     if (rc)
         return rc;
     const char *match = arg_text(t, "match");
@@ -41,6 +40,9 @@ static status list_entries(tool_call *t, name_kind kind, const char *key, bool t
         jw_end_object(t->out);
     }
     jw_end_array(t->out);
+    const char *doubt = source_info(tool_source(t)).caveats.actions;
+    if (kind == NAME_ACTION && g->counts[kind] && doubt)
+        jw_string(t->out, "servers_unknown", doubt);
     graph_release(g);
     return OK;
 }

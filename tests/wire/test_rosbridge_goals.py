@@ -218,14 +218,16 @@ def test_a_silent_goal_of_a_live_server_goes_on(serve, start_rosgate):
     bot.wait_event("canceled")
 
 
-def test_an_action_that_has_only_clients_is_not_listed(serve, start_rosgate):
+def test_an_action_that_has_only_clients_is_not_shown_as_served(serve, start_rosgate):
     bot, action = serve("threaded")
     action.send_goal({"order": 1})
     client = bot.node("/client")
     client.subscriber("/dock/_action/status", "action_msgs/msg/GoalStatusArray")
     client.subscriber("/dock/_action/feedback", f"{FIBONACCI}_FeedbackMessage")
-    listed = start_rosgate(*bot.flags).call("list_actions")["actions"]
-    assert [entry["name"] for entry in listed] == ["/go"] and cancelled(action) == []
+    rosgate = start_rosgate(*bot.flags)
+    assert "only clients" in rosgate.call("list_actions")["servers_unknown"]
+    assert rosgate.call("describe", name="/dock")["servers"] is None
+    assert not sent(bot, "call_service", service="/go/_action/cancel_goal")
 
 
 def test_a_type_from_the_last_goal_does_not_hide_that_the_server_is_gone(make_robot, start_rosgate):

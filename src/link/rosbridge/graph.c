@@ -2,9 +2,6 @@
 #include "base/text.h"
 #include "link/rosbridge/bridge.h"
 
-/* Longer than the second for which the bridge waits for a server. */
-#define SERVER_TIME (1500 * MILLISECOND)
-
 enum { CALLS_AT_ONCE = 4 };
 
 /* The questions that need no other's answer. The first three are numbered as name_kind is. */
@@ -22,7 +19,6 @@ typedef struct graph_query {
     graph *graph;
     arena memory;
     map names[NAME_KINDS]; /* to the type, or to NULL */
-    map unserved;          /* the actions that have only clients */
     answer answers[ASK_COUNT];
 } graph_query;
 
@@ -287,59 +283,20 @@ static status add_ends_of_name(graph_query *s, error *err)
     return rc;
 }
 
-typedef struct server_check {
-    const graph_query *query;
-    const char *action;
-    nanos deadline;
-    bool absent;
-} server_check;
-
-static void check_server(void *context, size_t index)
-{
-    server_check *check = (server_check *)context + index;
-    const graph_query *s = check->query;
-    nanos now = clock_now(), deadline = clock_earlier(check->deadline, now + SERVER_TIME);
-    error ignored; /* a server that is too busy to answer is there */
-    check->absent = now < deadline && action_ask_server(s->bridge, s->call, check->action, deadline,
-                                                        &ignored) == ERR_NOT_FOUND;
-}
-
-/* rosapi lists an action by its topics, to which a mere client subscribes too. */
-static status find_unserved(graph_query *s, error *err)
-{
-    server_check *checks = arena_alloc(&s->memory, s->names[NAME_ACTION].count + 1, sizeof *checks);
-    if (!checks)
-        return error_memory(err);
-    size_t count = 0;
-    for (map_entry *e = NULL; (e = next_name(s, NAME_ACTION, e));)
-        checks[count++] = (server_check){s, e->key, .deadline = optional_deadline(s->deadline)};
-    run_side_by_side(count, CALLS_AT_ONCE, check_server, checks);
-    for (size_t i = 0; i < count; i++) {
-        map_entry *entry =
-            checks[i].absent ? map_put(&s->unserved, span_of(checks[i].action)) : NULL;
-        if (entry)
-            entry->value = s;
-        else if (checks[i].absent)
-            return error_memory(err);
-    }
-    return OK;
-}
-
 static void add_names(graph_query *s)
 {
     char node[ROS_NAME_MAX];
     for (value_walk w = value_items(get_list(s, ASK_NODES)); value_next(&w);)
         graph_add_node(s->graph, value_text(w.item, node, sizeof node));
     for (name_kind kind = 0; kind < NAME_KINDS; kind++) {
-        /* rosapi does not say who is at an action's ends, only that there is one. */
+        /* rosapi does not say who is at an action's ends: see link_info.caveats.actions. */
         bool action = kind == NAME_ACTION;
         for (map_entry *e = NULL; (e = map_next(&s->names[kind], e));)
-            graph_add_end(s->graph,
-                          (graph_end){.kind = kind,
-                                      .name = e->key,
-                                      .type = e->value,
-                                      .provides = action && !map_get(&s->unserved, span_of(e->key)),
-                                      .name_only = !action});
+            graph_add_end(s->graph, (graph_end){.kind = kind,
+                                                .name = e->key,
+                                                .type = e->value,
+                                                .provides = action,
+                                                .name_only = !action});
     }
 }
 
@@ -355,8 +312,6 @@ static status fill(graph_query *s, error *err)
         rc = type_services(s, err);
     if (rc == OK && (s->parts & GRAPH_TYPES))
         rc = type_actions(s, err);
-    if (rc == OK && (s->parts & GRAPH_ENDS))
-        rc = find_unserved(s, err);
     if (rc == OK && ends)
         rc = s->only ? add_ends_of_name(s, err) : add_ends_of_all(s, err);
     if (rc != OK)
@@ -378,7 +333,6 @@ status bridge_graph(ros_link *link, call *c, unsigned parts, const char *name, n
     for (name_kind kind = 0; kind < NAME_KINDS; kind++)
         map_free(&s.names[kind], NULL);
     arena_free(&s.memory);
-    map_free(&s.unserved, NULL);
     for (size_t which = 0; which < ASK_COUNT; which++)
         answer_free(&s.answers[which]);
     if (rc != OK)

@@ -16,6 +16,8 @@ static void bridge_info(ros_link *link, link_info *out)
                        .sends = FORMAT_JSON};
     out->caveats.large = "Large messages can also be lost before they reach rosbridge: read a "
                          "compressed or smaller topic.";
+    out->caveats.actions = "rosapi also lists an action that has only clients, so its server may "
+                           "not be running. send_action_goal says so if it is not.";
     out->caveats.any =
         "rosbridge is also silent about a type that it cannot load or convert "
         "(bounded and wide strings, byte[]), and get_logs shows that too. Or another "
