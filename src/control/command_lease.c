@@ -50,8 +50,9 @@ status lease_prepare(command_lease *lease, write_request *w, error *err)
     if (rc == OK && (lease->moves || w->timed))
         rc = command_topic_advertise(t, w->call, w->deadline, err);
     if (rc == OK && lease->moves)
-        watchdog_await(w->control, w->call, request,
-                       clock_earlier(clock_now() + WATCHDOG_WAIT, w->deadline - WATCHDOG_WAIT));
+        rc = watchdog_await(w->control, w->call, request,
+                            clock_earlier(clock_now() + WATCHDOG_WAIT, w->deadline - WATCHDOG_WAIT),
+                            err);
     return rc;
 }
 

@@ -39,8 +39,10 @@ static status ping_within(control *k, call *c, nanos allowed, error *err)
 {
     nanos connection = round_trip_connection(k), began = clock_now();
     status rc = robot_ping(k->robot, c, began + allowed, err);
-    if (rc == OK && clock_now() - began < round_trip_limit(k))
+    if (rc == OK && clock_now() - began < round_trip_limit(k)) {
         k->misses = 0;
+        k->stalled = 0;
+    }
     if (rc != ERR_TIMEOUT)
         return rc;
     k->stalled = connection;

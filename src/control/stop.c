@@ -88,13 +88,29 @@ static void stop_others(void *context, size_t index)
         run_side_by_side(s->graphs[kind]->counts[kind], STEPS_AT_ONCE, zero_topic, s);
 }
 
-/* Connections may have died unnoticed, and then the search needs a fresh one. */
-static void check_link(stopping *s)
+/*
+ * Connections may have died unnoticed, and then the search needs a fresh one. A link that is only
+ * slow gets longer for each step.
+ */
+static bool reach_robot(stopping *s)
 {
-    error dropped; /* the steps that follow report a link that stays dead */
-    nanos began = clock_now();
-    if (round_trip_connection(s->control) && round_trip_prove(s->control, &s->call, &dropped) == OK)
-        s->round_trip = clock_now() - began;
+    control *k = s->control;
+    error err;
+    nanos began = clock_now(), deadline = began + LOOKUP_TIME + 2 * round_trip_limit(k);
+    status rc = round_trip_connection(k) ? round_trip_prove(k, &s->call, &err) : ERR_UNREACHABLE;
+    /* A zero that is owed may give up the connection just as we get it. */
+    for (int tries = 0; tries < 2 && rc && (!tries || rc == ERR_LINK_LOST); tries++) {
+        rc = robot_connect(k->robot, &s->call, deadline, &err);
+        began = clock_now();
+        if (rc == OK)
+            rc = robot_ping(k->robot, &s->call, deadline, &err);
+    }
+    s->round_trip = rc ? 0 : clock_now() - began;
+    if (rc) {
+        stop_note(s, (stop_step){STEP_SEARCH, "topics", err.text, true});
+        stop_note(s, (stop_step){STEP_SEARCH, "actions", err.text, true});
+    }
+    return rc == OK;
 }
 
 static void note_zero(void *context, const resolved_name *topic, const char *failure)
@@ -144,9 +160,9 @@ status control_stop(control *k, call *c, stop_report *report, error *err)
 
     stopping s = {.control = k, .lock = PTHREAD_MUTEX_INITIALIZER, .report = report};
     call_init(&s.call, NULL, NULL);
-    check_link(&s);
-    run_side_by_side(2, 2, stop_others, &s);
-    bool reached = s.graphs[NAME_TOPIC] || s.graphs[NAME_ACTION];
+    bool reached = reach_robot(&s);
+    if (reached)
+        run_side_by_side(2, 2, stop_others, &s);
     supervisor_drain(k, &s.call, stop_step_deadline(&s) - (reached ? 0 : SECOND));
     command_topics_visit(k, note_zero, &s);
     goals_visit_cancels(k, began, note_own_goal, &s);

@@ -19,6 +19,10 @@
 /* Getting ready takes up to a third of a second, which a run of commands should pay only once. */
 #define IDLE_TIME (60 * SECOND)
 
+#define NO_WATCHDOG                                                                                \
+    "nothing was sent, because rosgate could not start the watchdog process that stops the robot " \
+    "if rosgate dies: "
+
 typedef struct watchdog_process {
     control *control;
     int socket;
@@ -98,11 +102,7 @@ static status start(control *k, error *err)
     }
     if (rc) {
         free(p);
-        return error_set(
-            err, rc,
-            "nothing was sent, because rosgate could not start the watchdog process that "
-            "stops the robot if rosgate dies: %s",
-            err->text);
+        return error_set(err, rc, NO_WATCHDOG "%s", err->text);
     }
     log_debug("started the watchdog");
     k->watchdog.process = p;
@@ -153,7 +153,7 @@ status watchdog_prepare(duty *d, uint64_t *request, error *err)
     return rc;
 }
 
-void watchdog_await(control *k, call *c, uint64_t request, nanos deadline)
+status watchdog_await(control *k, call *c, uint64_t request, nanos deadline, error *err)
 {
     error late;
     const watchdog_process *p;
@@ -161,7 +161,9 @@ void watchdog_await(control *k, call *c, uint64_t request, nanos deadline)
     while ((p = k->watchdog.process) && !p->gone && p->answered < request &&
            call_wait(c, &k->changed, &k->lock, deadline, &late) == OK)
         continue;
+    bool ended = request && (!p || p->gone);
     pthread_mutex_unlock(&k->lock);
+    return ended ? error_set(err, ERR_SYSTEM, NO_WATCHDOG "it ended at once") : OK;
 }
 
 /* When the watchdog is to send a duty's stop, unless it hears from us again. */

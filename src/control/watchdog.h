@@ -29,9 +29,11 @@ typedef struct watchdog {
  */
 status watchdog_prepare(duty *d, uint64_t *request, error *err);
 
-/* Waits until the watchdog is ready. On a slow link it gets ready later, so a time-out is no error.
+/*
+ * Waits until the watchdog is ready, and fails if it has ended instead. On a slow link it gets
+ * ready later, so a time-out is no error.
  */
-void watchdog_await(control *k, call *c, uint64_t request, nanos deadline);
+status watchdog_await(control *k, call *c, uint64_t request, nanos deadline, error *err);
 
 /* Under the lock: tells it of the duties as they stand now. Never waits. */
 void watchdog_tell(control *k);

@@ -145,3 +145,14 @@ def test_a_goal_that_ends_while_the_link_is_down_is_retired(base, driver):
     time.sleep(2.5)  # rosgate looks for a lost goal every second.
     assert "own_goals" not in driver.call("stop_robot")
     assert driver.call("get_action_status", goal_id=sent["goal_id"])["status_text"] == "canceled"
+
+
+@both_kinds
+def test_a_stop_gets_through_a_link_that_is_too_slow_to_drive_on(base, driver):
+    base.go.send_goal({"order": 1})
+    assert not driver.call("get_topic_snapshot", topic="/odom").is_error
+    base.forward = 0.5
+    base.bot.shape(round_trip=0.6)
+    driver.start("stop_robot")
+    base.wait_command(ZERO)
+    base.bot.wait_event("goal_canceled", order=1)
