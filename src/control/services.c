@@ -79,7 +79,8 @@ static void read_old_values(const write_request *w, write_name *names, size_t co
     parameter *listed = NULL;
     size_t listed_count = 0;
     error unknown;
-    for (write_name *n = names; n < names + count; n++) {
+    for (size_t i = 0; i < count; i++) {
+        write_name *n = &names[i];
         const char *colon = n->kind == WRITE_PARAMETER ? strchr(n->name, ':') : NULL;
         const char *node =
             colon ? arena_copy(memory, (span){n->name, (size_t)(colon - n->name)}) : NULL;

@@ -46,7 +46,7 @@ static obligation_event watch_link(command_topic *t, call *c, error *err)
     status rc = OK;
     if (robot_clock_get(&t->clock).source == TIME_CLOCK)
         robot_clock_keep(&t->clock, c, clock_now() + round_trip_limit(k), &clock_feed);
-    while (rc == OK && (rc = call_wait_until(c, clock_now() + PROBE_PERIOD, err)) == OK) {
+    while (rc == OK && call_wait_until(c, clock_now() + PROBE_PERIOD, err) == OK) {
         /* A link comes back by itself, but a command does not carry on over the new connection. */
         rc = round_trip_connection(k) == connection
                  ? round_trip_probe(k, c, err)

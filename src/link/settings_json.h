@@ -10,7 +10,7 @@ void link_settings_write(buf *out, const char *key, const link_settings *s);
 link_settings link_settings_read(value object, arena *memory);
 
 /* Write and read a list of texts that ends with NULL. A list that is NULL comes back empty. */
-void json_write_texts(buf *out, const char *key, const char *const *texts);
+void json_write_texts(buf *out, const char *key, const char *const *list);
 const char *const *json_read_texts(value list, arena *memory);
 
 /* A string, or NULL for anything else. */
