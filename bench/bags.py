@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import random
 import shutil
 import statistics
@@ -197,6 +198,7 @@ def bags(run: Run) -> None:
     messages = list(records(run.seed, SECONDS))
     write(path, messages)
     write(large, records(run.seed, 10 * SECONDS))
+    os.sync()  # Or the disk would take a core from what is timed.
     size = number(path.stat().st_size / 1e6)
     table(f"A zstd MCAP of {size} MB and {len(messages):,} messages", "Work", "rosgate", "Beside")
     with Stdio(BINARY).greet() as server, Process(BUILD / "floor_bag") as floor:

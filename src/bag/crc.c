@@ -1,4 +1,4 @@
-/* zlib's CRC-32 is slower than zstd unpacks, so on x86-64 the bulk is first folded to 64 bytes. */
+/* zlib's CRC-32 is slower than zstd unpacks, so on x86-64 the bulk is first folded to 128 bytes. */
 #include "bag/mcap_format.h"
 
 #include <zlib.h>
@@ -6,29 +6,53 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 4, STRIDE = LANES * sizeof(__m128i) };
+enum { STRIDE = 128 };
 
 /*
- * Carry-less multiplication by x^544 and x^480 modulo the polynomial moves 16 bytes on by 64
+ * Carry-less multiplication by x^1056 and x^992 modulo the polynomial moves 16 bytes on by STRIDE
  * without changing the remainder. What is left has the same CRC as all that was folded into it.
  */
-static __attribute__((target("pclmul"))) uint32_t fold(span *bytes)
+#define FOLD_STEP _mm_set_epi64x(0x14a7fe880, 0x1e88ef372)
+
+static __attribute__((target("pclmul"))) void fold_narrow(void *sum, const char *at, size_t strides)
 {
-    const __m128i step = _mm_set_epi64x(0x1c6e41596, 0x154442bd4);
-    const __m128i *next = (const void *)bytes->data;
-    __m128i lanes[LANES];
-    for (int i = 0; i < LANES; i++)
-        lanes[i] = _mm_loadu_si128(next++);
-    lanes[0] = _mm_xor_si128(lanes[0], _mm_cvtsi32_si128(-1));
-    for (size_t left = bytes->size / STRIDE - 1; left; left--) {
-#pragma GCC unroll 4
-        for (int i = 0; i < LANES; i++)
-            lanes[i] = _mm_clmulepi64_si128(lanes[i], step, 0x00) ^
-                       _mm_clmulepi64_si128(lanes[i], step, 0x11) ^ _mm_loadu_si128(next++);
+    __m128i lanes[STRIDE / sizeof(__m128i)];
+    memcpy(lanes, sum, STRIDE);
+    for (const __m128i *next = (const void *)at; strides; strides--) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < COUNT(lanes); i++)
+            lanes[i] = _mm_clmulepi64_si128(lanes[i], FOLD_STEP, 0x00) ^
+                       _mm_clmulepi64_si128(lanes[i], FOLD_STEP, 0x11) ^ _mm_loadu_si128(next++);
     }
-    *bytes = (span){(const char *)next, bytes->size % STRIDE};
-    /* The initial ones are in the lanes already, and this start cancels zlib's own. */
-    return (uint32_t)crc32_z(UINT32_MAX, (const Bytef *)lanes, sizeof lanes);
+    memcpy(sum, lanes, STRIDE);
+}
+
+static __attribute__((target("avx2,vpclmulqdq"))) void fold_wide(void *sum, const char *at,
+                                                                 size_t strides)
+{
+    __m256i lanes[STRIDE / sizeof(__m256i)], step = _mm256_broadcastsi128_si256(FOLD_STEP);
+    memcpy(lanes, sum, STRIDE);
+    for (const __m256i *next = (const void *)at; strides; strides--) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < COUNT(lanes); i++)
+            lanes[i] = _mm256_clmulepi64_epi128(lanes[i], step, 0x00) ^
+                       _mm256_clmulepi64_epi128(lanes[i], step, 0x11) ^ _mm256_loadu_si256(next++);
+    }
+    memcpy(sum, lanes, STRIDE);
+}
+
+static uint32_t fold(span *bytes)
+{
+    /* Below this, wide registers gain nothing, and so both ways are run on any machine. */
+    enum { WIDE_LEAST = 4096 };
+    uint32_t sum[STRIDE / sizeof(uint32_t)];
+    memcpy(sum, bytes->data, STRIDE);
+    sum[0] ^= UINT32_MAX;
+    bool wide = bytes->size >= WIDE_LEAST && __builtin_cpu_supports("vpclmulqdq");
+    (wide ? fold_wide : fold_narrow)(sum, bytes->data + STRIDE, bytes->size / STRIDE - 1);
+    *bytes = (span){bytes->data + bytes->size - bytes->size % STRIDE, bytes->size % STRIDE};
+    /* The initial ones are in the sum already, and this start cancels zlib's own. */
+    return (uint32_t)crc32_z(UINT32_MAX, (const Bytef *)sum, STRIDE);
 }
 #endif
 

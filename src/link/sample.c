@@ -6,13 +6,13 @@
 static atomic_size_t held_bytes;
 
 /* A sample that is charged for m's bytes, with `room` more bytes behind it. */
-static sample *sample_new(message m, size_t room)
+static sample *sample_new(message m, size_t room, nanos received)
 {
     size_t held = sizeof(sample) + m.bytes.size;
     bool fits = atomic_fetch_add(&held_bytes, held) + held <= SAMPLE_BUDGET;
     sample *s = fits ? malloc(sizeof *s + room) : NULL;
     if (s)
-        *s = (sample){.message = m, .received = clock_now(), .held = held};
+        *s = (sample){.message = m, .received = received, .held = held};
     else
         held_bytes -= held;
     return s;
@@ -20,7 +20,12 @@ static sample *sample_new(message m, size_t room)
 
 sample *sample_copy(message m)
 {
-    sample *s = sample_new(m, m.bytes.size);
+    return sample_copy_at(m, clock_now());
+}
+
+sample *sample_copy_at(message m, nanos received)
+{
+    sample *s = sample_new(m, m.bytes.size, received);
     if (s && m.bytes.size)
         s->message.bytes.data = memcpy(s + 1, m.bytes.data, m.bytes.size);
     return s;
@@ -28,7 +33,7 @@ sample *sample_copy(message m)
 
 sample *sample_adopt(message m, void (*release)(void *owner), void *owner)
 {
-    sample *s = sample_new(m, 0);
+    sample *s = sample_new(m, 0, clock_now());
     if (!s) {
         release(owner);
         return NULL;

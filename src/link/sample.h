@@ -25,7 +25,11 @@ typedef struct sample {
 /* A sample, received now, with a copy of m's bytes. NULL past the budget. Any thread. */
 sample *sample_copy(message m);
 
-/* The same without a copy. release(owner) runs when the sample is freed, or at once on failure. */
+/* The same for one that was received at some other time. */
+sample *sample_copy_at(message m, nanos received);
+
+/* A sample, received now, without a copy. release(owner) runs when the sample is freed, or at once
+ * on failure. */
 sample *sample_adopt(message m, void (*release)(void *owner), void *owner);
 
 /* Frees a sample. Accepts NULL. */

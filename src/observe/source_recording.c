@@ -146,11 +146,10 @@ static sample *offer(recording_reader *reader, const bag_message *m, bool latche
     if (feed->stopped || (o->limit && feed->given == o->limit) ||
         (o->filter && !o->filter(o->context, &lent)))
         return NULL;
-    sample *s = sample_copy(m->message);
+    sample *s = sample_copy_at(m->message, m->time);
     reader->dropped += !s;
     feed->given += s != NULL;
     if (s) {
-        s->received = m->time;
         s->sent = m->sent;
         s->latched = latched;
         s->tag = (int)index;

@@ -1,6 +1,7 @@
 #include "ros/odometry.h"
 
 #include "base/text.h"
+#include "ros/transform.h"
 
 #include <math.h>
 
@@ -71,8 +72,9 @@ static double number_at(value root, const char *path)
 
 static double length_at(value root, const char *path)
 {
-    value v = value_get(root, path);
-    return hypot(hypot(number_at(v, "x"), number_at(v, "y")), number_at(v, "z"));
+    double v[3];
+    value_axes(value_get(root, path), v, 3);
+    return hypot(hypot(v[0], v[1]), v[2]);
 }
 
 bool odometry_read(value root, odometry *out)
@@ -85,15 +87,15 @@ bool odometry_read(value root, odometry *out)
                           .linear = fabs(number_at(root, "linear_velocity")),
                           .angular = fabs(number_at(root, "angular_velocity"))};
     } else {
-        value q = value_get(pose, "orientation");
-        double x = number_at(q, "x"), y = number_at(q, "y"), z = number_at(q, "z");
-        double w = number_at(q, "w");
-        *out = (odometry){.x = number_at(pose, "position.x"),
-                          .y = number_at(pose, "position.y"),
-                          .z = number_at(pose, "position.z"),
+        transform t = transform_read(pose);
+        value twist = value_get(root, "twist.twist");
+        double x = t.rotation[0], y = t.rotation[1], z = t.rotation[2], w = t.rotation[3];
+        *out = (odometry){.x = t.translation[0],
+                          .y = t.translation[1],
+                          .z = t.translation[2],
                           .yaw = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z),
-                          .linear = length_at(root, "twist.twist.linear"),
-                          .angular = length_at(root, "twist.twist.angular"),
+                          .linear = length_at(twist, "linear"),
+                          .angular = length_at(twist, "angular"),
                           .stamp = value_time(value_get(root, "header.stamp"))};
     }
     return isfinite(out->x + out->y + out->z + out->yaw);

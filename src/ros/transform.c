@@ -4,17 +4,14 @@
 
 transform transform_read(value v)
 {
-    static const char *const axes[] = {"x", "y", "z", "w"};
     value place = value_get(v, "translation"), turn = value_get(v, "rotation");
     if (place.kind == VALUE_NONE) {
         place = value_get(v, "position");
         turn = value_get(v, "orientation");
     }
     transform t;
-    for (size_t i = 0; i < 3; i++)
-        t.translation[i] = value_number(value_get(place, axes[i]));
-    for (size_t i = 0; i < 4; i++)
-        t.rotation[i] = value_number(value_get(turn, axes[i]));
+    value_axes(place, t.translation, 3);
+    value_axes(turn, t.rotation, 4);
     return t;
 }
 

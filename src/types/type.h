@@ -57,7 +57,8 @@ struct ros_type {
     size_t field_count; /* 0 for an empty type, which is one dummy byte in CDR */
     const ros_constant *constants;
     size_t constant_count;
-    size_t least_size; /* a lower bound on its CDR size, at least 1: it checks a count */
+    size_t least_size;      /* a lower bound on its CDR size, at least 1: it checks a count */
+    uint32_t float64_count; /* if it holds nothing else, as a pose does, how many; or else 0 */
 };
 
 /* The size of a primitive in CDR, or 0 for strings and nested types. */

@@ -118,6 +118,18 @@ static status measure(draft *d, error *err)
     return OK;
 }
 
+static uint32_t count_float64s(const ros_type *type)
+{
+    uint32_t count = 0;
+    for (const ros_field *f = type->fields; f < type->fields + type->field_count; f++) {
+        uint32_t each = f->nested ? f->nested->float64_count : f->kind == ROS_FLOAT64;
+        if (!each || f->shape > ROS_ARRAY)
+            return 0;
+        count += each * (f->shape == ROS_ARRAY ? f->capacity : 1);
+    }
+    return count;
+}
+
 static status find(type_set *set, const char *name, draft **out, error *err)
 {
     if (!map_get(&set->drafts, span_of(name)) && set->load) {
@@ -154,6 +166,7 @@ static status link_draft(type_set *set, draft *d, size_t level, error *err)
         rc = measure(d, err);
     if (!rc)
         rc = compute_hash(&d->type, err);
+    d->type.float64_count = rc ? 0 : count_float64s(&d->type);
     d->linked = !rc;
     return rc;
 }

@@ -19,6 +19,11 @@ static bool is_list(const value *v)
     return v->kind == VALUE_ARRAY || v->kind == VALUE_BYTES;
 }
 
+static bool is_cdr_object(const value *v)
+{
+    return v->kind == VALUE_OBJECT && v->format == FORMAT_CDR;
+}
+
 static bool is_number(const value *v)
 {
     return v->kind == VALUE_INT || v->kind == VALUE_UINT || v->kind == VALUE_FLOAT;
@@ -137,6 +142,8 @@ value value_member(value object, span name)
 
 value value_get(value object, const char *path)
 {
+    if (is_cdr_object(&object))
+        return cdr_get(&object, path);
     for (;;) {
         const char *dot = strchrnul(path, '.');
         object = value_member(object, (span){path, (size_t)(dot - path)});
@@ -347,15 +354,49 @@ size_t spread_add(spread *s, value v)
     return w.taken;
 }
 
+/* Whether a CDR object begins with single numbers that have these names and one size. */
+static inline bool begins_with(const value *v, const char *const *names, size_t count, size_t size)
+{
+    if (!is_cdr_object(v) || v->type->field_count < count)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const ros_field *f = &v->type->fields[i];
+        if (f->shape != ROS_SINGLE || ros_kind_size(f->kind) != size ||
+            !is_named(f, span_of(names[i])))
+            return false;
+    }
+    return true;
+}
+
+/* One of those numbers. */
+static inline double leading_number(const value *v, size_t index, size_t size)
+{
+    value number = {.flags = v->flags};
+    const char *first = v->at + ((size_t)(v->origin - v->at) & (size - 1));
+    packed_read(&number, v->type->fields[index].kind, first + index * size);
+    return number_of(&number);
+}
+
+void value_axes(value v, double *out, size_t count)
+{
+    static const char *const axes[] = {"x", "y", "z", "w"};
+    bool direct = begins_with(&v, axes, 3, 8) && (count < 4 || begins_with(&v, axes, 4, 8));
+    for (size_t i = 0; i < count; i++)
+        out[i] = direct ? leading_number(&v, i, 8) : value_number(value_get(v, axes[i]));
+}
+
 nanos value_time(value v)
 {
-    int64_t seconds = 0, fraction = 0;
-    for (value_walk w = value_items(v); v.kind == VALUE_OBJECT && value_next(&w);) {
-        if (span_is(w.key, "sec") || span_is(w.key, "secs"))
-            seconds = value_int(w.item);
-        else if (span_is(w.key, "nanosec") || span_is(w.key, "nsecs") || span_is(w.key, "nsec"))
-            fraction = value_int(w.item);
-    }
+    static const char *const parts[] = {"sec", "nanosec"};
+    if (begins_with(&v, parts, 2, 4) && v.type->fields[0].kind != ROS_FLOAT32 &&
+        v.type->fields[1].kind != ROS_FLOAT32)
+        return (nanos)leading_number(&v, 0, 4) * SECOND + (nanos)leading_number(&v, 1, 4);
+    value whole = value_get(v, "sec"), part = value_get(v, "nanosec");
+    /* These are the names of rosbridge for ROS 1, and of Foxglove. */
+    whole = whole.kind ? whole : value_get(v, "secs");
+    part = part.kind ? part : value_get(v, "nsecs");
+    int64_t seconds = value_int(whole),
+            fraction = value_int(part.kind ? part : value_get(v, "nsec"));
     bool fits = seconds >= INT32_MIN && seconds <= UINT32_MAX && fraction >= INT32_MIN &&
                 fraction <= UINT32_MAX;
     return fits ? seconds * SECOND + fraction : 0;

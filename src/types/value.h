@@ -124,6 +124,9 @@ size_t value_numbers(value array, double *out, size_t max);
 value value_out_of_range(void);
 bool value_is_out_of_range(value v);
 
+/* Copies the first 3 or 4 of the members x, y, z and w, as value_number gives them. */
+void value_axes(value v, double *out, size_t count);
+
 /* The range of some numbers. Start from {0}. min and max hold once `finite` is above 0. */
 typedef struct spread {
     size_t finite, other; /* NaN, infinity and null are `other` */

@@ -125,6 +125,9 @@ static bool skip_object(reader *r, const ros_type *type)
 {
     if (!type->field_count)
         return take(r, 1, 1);
+    /* If it is cut short, the walk below finds the field. */
+    if (type->float64_count && take(r, 8, type->float64_count))
+        return true;
     for (size_t i = 0; i < type->field_count; i++) {
         const ros_field *field = &type->fields[i];
         uint32_t count;
@@ -191,14 +194,11 @@ const char *cdr_after(const value *v)
     return r.at;
 }
 
-bool cdr_next(value_walk *walk)
+/* Reads a member of an object, or else one item of an array, at the reader's place. */
+static inline __attribute__((always_inline)) void read_value(reader r, const ros_field *field,
+                                                             bool is_member, value *v)
 {
-    const value *parent = &walk->parent;
-    reader r = reader_at(parent, walk->taken ? cdr_after(&walk->item) : parent->at);
-    bool is_member = parent->kind == VALUE_OBJECT;
-    const ros_field *field = is_member ? &parent->type->fields[walk->taken] : parent->field;
     size_t size = ros_kind_size(field->kind);
-    value *v = &walk->item;
     *v = (value){.format = FORMAT_CDR,
                  .flags = (uint8_t)r.flags,
                  .origin = r.origin,
@@ -206,8 +206,6 @@ bool cdr_next(value_walk *walk)
                  .end = r.end,
                  .field = field,
                  .type = field->nested};
-    if (is_member)
-        walk->key = (span){field->name, field->name_size};
     if (is_member && field->shape != ROS_SINGLE) {
         uint32_t count;
         take_count(&r, field, &count);
@@ -231,7 +229,51 @@ bool cdr_next(value_walk *walk)
         v->as.count = text.size;
         v->phase = r.at > text.data + text.size;
     }
+}
+
+bool cdr_next(value_walk *walk)
+{
+    const value *parent = &walk->parent;
+    bool is_member = parent->kind == VALUE_OBJECT;
+    const ros_field *field = is_member ? &parent->type->fields[walk->taken] : parent->field;
+    if (is_member)
+        walk->key = (span){field->name, field->name_size};
+    read_value(reader_at(parent, walk->taken ? cdr_after(&walk->item) : parent->at), field,
+               is_member, &walk->item);
     return true;
+}
+
+/* The field that the first name of a path stands for, or NULL. */
+static inline const ros_field *field_at(const ros_type *type, const char *path)
+{
+    for (const ros_field *f = type->fields; f < type->fields + type->field_count; f++) {
+        size_t same = 0;
+        while (same < f->name_size && f->name[same] == path[same])
+            same++;
+        if (same == f->name_size && (!path[same] || path[same] == '.'))
+            return f;
+    }
+    return NULL;
+}
+
+value cdr_get(const value *object, const char *path)
+{
+    value found = {0};
+    reader r = reader_at(object, object->at);
+    const ros_field *field;
+    for (const ros_type *type = object->type; type && (field = field_at(type, path));
+         type = field->shape == ROS_SINGLE ? field->nested : NULL) {
+        uint32_t count;
+        for (const ros_field *before = type->fields; before < field; before++)
+            if (take_count(&r, before, &count))
+                skip_items(&r, before, count);
+        path += field->name_size;
+        if (!*path++) {
+            read_value(r, field, true, &found);
+            break;
+        }
+    }
+    return found;
 }
 
 static span from_utf16(span units, unsigned flags, buf *scratch)

@@ -32,6 +32,9 @@ status cdr_open(message m, value *root, error *err);
 bool cdr_next(value_walk *walk);
 const char *cdr_after(const value *v);
 
+/* As value_get, but with no value made for what lies on the way. */
+value cdr_get(const value *object, const char *path);
+
 status json_text_open(message m, value *root, error *err);
 bool json_text_next(value_walk *walk);
 const char *json_text_after(const value *v);
