@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -31,11 +32,15 @@ static pair backed_up_pair(void)
     struct sockaddr *any = (struct sockaddr *)&address;
     int server = socket(AF_INET, SOCK_STREAM, 0);
     pair p = {.sender = socket(AF_INET, SOCK_STREAM, 0)};
+    if (server < 0 || p.sender < 0)
+        abort();
     assert_int_equal(bind(server, any, sizeof address) || listen(server, 1) ||
                          getsockname(server, any, &(socklen_t){sizeof address}) ||
                          connect(p.sender, any, sizeof address),
                      0);
     p.receiver = accept(server, NULL, NULL);
+    if (p.receiver < 0)
+        abort();
     close(server);
     name_of(p.sender, p.local);
     name_of(p.receiver, p.remote);

@@ -29,6 +29,7 @@ def network(robot):
     with contextlib.closing(Proxy(port)) as proxy:
         proxy.url = f"tcp/{HOST}:{proxy.port}"
         yield proxy
+        proxy.shape()  # Or what is left in the buffers would hold up the router's end.
 
 
 def fill_with_frames(client):
@@ -168,7 +169,7 @@ def test_frames_that_nobody_waits_for_never_pass_for_new_ones(make_robot, start_
 @rmw_only
 def test_sessions_open_only_when_they_are_needed(network, robot, start_rosgate):
     client = start_rosgate("--zenoh", network.url)
-    assert client.call("send_action_goal", action_name="/fibonacci", goal={"order": 2})["success"]
+    assert client.call("list_topics")["topics"]
     assert client.call("get_parameters", node="/robot")["parameters"]
     assert network.accepted == 2
     eventually(lambda: network.open_connections == 1)
@@ -185,5 +186,7 @@ def test_one_session_does_everything_if_its_id_is_fixed(network, robot, start_ro
     assert client.call("get_topic_snapshot", topic="/chatter")["messages"]
     large = {"data": "x" * 100_000}
     assert client.call("publish_message", topic="/latched_in", message=large)["published"]
-    assert client.call("stop_robot")["at_rest"] is not None
     assert network.accepted == 1
+    assert client.call("stop_robot")["at_rest"] is not None
+    assert client.call("publish_message", topic="/cmd_vel", message=GO)["published"]
+    robot.wait_event("received", topic="/cmd_vel", msg=GO)
