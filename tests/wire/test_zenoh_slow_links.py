@@ -51,11 +51,12 @@ def test_a_stop_does_not_wait_behind_a_camera(network, robot, rosgate, start_ros
     stopping = client.start("stop_robot")
     robot.wait_event("received", topic="/cmd_vel", msg=ZERO, timeout=5)
     robot.wait_event("goal_canceled", order=500, timeout=5)
+    stopped = stopping.result()
     if robot.link == "ros2dds":
         return  # A bridge blocks on a reliable camera, and passes nothing else on meanwhile.
     assert client.call("call_service", service="/trigger")["values"]["success"]
     assert client.call("get_topic_snapshot", topic="/odom")["messages"]
-    assert stopping.result()["at_rest"] is not None and not reading.done
+    assert stopped["at_rest"] is not None and not reading.done
 
 
 def test_everything_works_from_a_cold_start_on_a_distant_link(network, robot, start_rosgate):
