@@ -110,8 +110,8 @@ static status dispatch(tool_call *t, error *err)
     status rc = max_wait_begin(t, err);
     if (rc)
         return rc;
-    /* A stop goes ahead with whatever there is. */
-    if ((t->tool->flags & TOOL_WRITES) && !(t->tool->flags & TOOL_URGENT) &&
+    /* A stop goes ahead with whatever there is, and zenoh_put starts no motion to end. */
+    if ((t->tool->flags & TOOL_WRITES) && !(t->tool->flags & (TOOL_URGENT | TOOL_NO_ROBOT)) &&
         lazy_load_for_stops(err))
         return error_set(err, err->code, "nothing was sent, because rosgate %s", err->text);
     if (arg_given(t, "max_bytes"))

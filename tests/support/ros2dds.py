@@ -146,6 +146,7 @@ class Ros2dds(ZenohFront):
                 path = f"dds/{self._participant(service.node)}/reader/{id(service):032x}/{folder}"
                 entries[f"{path}{service.name}{suffix}"] = {"qos": {"user_data": [*data.encode()]}}
         for kind, role in [(Publisher, "writer"), (Subscriber, "reader")]:
+            end: Endpoint
             for end in self.graph.endpoints(kind) if "/rt" in str(query.key_expr) else []:
                 path = f"dds/{self._participant(end.node)}/{role}/{id(end):032x}/rt{end.name}"
                 type_name = "{}::{}::dds_::{}_".format(*end.type.split("/"))
