@@ -39,10 +39,15 @@ $(TOOLS_READY): $(TOOLS_BASE)
 	"$(TOOLS)/bin/pip" install --quiet --root-user-action=ignore -r tests/requirements.txt
 	@touch $@
 
-build/build.ninja: $(LIBS_READY)
+# Without Fast DDS, this says what is missing, and the rest is built all the same.
+FAST_DDS_READY := .deps/fastdds/ready-$(firstword $(shell cksum make/get_fastdds.sh))
+$(FAST_DDS_READY):
+	@make/get_fastdds.sh .deps/fastdds && touch $@ || true
+
+build/build.ninja: $(LIBS_READY) $(FAST_DDS_READY)
 	$(CONFIGURE) -B build
 
-build/asan/build.ninja: $(LIBS_READY)
+build/asan/build.ninja: $(LIBS_READY) $(FAST_DDS_READY)
 	$(CONFIGURE) -B build/asan -DCMAKE_BUILD_TYPE=Debug -DROSGATE_SANITIZE=address,undefined
 
 build/rosgate build/asan/rosgate: %/rosgate: %/build.ninja

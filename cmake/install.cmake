@@ -23,6 +23,8 @@ install_generated(fish share/fish/vendor_completions.d rosgate.fish)
 install(CODE "set(program \"$<TARGET_FILE:rosgate>\")
               file(STRINGS \"${PROJECT_BINARY_DIR}/generated/lazy_stubs.c.libraries\" lazy ENCODING UTF-8)
               set(environment \"${CMAKE_PREFIX_PATH}\")
+              set(helper \"$<$<TARGET_EXISTS:rosgate-dds>:${PROJECT_BINARY_DIR}/rosgate-dds>\")
+              set(fast_dds \"${ROSGATE_FAST_DDS}\")
               set(CMAKE_OBJDUMP \"${CMAKE_OBJDUMP}\")
               set(strip \"${CMAKE_STRIP}\")
               include(\"${PROJECT_SOURCE_DIR}/packaging/bundle.cmake\")"

@@ -3,16 +3,33 @@
 cmake_policy(VERSION 3.25...4.4)
 set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(bundle "${root}/lib/rosgate")
+set(glibc "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so")
 
 # The program's headers do not name the `lazy` libraries. glibc belongs to the machine.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" LIBRARIES ${lazy}
      RESOLVED_DEPENDENCIES_VAR libraries
      CONFLICTING_DEPENDENCIES_PREFIX conflicts DIRECTORIES "${environment}/lib"
-     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so")
+     PRE_EXCLUDE_REGEXES ${glibc})
 foreach(name IN LISTS conflicts_FILENAMES)
   list(APPEND libraries "${environment}/lib/${name}")
 endforeach()
 list(APPEND libraries ${lazy})
+
+# Fast DDS goes beside the helper, which shares the environment's libraries with the program.
+if(helper)
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${helper}" RESOLVED_DEPENDENCIES_VAR needed
+       CONFLICTING_DEPENDENCIES_PREFIX unsure PRE_EXCLUDE_REGEXES ${glibc})
+  foreach(library IN LISTS needed unsure_FILENAMES)
+    cmake_path(GET library FILENAME name)
+    if(EXISTS "${environment}/lib/${name}")
+      list(APPEND libraries "${environment}/lib/${name}")
+    else()
+      file(REMOVE "${bundle}-dds/${name}")
+      file(COPY_FILE "${library}" "${bundle}-dds/${name}")
+    endif()
+  endforeach()
+  file(RPATH_SET FILE "${bundle}-dds/rosgate-dds" NEW_RPATH "$ORIGIN:$ORIGIN/../rosgate")
+endif()
 list(REMOVE_DUPLICATES libraries)
 
 # Removing first leaves a rosgate that is running with the files that it has open.
@@ -46,3 +63,13 @@ foreach(package IN LISTS packages)
     break()
   endforeach()
 endforeach()
+if(helper)
+  file(GLOB copyrights "${fast_dds}/share/doc/*/copyright")
+  foreach(copyright IN LISTS copyrights)
+    cmake_path(GET copyright PARENT_PATH folder)
+    cmake_path(GET folder FILENAME title)
+    file(MAKE_DIRECTORY "${notices}/${title}")
+    file(COPY_FILE "${copyright}" "${notices}/${title}/copyright")
+    file(APPEND "${notices}/INDEX" "${title} (the distribution): see ${title}/copyright\n")
+  endforeach()
+endif()

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/config_policy.h"
 #include "cli/words.h"
+#include "link/dds/settings.h"
 #include "link/rosbridge/rosbridge.h"
 #include "link/zenoh/config.h"
 
@@ -16,9 +17,9 @@ enum { DEFAULT_MAX_OUTPUT = 32000, DEFAULT_MAX_WAIT = 55, ROBOTS_MAX = 1000, ROB
 
 static const char *const top_keys[] = {"version",  "robots",  "types",      "max_output",
                                        "max_wait", "verbose", "recordings", NULL};
-static const char *const link_keys[] = {"rosbridge", "ca_file",      "headers",
-                                        "zenoh",     "zenoh_config", "domain",
-                                        "namespace", "attachment",   NULL};
+static const char *const link_keys[] = {
+    "rosbridge",  "ca_file", "headers",   "zenoh",      "zenoh_config",  "domain",    "namespace",
+    "attachment", "dds",     "dds_peers", "dds_server", "dds_interface", "dds_range", NULL};
 
 config_file config_file_defaults(void)
 {
@@ -127,6 +128,41 @@ static status read_headers(entry e, const char *const **out)
     return e.file->memory->failed ? error_memory(e.file->err) : OK;
 }
 
+/* Takes a list, or one text with ; between the hosts. */
+static status read_hosts(entry e, bool servers, const char **out)
+{
+    if (!e.node)
+        return OK;
+    if (entry_is_map(e))
+        return entry_fail(e, "must be a list of hosts");
+    buf joined = {0};
+    status code = OK;
+    for (size_t i = 0; i < entry_count(e) && code == OK; i++) {
+        const char *text = "";
+        code = entry_text(entry_at(e, i), &text);
+        buf_printf(&joined, "%s%s", i ? ";" : "", text);
+    }
+    *out = joined.size ? arena_copy(e.file->memory, buf_span(&joined)) : NULL;
+    buf_free(&joined);
+    dds_hosts hosts;
+    return code ? code : locate(e, dds_hosts_read(*out, servers, &hosts, e.file->err));
+}
+
+static status read_dds(entry section, link_settings *link)
+{
+    entry asked = entry_get(section, "dds"), range = entry_get(section, "dds_range");
+    dds_range known;
+    link->dds_stated = asked.node != NULL;
+    if (entry_switch(asked, &link->dds) ||
+        read_hosts(entry_get(section, "dds_peers"), false, &link->dds_peers) ||
+        read_hosts(entry_get(section, "dds_server"), true, &link->dds_server) ||
+        entry_text(entry_get(section, "dds_interface"), &link->dds_interface) ||
+        entry_text(range, &link->dds_range) ||
+        locate(range, dds_range_read(link->dds_range, &known, section.file->err)))
+        return section.file->err->code;
+    return link->dds && link->rosbridge ? entry_fail(asked, "does not go with rosbridge") : OK;
+}
+
 static status read_section(entry section, const char *const *more_keys, robot_settings *out)
 {
     link_settings *link = &out->link;
@@ -139,7 +175,8 @@ static status read_section(entry section, const char *const *more_keys, robot_se
         read_input_path(entry_get(section, "zenoh_config"), &link->zenoh_config) ||
         read_domain(entry_get(section, "domain"), &link->domain) ||
         read_namespace(entry_get(section, "namespace"), &link->ros_namespace) ||
-        read_attachment(entry_get(section, "attachment"), &link->attachment))
+        read_attachment(entry_get(section, "attachment"), &link->attachment) ||
+        read_dds(section, link))
         return section.file->err->code;
     return config_read_policy(section, &out->policy);
 }

@@ -5,6 +5,7 @@
 #include "cli/config_file.h"
 #include "cli/words.h"
 #include "control/policy.h"
+#include "link/dds/settings.h"
 #include "link/zenoh/zenoh_link.h"
 
 #include <errno.h>
@@ -36,10 +37,22 @@ static status read_layer(const options *o, arena *memory, layer *out, error *err
 {
     *out = (layer){.link = {.rosbridge = get_text(o, FLAG_ROSBRIDGE, memory),
                             .zenoh = get_text(o, FLAG_ZENOH, memory),
-                            .domain = -1},
+                            .domain = -1,
+                            .dds = o && o->values[FLAG_DDS],
+                            .dds_stated = o && o->values[FLAG_DDS],
+                            .dds_range = get_text(o, FLAG_DDS_RANGE, memory),
+                            .dds_peers = get_text(o, FLAG_DDS_PEERS, memory),
+                            .dds_server = get_text(o, FLAG_DDS_SERVER, memory),
+                            .dds_interface = o ? get_text(o, FLAG_DDS_INTERFACE, memory) : NULL},
                    .readonly = o && o->values[FLAG_READONLY]};
     const char *domain = get_text(o, FLAG_DOMAIN, memory);
     const char *readonly = get_text(o, FLAG_READONLY, memory);
+    /* As in ROS, only a 1 counts, and it overrides the range. */
+    const char *localhost = get_text(o, FLAG_DDS_LOCALHOST, memory);
+    if (o ? o->values[FLAG_DDS_LOCALHOST] != NULL : localhost && strcmp(localhost, "1") == 0)
+        out->link.dds_range = "localhost";
+    if (out->link.dds && out->link.rosbridge)
+        return error_set(err, ERR_INPUT, "--dds does not go with --rosbridge; give one of them");
     if (domain && word_domain(span_of(domain), &out->link.domain, err))
         return blame(o, FLAG_DOMAIN, err);
     if (readonly && word_switch(span_of(readonly), &out->readonly, err))
@@ -55,8 +68,15 @@ static const char *either(const char *first, const char *second)
 /* The stronger side also picks the link: its `zenoh` hides the weaker side's `rosbridge`. */
 static link_settings merge(link_settings strong, link_settings weak)
 {
+    bool picks = strong.rosbridge || strong.zenoh || strong.dds;
     return (link_settings){
-        .rosbridge = either(strong.rosbridge, strong.zenoh ? NULL : weak.rosbridge),
+        .rosbridge = picks ? strong.rosbridge : weak.rosbridge,
+        .dds = picks || strong.dds_stated ? strong.dds : weak.dds,
+        .dds_stated = strong.dds_stated || weak.dds_stated,
+        .dds_range = either(strong.dds_range, weak.dds_range),
+        .dds_peers = either(strong.dds_peers, weak.dds_peers),
+        .dds_server = either(strong.dds_server, strong.dds_peers ? NULL : weak.dds_server),
+        .dds_interface = either(strong.dds_interface, weak.dds_interface),
         .ca_file = either(strong.ca_file, weak.ca_file),
         .headers = strong.headers ? strong.headers : weak.headers,
         .zenoh = either(strong.zenoh, weak.zenoh),
@@ -65,6 +85,24 @@ static link_settings merge(link_settings strong, link_settings weak)
         .ros_namespace = either(strong.ros_namespace, weak.ros_namespace),
         .attachment = either(strong.attachment, weak.attachment),
     };
+}
+
+/* The variables are often set for other programs, so only a robot on DDS has them checked. */
+static status check_dds(const options *o, const settings *s, error *err)
+{
+    bool used = false;
+    for (size_t i = 0; i < s->robot_count; i++) {
+        used |= s->robots[i].link.dds;
+        if (s->robots[i].link.dds && dds_settings_check(&s->robots[i].link, err))
+            return err->code;
+    }
+    if (!used && o->values[FLAG_DDS])
+        return error_set(err, ERR_INPUT, "--dds would do nothing: each robot in %s has a link",
+                         o->values[FLAG_CONFIG]);
+    for (flag_id id = FLAG_DDS_PEERS; !used && id <= FLAG_DDS_LOCALHOST; id++)
+        if (o->values[id])
+            return error_set(err, ERR_INPUT, "--%s needs --dds", flags[id].name);
+    return OK;
 }
 
 /* One address or domain cannot stand for several robots, so in a fleet it only fills gaps. */
@@ -162,7 +200,7 @@ static status settle_recordings(const options *o, const config_file *file, arena
             *paths[i] = arena_printf(memory, "%s%s", home, *paths[i] + 1);
     if (!out->bag)
         return OK;
-    static const flag_id links[] = {FLAG_ROSBRIDGE, FLAG_ZENOH, FLAG_DOMAIN, FLAG_DEMO};
+    static const flag_id links[] = {FLAG_ROSBRIDGE, FLAG_ZENOH, FLAG_DDS, FLAG_DOMAIN, FLAG_DEMO};
     for (size_t i = 0; i < COUNT(links); i++)
         if (o->values[links[i]])
             return error_set(err, ERR_INPUT,
@@ -195,7 +233,7 @@ status configure(const options *o, arena *memory, settings *out, error *err)
         return blame(o, FLAG_MAX_OUTPUT, err);
     layer given = {merge(typed.link, variables.link),
                    typed.readonly || variables.readonly || o->values[FLAG_BAG]};
-    if (settle_robots(o, &file, given, memory, out, err) ||
+    if (settle_robots(o, &file, given, memory, out, err) || check_dds(o, out, err) ||
         settle_types(o, &file, memory, out, err) || settle_recordings(o, &file, memory, out, err))
         return err->code;
     return memory->failed ? error_memory(err) : OK;
@@ -218,7 +256,8 @@ static void log_robot(const robot_settings *one)
 {
     const link_settings *link = &one->link;
     const policy *p = &one->policy;
-    const char *address = either(link->rosbridge, either(link->zenoh, "the default addresses"));
+    const char *address =
+        link->dds ? "DDS" : either(link->rosbridge, either(link->zenoh, "the default addresses"));
     log_debug("robot %s at %.*s: domain %d, namespace %s%s", either(one->name, "(unnamed)"),
               (int)(link->rosbridge ? strlen(address) : strcspn(address, "#")), address,
               link->domain, either(link->ros_namespace, "/"), p->readonly ? ", read-only" : "");

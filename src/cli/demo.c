@@ -9,7 +9,7 @@
 
 status demo_start(const options *o, arena *memory, settings *s, sim **out, error *err)
 {
-    static const flag_id others[] = {FLAG_ROSBRIDGE, FLAG_ZENOH, FLAG_DOMAIN};
+    static const flag_id others[] = {FLAG_ROSBRIDGE, FLAG_ZENOH, FLAG_DDS, FLAG_DOMAIN};
     for (size_t i = 0; i < COUNT(others); i++)
         if (o->values[others[i]])
             return error_set(err, ERR_INPUT, "--%s does not go with --demo", flags[others[i]].name);

@@ -65,7 +65,7 @@ status fleet_write_zenoh(fleet *f, call *c, zenoh_write what, error *err)
     buf reached = {0};
     for (size_t i = 0; i < f->count; i++) {
         const link_settings *link = &f->settings->robots[i].link;
-        if (link->zenoh || !link->rosbridge)
+        if (link->zenoh || (!link->rosbridge && !link->dds))
             buf_add(&reached, (const void *)&f->controls[i], sizeof(control *));
     }
     write_request w = {OPERATION_PUT,

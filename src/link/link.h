@@ -25,6 +25,8 @@ typedef struct link_settings {
     int domain;                 /* -1: the only one seen */
     const char *ros_namespace;  /* canonical; picks one of several robots behind one endpoint */
     const char *attachment;     /* "current" or "labelled": the layout, failing other evidence */
+    bool dds, dds_stated; /* DDS is the link; it was asked for, or declined, in so many words */
+    const char *dds_range, *dds_peers, *dds_server, *dds_interface; /* see link/dds/settings.h */
 } link_settings;
 
 /* A topic, service or action, with all that is needed to use it. */
@@ -92,8 +94,8 @@ typedef struct goal_sink {
 
 /* What a link is and can do. Some of it is known only once it has connected. */
 typedef struct link_info {
-    const char *name;    /* "rosbridge" or "zenoh" */
-    const char *flavour; /* "rmw_zenoh" or "ros2dds"; NULL if none or not yet known */
+    const char *name;    /* "rosbridge", "zenoh" or "dds" */
+    const char *flavour; /* such as "rmw_zenoh" or "ros2dds"; NULL if none or not yet known */
     char address[512];   /* without credentials */
     int domain;          /* -1 if unknown */
     bool connected;

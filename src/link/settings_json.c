@@ -12,6 +12,10 @@ static const struct {
     {"zenoh_config", offsetof(link_settings, zenoh_config)},
     {"namespace", offsetof(link_settings, ros_namespace)},
     {"attachment", offsetof(link_settings, attachment)},
+    {"dds_range", offsetof(link_settings, dds_range)},
+    {"dds_peers", offsetof(link_settings, dds_peers)},
+    {"dds_server", offsetof(link_settings, dds_server)},
+    {"dds_interface", offsetof(link_settings, dds_interface)},
 };
 
 void json_write_texts(buf *out, const char *key, const char *const *list)
@@ -46,13 +50,15 @@ void link_settings_write(buf *out, const char *key, const link_settings *s)
         jw_string(out, texts[i].key, *(const char *const *)((const char *)s + texts[i].offset));
     json_write_texts(out, "headers", s->headers);
     jw_int(out, "domain", s->domain);
+    jw_bool(out, "dds", s->dds);
     jw_end_object(out);
 }
 
 link_settings link_settings_read(value object, arena *memory)
 {
     link_settings s = {.headers = json_read_texts(value_get(object, "headers"), memory),
-                       .domain = (int)value_int(value_get(object, "domain"))};
+                       .domain = (int)value_int(value_get(object, "domain")),
+                       .dds = value_bool(value_get(object, "dds"))};
     for (size_t i = 0; i < COUNT(texts); i++)
         *(const char **)((char *)&s + texts[i].offset) =
             json_read_text(value_get(object, texts[i].key), memory);

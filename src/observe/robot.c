@@ -1,6 +1,7 @@
 #include "observe/internal.h"
 
 #include "base/text.h"
+#include "link/dds/dds_link.h"
 #include "link/namespaced.h"
 #include "link/rosbridge/rosbridge.h"
 
@@ -10,15 +11,16 @@
 static status make_links(robot *r, zenoh_pool *zenoh, error *err)
 {
     const link_settings *given = &r->settings->link;
-    bool configured = given->rosbridge || given->zenoh;
+    bool configured = given->dds || given->rosbridge || given->zenoh;
     if (!configured) {
         r->defaults = *given;
         r->defaults.rosbridge = ROSBRIDGE_DEFAULT_URL;
         r->defaults.zenoh = ZENOH_DEFAULT_ENDPOINT;
         given = &r->defaults;
     }
-    status rc = given->rosbridge ? rosbridge_link_new(given, r->types, &r->links[0], err)
-                                 : zenoh_link_new(given, zenoh, &r->links[0], err);
+    status rc = given->dds         ? dds_link_new(given, r->types, &r->links[0], err)
+                : given->rosbridge ? rosbridge_link_new(given, r->types, &r->links[0], err)
+                                   : zenoh_link_new(given, zenoh, &r->links[0], err);
     if (rc == OK && !configured)
         rc = zenoh_link_new(given, zenoh, &r->links[1], err);
     for (size_t i = 0; rc == OK && given->ros_namespace && i < COUNT(r->links) && r->links[i]; i++)
@@ -90,8 +92,9 @@ static status choose_link(robot *r, call *c, nanos deadline, error *err)
     return error_set(err, ERR_UNREACHABLE,
                      "no robot answers at " ROSBRIDGE_DEFAULT_URL
                      " (rosbridge) or " ZENOH_DEFAULT_ENDPOINT
-                     " (Zenoh). Start rosbridge or a Zenoh router there, or start rosgate with "
-                     "--rosbridge URL or --zenoh ENDPOINT; --demo serves a simulated robot");
+                     " (Zenoh). For a robot with no bridge, start rosgate with --dds. Otherwise "
+                     "start rosbridge or a Zenoh router there, or give --rosbridge URL or "
+                     "--zenoh ENDPOINT; --demo serves a simulated robot");
 }
 
 status robot_link(robot *r, call *c, nanos deadline, ros_link **out, error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "types/type.h"
 
@@ -29,7 +30,10 @@ bool name_is_boilerplate(const char *name);
 
 typedef struct qos {
     bool known, reliable, transient_local;
-    uint32_t depth; /* 0 for keep-all */
+    uint32_t depth;         /* 0 for keep-all */
+    bool hides_history;     /* then depth is unknown; DDS does not announce it */
+    bool manual_liveliness; /* this and the rest stay zero where the link does not show them */
+    nanos deadline, lease;  /* 0 for none */
 } qos;
 
 /* One publisher, subscriber, server or client. */

@@ -61,8 +61,14 @@ static void add_end(buf *out, const graph_entry *entry, const graph_end *end)
         jw_string(out, "durability", end->qos.transient_local ? "transient_local" : "volatile");
         if (end->qos.depth)
             jw_uint(out, "depth", end->qos.depth);
-        else
+        else if (!end->qos.hides_history)
             jw_string(out, "history", "keep_all");
+        if (end->qos.deadline)
+            jw_double(out, "deadline_s", clock_seconds(end->qos.deadline));
+        if (end->qos.manual_liveliness)
+            jw_string(out, "liveliness", "manual");
+        if (end->qos.lease)
+            jw_double(out, "lease_s", clock_seconds(end->qos.lease));
         jw_end_object(out);
     }
     jw_end_object(out);

@@ -28,7 +28,7 @@ typedef struct fleet_run {
 static bool share_router(const robot *a, const robot *b)
 {
     const link_settings *x = &robot_get_settings(a)->link, *y = &robot_get_settings(b)->link;
-    return !x->rosbridge && !y->rosbridge && x->zenoh && y->zenoh &&
+    return !x->dds && !y->dds && !x->rosbridge && !y->rosbridge && x->zenoh && y->zenoh &&
            strcmp(x->zenoh, y->zenoh) == 0;
 }
 

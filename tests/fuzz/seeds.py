@@ -225,6 +225,42 @@ def bags() -> Seeds:
             yield path.read_bytes()[: path.stat().st_size * 3 // 4]
 
 
+def dds() -> Seeds:
+    def gid(entity: int) -> bytes:
+        return b"\x01\x0f" + bytes(10) + entity.to_bytes(4, "big")
+
+    def frame(kind: int, peer: int, payload: bytes = b"", flags: int = 2, end: int = 0) -> bytes:
+        return struct.pack("=IHHQqq", len(payload), kind, flags, end, 1, 1) + gid(peer) + payload
+
+    def text(word: bytes) -> bytes:
+        return struct.pack("<I", 4) + word + b"\0"
+
+    hashed = f"typehash={TYPES.hash(probe.TWIST)};".encode()
+    ends = [
+        (b"rt/a\0geometry_msgs::msg::dds_::Twist_\0" + hashed, 3),
+        (b"rt/a\0geometry_msgs::msg::dds_::Twist_\0" + hashed, 0),
+        (b"rq/sRequest\0std_srvs::srv::dds_::Empty_Request_\0serviceid= 1.2;", 2),
+        (b"rr/sReply\0std_srvs::srv::dds_::Empty_Response_\0", 3),
+        (b"ros_discovery_info\0x\0", 6),
+    ]
+    found = frame(9, 0x1C1, b"enclave=/;")
+    found += b"".join(frame(11, n, texts, flags) for n, (texts, flags) in enumerate(ends))
+    for pad in b"", bytes(8):
+        node = text(b"/ns") + text(b"bot") + struct.pack("<I", 1) + gid(1) + pad + bytes(4)
+        report = b"\0\1\0\0" + gid(0x1C1) + pad + struct.pack("<I", 1) + node
+        events = [frame(15, 9, report, end=1), frame(13, 4, end=2), frame(14, 0, end=3)]
+        events += [frame(15, 0, bytes(52), end=3), frame(12, 3), frame(7, 0, b"log")]
+        yield found + b"".join(events) + frame(10, 0x1C1)
+    header = b"RTPS\2\1\1\x10" + gid(0)[:12]
+    goodbye = bytes.fromhex("0000 1000 00000000 000003c2 00000000 01000000 7100 0400 00000003")
+    goodbye += bytes.fromhex("01000000 00030000 5a00 1000") + gid(7) + bytes.fromhex("01000000")
+    beat = bytes.fromhex("0701 1c00 00000104 00000103") + struct.pack("<iIiII", 0, 1, 0, 2, 1)
+    answer = bytes.fromhex("0603 1800 00000104 00000103") + struct.pack("<iIII", 0, 3, 0, 1)
+    yield header + struct.pack("<BBH", 0x15, 0x0B, len(goodbye)) + goodbye + beat + answer
+    yield b"UDPv4:[10.0.0.1]:11811;;robot.local, :7"
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
-    make.__name__: make for make in (mcp, types, messages, links, pictures, queries, files, bags)
+    make.__name__: make
+    for make in (mcp, types, messages, links, pictures, queries, files, bags, dds)
 }

@@ -243,10 +243,10 @@ static void one_topic(void **state)
     expect_text("but it is silent");
 
     scene(FOCUS_TOPIC, "/map");
-    add_end(
-        (graph_end){NAME_TOPIC, "/map", TEXT, "", "/server", true, .qos = {true, true, true, 1}});
-    add_end(
-        (graph_end){NAME_TOPIC, "/map", TEXT, "", "/late", false, .qos = {true, true, false, 1}});
+    add_end((graph_end){NAME_TOPIC, "/map", TEXT, "", "/server", true,
+                        .qos = {true, true, true, .depth = 1}});
+    add_end((graph_end){NAME_TOPIC, "/map", TEXT, "", "/late", false,
+                        .qos = {true, true, false, .depth = 1}});
     listen_to_it();
     hear("/map", -1, 0, "{}");
     judge(1);

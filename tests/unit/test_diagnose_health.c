@@ -72,7 +72,8 @@ static void qos_blocks_only_on_dds(void **state)
 {
     (void)state;
     for (unsigned bits = 0; bits < 32; bits++) {
-        qos offered = {true, bits & 1, bits & 2, 1}, asked = {true, bits & 4, bits & 8, 1};
+        qos offered = {true, bits & 1, bits & 2, .depth = 1};
+        qos asked = {true, bits & 4, bits & 8, .depth = 1};
         scene(FOCUS_HEALTH, NULL);
         seen.link.qos_can_block = bits & 16;
         add_end((graph_end){NAME_TOPIC, "/t", TEXT, "", "/x", true, .qos = offered});

@@ -106,8 +106,9 @@ static status learn_by_hash(op_context *op, const ros_endpoint *e, const ros_typ
     if (registry_find(op->transport->types, wanted, out, err) == OK)
         return OK;
     node_list nodes = {0};
-    status rc = find_nodes(op, e, &nodes, err);
-    if (rc == OK)
+    /* DDS names an endpoint's node a moment after the endpoint. */
+    status rc = *e->node || op->scope.bridged ? OK : op->transport->ops->endpoints(op, 0, err);
+    if (rc == OK && (rc = find_nodes(op, e, &nodes, err)) == OK)
         rc = ask_nodes(op, &nodes, wanted, out, err);
     if (rc == OK || is_fatal(rc))
         return rc;

@@ -1,0 +1,177 @@
+/* What runs on the library's threads: packets in and out, discovery and samples. */
+#include "link/dds/helper/state.h"
+#include "link/dds/rtps.h"
+
+#include <sys/socket.h>
+
+enum { SHORT_BACKLOG = 256 << 10, SAMPLE_BACKLOG = 64 << 20, LONGEST_BACKLOG = 256 << 20 };
+enum { CDR_HEADER_SIZE = 4 };
+
+void helper_tell(dds_outbox *to, dds_frame f, span payload)
+{
+    if (!dds_outbox_put(to, f, payload, LONGEST_BACKLOG))
+        shutdown(DDS_CONTROL_SOCKET, SHUT_RD);
+}
+
+void helper_on_log(const char *text)
+{
+    dds_outbox_put(&helper.control, (dds_frame){.kind = DDS_LOG}, span_of(text), SHORT_BACKLOG);
+}
+
+static bool is_own(guid id)
+{
+    return memcmp(id.bytes, helper.self.bytes, GUID_PREFIX_SIZE) == 0;
+}
+
+void helper_on_discovery(dds_frame f, const char *topic, const char *type, shim_bytes user_data)
+{
+    if (is_own(f.peer))
+        return;
+    span payload = {user_data.data, user_data.size};
+    buf texts = {0};
+    if (topic) {
+        dds_texts_write(&texts, (dds_end_texts){topic, type, payload});
+        payload = buf_span(&texts);
+    }
+    helper_tell(&helper.control, f, payload);
+    buf_free(&texts);
+}
+
+/* The caller holds the lock. */
+static local_end *find_entity(uint32_t entity)
+{
+    return map_get(&helper.by_entity, (span){(const char *)&entity, sizeof entity});
+}
+
+/* A server names our reader in its reply, or else our writer. */
+static bool is_reply_to(const local_end *reader, guid request)
+{
+    pthread_mutex_lock(&helper.lock);
+    const local_end *named = is_own(request) ? find_entity(rtps_entity(request)) : NULL;
+    bool ours = named && (named == reader || named->number == reader->number + 1);
+    pthread_mutex_unlock(&helper.lock);
+    return ours;
+}
+
+void helper_on_sample(void *context, dds_frame f, shim_bytes bytes, guid request, int64_t number)
+{
+    local_end *reader = context;
+    bool paired = reader->flags & DDS_PAIRED, current = reader->flags & DDS_CURRENT;
+    /* Under loss, the library can hand over an empty sample in place of a large one. */
+    if (bytes.size < CDR_HEADER_SIZE || (paired && !is_reply_to(reader, request)))
+        return;
+    f.end = reader->number;
+    f.number = paired ? number : f.number;
+    span payload = {bytes.data, bytes.size};
+    bool sent =
+        dds_outbox_put(outbox_of(reader), f, payload, current ? SHORT_BACKLOG : SAMPLE_BACKLOG);
+    if (atomic_exchange(&reader->cutting, !sent) || sent || current)
+        return;
+    f.flags = DDS_CUT;
+    payload.size = payload.size < DDS_CUT_SIZE ? payload.size : DDS_CUT_SIZE;
+    helper_tell(outbox_of(reader), f, payload);
+}
+
+static bool is_accepted(uint32_t sender)
+{
+    const dds_plan *plan = &helper.plan;
+    for (const dds_rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+        if (((sender ^ rule->address) & rule->mask) == 0)
+            return rule->accept;
+    return true;
+}
+
+/* The library's own wait for acknowledgements cannot say who gave one, nor for which message. */
+static void report_handshake(const rtps_walk *w)
+{
+    bool answer = w->kind == RTPS_ANSWER;
+    dds_frame f = {.kind = answer ? DDS_ACKNOWLEDGED : DDS_OFFERED,
+                   .number = answer                ? w->first - 1
+                             : w->first <= w->last ? w->last
+                                                   : 0,
+                   .time = clock_now(),
+                   .peer = rtps_sender(w, answer ? w->reader : w->writer)};
+    pthread_mutex_lock(&helper.lock);
+    const local_end *ours = find_entity(answer ? w->writer : w->reader);
+    f.end = ours ? ours->number : 0;
+    dds_outbox *to = answer ? &helper.control : outbox_of(ours);
+    pthread_mutex_unlock(&helper.lock);
+    if (f.end)
+        dds_outbox_put(to, f, (span){0}, SAMPLE_BACKLOG);
+}
+
+/* Copies a packet only from the first submessage that has to change. */
+typedef struct rewrite {
+    buf *out;
+    const char *copied;
+} rewrite;
+
+/* Leaves the present submessage out, and gives the place for another. */
+static buf *replace(rewrite *r, const rtps_walk *w)
+{
+    buf_add(r->out, r->copied, (size_t)(w->part.data - r->copied));
+    r->copied = w->part.data + w->part.size;
+    return r->out;
+}
+
+static shim_bytes finish(rewrite *r, shim_bytes packet)
+{
+    if (r->copied == packet.data)
+        return packet;
+    buf_add(r->out, r->copied, (size_t)(packet.data + packet.size - r->copied));
+    return (shim_bytes){r->out->data, r->out->failed ? 0 : r->out->size};
+}
+
+shim_bytes helper_on_receive(shim_bytes packet, uint32_t sender)
+{
+    static _Thread_local buf changed;
+    if (!is_accepted(sender))
+        return (shim_bytes){0};
+    changed.size = 0;
+    rewrite r = {&changed, packet.data};
+    for (rtps_walk w = {{packet.data, packet.size}, .own_prefix = helper.self.bytes};
+         rtps_next(&w);) {
+        if (w.kind == RTPS_GOODBYE)
+            rtps_add_goodbye(replace(&r, &w), &w);
+        else if (w.kind == RTPS_ANSWER || w.kind == RTPS_HEARTBEAT)
+            report_handshake(&w);
+    }
+    return finish(&r, packet);
+}
+
+/*
+ * A ping is a heartbeat which says that all up to its number is past, so the answer repeats that
+ * number. A message in the same packet has then arrived too, even at a best-effort reader.
+ */
+static void add_ping(buf *out, const rtps_walk *w, int64_t number, nanos now)
+{
+    for (const map_entry *e = NULL; (e = map_next(&helper.by_number, e));) {
+        const local_end *writer = e->value;
+        if (now < writer->expires)
+            buf_add(out, writer->repeat.data, writer->repeat.size);
+    }
+    rtps_add_heartbeat(out, w, number + 1, number);
+}
+
+shim_bytes helper_on_send(shim_bytes packet)
+{
+    static _Thread_local buf changed;
+    changed.size = 0;
+    rewrite r = {&changed, packet.data};
+    pthread_mutex_lock(&helper.lock);
+    nanos now = clock_now();
+    for (rtps_walk w = {.packet = {packet.data, packet.size}}; rtps_next(&w);) {
+        bool relevant = w.kind == RTPS_HEARTBEAT || w.kind == RTPS_DATA;
+        const local_end *writer = relevant ? find_entity(w.writer) : NULL;
+        if (!writer)
+            continue;
+        if (w.kind == RTPS_HEARTBEAT && (writer->flags & DDS_PINGS))
+            add_ping(replace(&r, &w), &w, writer->written, now);
+        else if (w.kind == RTPS_HEARTBEAT)
+            rtps_add_heartbeat(replace(&r, &w), &w, w.first, w.last);
+        else if (now >= writer->expires) /* even if the main thread has yet to withdraw it */
+            replace(&r, &w);
+    }
+    pthread_mutex_unlock(&helper.lock);
+    return finish(&r, packet);
+}

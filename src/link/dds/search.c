@@ -1,0 +1,256 @@
+#include "link/dds/search.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+/* A process whose first answer is lost announces itself again within 3 s. */
+#define SEARCH_TIME (3500 * MILLISECOND)
+/* The search ends once no process has appeared for this long, or this long after the first. */
+#define QUIET_TIME (100 * MILLISECOND)
+#define CROWD_TIME SECOND
+#define LOOK_PERIOD (5 * MILLISECOND)
+#define END_TIME (500 * MILLISECOND)
+
+struct dds_search {
+    atomic_int references;
+    link_settings settings;
+    arena memory;
+    call call; /* of its thread */
+    pthread_mutex_t lock;
+    waitlist changed;
+    dds_routes routes; /* never changed once `planned` is set */
+    bool planned, sighted, ended;
+    dds_connection *chosen;
+    error failure;
+};
+
+dds_search *dds_search_retain(dds_search *s)
+{
+    s->references++;
+    return s;
+}
+
+void dds_search_release(dds_search *s)
+{
+    if (!s || --s->references > 0)
+        return;
+    call_destroy(&s->call);
+    pthread_mutex_destroy(&s->lock);
+    arena_free(&s->memory);
+    free(s);
+}
+
+typedef struct sighting {
+    size_t processes;
+    nanos first, last;
+    error lost;
+} sighting;
+
+static void look(dds_connection *cn, sighting *out)
+{
+    const map_entry *cursor = NULL;
+    pthread_mutex_lock(&cn->directory.lock);
+    *out = (sighting){.first = NEVER, .lost = cn->directory.lost};
+    for (const participant *p; !out->lost.code && (p = dds_next_robot_process(cn, &cursor));) {
+        out->processes++;
+        out->first = clock_earlier(out->first, p->found);
+        out->last = p->found > out->last ? p->found : out->last;
+    }
+    pthread_mutex_unlock(&cn->directory.lock);
+}
+
+/* Every route sees this host's own processes, so the one that sees most leads to the robot. */
+static status choose(dds_search *s, dds_connection *const *candidates, size_t *best, error *err)
+{
+    nanos give_up = clock_now() + SEARCH_TIME;
+    for (;;) {
+        size_t most = 0, alive = 0;
+        nanos first = NEVER, last = 0;
+        for (size_t i = 0; i < s->routes.count; i++) {
+            sighting seen;
+            look(candidates[i], &seen);
+            alive += !seen.lost.code;
+            if (seen.lost.code)
+                error_set(err, ERR_UNREACHABLE, "%s", seen.lost.text);
+            if (seen.processes > most)
+                *best = i;
+            most = seen.processes > most ? seen.processes : most;
+            first = clock_earlier(first, seen.first);
+            last = seen.last > last ? seen.last : last;
+        }
+        nanos now = clock_now();
+        pthread_mutex_lock(&s->lock);
+        s->sighted = most > 0;
+        pthread_mutex_unlock(&s->lock);
+        if (most && (now >= last + QUIET_TIME || now >= first + CROWD_TIME))
+            return OK;
+        if (!alive)
+            return ERR_UNREACHABLE;
+        if (!most && now >= give_up)
+            return dds_routes_report_empty(&s->settings, &s->routes, err);
+        if (call_wait_until(&s->call, now + LOOK_PERIOD, err))
+            return ERR_CANCELLED;
+    }
+}
+
+static void conclude(dds_search *s, dds_connection *chosen, const error *failure)
+{
+    if (chosen) {
+        log_debug("DDS finds the robot on %s", chosen->route.name);
+        pthread_mutex_lock(&chosen->directory.lock);
+        chosen->in_use = true;
+        pthread_mutex_unlock(&chosen->directory.lock);
+    }
+    pthread_mutex_lock(&s->lock);
+    if (!s->failure.code && !(s->chosen = chosen))
+        s->failure = *failure;
+    waitlist_wake(&s->changed);
+    pthread_mutex_unlock(&s->lock);
+}
+
+/* Owns the connections, and keeps the chosen one until the search is abandoned. */
+static void *run(void *argument)
+{
+    dds_search *s = argument;
+    dds_connection *candidates[DDS_ROUTES_MAX] = {0};
+    size_t best = 0;
+    error err;
+    status rc = dds_routes_find(&s->settings, &s->routes, &err);
+    pthread_mutex_lock(&s->lock);
+    s->planned = rc == OK;
+    pthread_mutex_unlock(&s->lock);
+    for (size_t i = 0; rc == OK && i < s->routes.count; i++) {
+        log_debug("DDS searches on %s", s->routes.items[i].name);
+        candidates[i] = dds_connection_new(&s->routes.items[i]);
+        rc = candidates[i] ? dds_connection_start(candidates[i], &err) : error_memory(&err);
+    }
+    if (rc == OK)
+        rc = choose(s, candidates, &best, &err);
+    conclude(s, rc ? NULL : candidates[best], &err);
+    const error unused = {ERR_LINK_LOST, .text = "it is not needed"};
+    for (size_t i = 0; i < DDS_ROUTES_MAX; i++)
+        if (rc || i != best)
+            dds_connection_close(candidates[i], &unused);
+    if (rc == OK)
+        call_wait_until(&s->call, NEVER, &err);
+    pthread_mutex_lock(&s->lock);
+    s->chosen = NULL;
+    pthread_mutex_unlock(&s->lock);
+    dds_connection_close(rc ? NULL : candidates[best], &s->failure);
+    pthread_mutex_lock(&s->lock);
+    s->ended = true;
+    waitlist_wake(&s->changed);
+    pthread_mutex_unlock(&s->lock);
+    dds_search_release(s);
+    return NULL;
+}
+
+static const char *copy_text(arena *memory, const char *text)
+{
+    return text ? arena_copy(memory, span_of(text)) : NULL;
+}
+
+dds_search *dds_search_start(const link_settings *settings)
+{
+    dds_search *s = calloc(1, sizeof *s);
+    if (!s)
+        return NULL;
+    call_init(&s->call, NULL, NULL);
+    pthread_mutex_init(&s->lock, NULL);
+    /* The thread can outlive the link, while a host's name is being looked up. */
+    s->settings = (link_settings){.domain = settings->domain,
+                                  .dds_range = copy_text(&s->memory, settings->dds_range),
+                                  .dds_peers = copy_text(&s->memory, settings->dds_peers),
+                                  .dds_server = copy_text(&s->memory, settings->dds_server),
+                                  .dds_interface = copy_text(&s->memory, settings->dds_interface)};
+    s->references = 2;
+    pthread_t thread;
+    if (!s->memory.failed && pthread_create(&thread, NULL, run, s) == 0) {
+        pthread_detach(thread);
+        return s;
+    }
+    s->references = 1;
+    dds_search_release(s);
+    return NULL;
+}
+
+/* The caller holds the lock. */
+static dds_connection *retain_chosen(const dds_search *s)
+{
+    return s->chosen ? (dds_connection *)directory_retain(&s->chosen->directory) : NULL;
+}
+
+status dds_search_await(dds_search *s, call *c, nanos deadline, dds_connection **out, error *err)
+{
+    status rc = OK;
+    pthread_mutex_lock(&s->lock);
+    while (rc == OK && !s->chosen && !s->failure.code)
+        rc = call_wait(c, &s->changed, &s->lock, deadline, err);
+    if (rc == OK && (rc = s->failure.code))
+        *err = s->failure;
+    else if (rc == ERR_TIMEOUT && s->planned && !s->sighted)
+        rc = dds_routes_report_empty(&s->settings, &s->routes, err);
+    else if (rc == ERR_TIMEOUT)
+        error_format(err, "DDS discovery did not finish in time; try again");
+    *out = rc ? NULL : retain_chosen(s);
+    pthread_mutex_unlock(&s->lock);
+    return rc;
+}
+
+dds_connection *dds_search_peek(dds_search *s)
+{
+    pthread_mutex_lock(&s->lock);
+    dds_connection *cn = retain_chosen(s);
+    pthread_mutex_unlock(&s->lock);
+    return cn;
+}
+
+int dds_search_receive_buffer(dds_search *s)
+{
+    pthread_mutex_lock(&s->lock);
+    int size = s->planned ? s->routes.receive_buffer : 0;
+    pthread_mutex_unlock(&s->lock);
+    return size;
+}
+
+bool dds_search_is_over(dds_search *s)
+{
+    pthread_mutex_lock(&s->lock);
+    bool over = s->failure.code;
+    if (!over && s->chosen) {
+        pthread_mutex_lock(&s->chosen->directory.lock);
+        over = s->chosen->directory.lost.code;
+        pthread_mutex_unlock(&s->chosen->directory.lock);
+    }
+    pthread_mutex_unlock(&s->lock);
+    return over;
+}
+
+void dds_search_abandon(dds_search *s, const error *why)
+{
+    pthread_mutex_lock(&s->lock);
+    if (!s->failure.code)
+        s->failure = *why;
+    if (s->chosen) {
+        pthread_mutex_lock(&s->chosen->directory.lock);
+        dds_connection_lose(s->chosen, why);
+        pthread_mutex_unlock(&s->chosen->directory.lock);
+    }
+    waitlist_wake(&s->changed);
+    pthread_mutex_unlock(&s->lock);
+    call_cancel(&s->call);
+}
+
+void dds_search_await_end(dds_search *s)
+{
+    call c;
+    error late;
+    nanos deadline = clock_now() + END_TIME;
+    call_init(&c, NULL, NULL);
+    pthread_mutex_lock(&s->lock);
+    while (!s->ended && call_wait(&c, &s->changed, &s->lock, deadline, &late) == OK)
+        continue;
+    pthread_mutex_unlock(&s->lock);
+    call_destroy(&c);
+}
