@@ -109,4 +109,4 @@ bool bag_is_collection(const char *path);
 
 /* Calls visit with the path of each bag in or below a folder, in order, until it returns false. */
 status bag_list(const char *folder, call *c, bool (*visit)(void *context, const char *path),
-                void *context, error *err);
+                void *context, bool *whole, error *err);

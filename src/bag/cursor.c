@@ -8,7 +8,7 @@
 enum { OVERLAP_MAX = 2 * UNPACKED_MAX };
 
 typedef struct decoding {
-    bool known, from_ros1;
+    bool known, from_ros1, checked;
     message_format format;
     const ros_type *type;
 } decoding;
@@ -174,7 +174,7 @@ static status load_due(bag_cursor *cursor, call *c, error *err)
     return rc;
 }
 
-static const decoding *decoding_of(bag_cursor *cursor, const bag_topic *topic)
+static decoding *decoding_of(bag_cursor *cursor, const bag_topic *topic)
 {
     decoding *d = &cursor->decodings[topic->number];
     if (!d->known) {
@@ -205,6 +205,39 @@ static status decode(bag_cursor *cursor, const decoding *d, span *bytes, error *
                                     : error_set(err, ERR_DATA, "it does not fit its definition");
 }
 
+/* Whether CDR is a whole message of a type, with no more after it than padding. */
+static bool fits_exactly(const ros_type *type, span bytes)
+{
+    enum { HEADER = 4, PADDING_MOST = 7 };
+    value root;
+    error ignored;
+    if (value_open((message){FORMAT_CDR, type, bytes}, &root, &ignored))
+        return false;
+    for (size_t at = HEADER + value_size(root) + PADDING_MOST; at < bytes.size; at++)
+        if (bytes.data[at])
+            return false;
+    return true;
+}
+
+/* A recorder writes the definition that it has installed, which need not be the publisher's. */
+static void check_definition(bag *b, const bag_file *file, const bag_topic *topic, decoding *d,
+                             span bytes)
+{
+    const ros_type *known;
+    error ignored;
+    d->checked = true;
+    if (!d->type || fits_exactly(d->type, bytes))
+        return;
+    bool replaced =
+        !registry_find(b->shared_types, (type_query){.name = topic->type_name}, &known, &ignored) &&
+        fits_exactly(known, bytes);
+    d->type = replaced ? known : d->type;
+    store_loss(b, file, 0, NEVER, "a message on %s does not fit the definition of %s, so %s.",
+               topic->name, topic->type_name,
+               replaced ? "rosgate's own was used in place of the bag's"
+                        : "what is decoded may be wrong");
+}
+
 status bag_next(bag_cursor *cursor, call *c, bag_message *out, error *err)
 {
     for (;;) {
@@ -217,9 +250,11 @@ status bag_next(bag_cursor *cursor, call *c, bag_message *out, error *err)
         const batch *b = ITEMS(batch *, cursor->heap)[0];
         const batch_entry *e = entry_of(b);
         const bag_topic *topic = bag_get_topic(cursor->bag, e->topic);
-        const decoding *d = decoding_of(cursor, topic);
+        decoding *d = decoding_of(cursor, topic);
         span bytes = {buf_span(&b->bytes).data + e->offset, e->size};
         if (!(rc = decode(cursor, d, &bytes, err))) {
+            if (!d->checked)
+                check_definition(cursor->bag, b->block->file, topic, d, bytes);
             *out = (bag_message){topic, e->time, e->sent, e->sequence, {d->format, d->type, bytes}};
             return OK;
         }

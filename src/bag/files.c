@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-enum { LIST_DEPTH_MAX = 4, MAGIC_MAX = 16 };
+enum { LIST_DEPTH_MAX = 12, LIST_FOLDERS_MAX = 20000, MAGIC_MAX = 16 };
 
 /* The length of a bag file's name without its endings, or 0 if it is not named like one. */
 static size_t stem_size(const char *name)
@@ -170,8 +170,16 @@ typedef struct listing {
     call *call;
     bool (*visit)(void *context, const char *path);
     void *context;
-    bool stopped;
+    bool stopped, partial;
+    size_t folders;
 } listing;
+
+/* A link can lead round in a circle, or to all of the disk. */
+static bool is_link(const char *path)
+{
+    struct stat seen;
+    return lstat(path, &seen) == 0 && S_ISLNK(seen.st_mode);
+}
 
 static status list_folder(listing *l, const char *folder, int depth, error *err)
 {
@@ -185,9 +193,12 @@ static status list_folder(listing *l, const char *folder, int depth, error *err)
         if (snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX)
             continue;
         error unreadable;
-        if (is_kind(folder, name, S_IFDIR) ? !bag_is_collection(path) : stem_size(name) > 0)
+        bool is_folder = is_kind(folder, name, S_IFDIR);
+        if (is_folder && (depth == LIST_DEPTH_MAX || ++l->folders > LIST_FOLDERS_MAX))
+            l->partial = true;
+        else if (is_folder ? !bag_is_collection(path) : stem_size(name) > 0)
             l->stopped = !l->visit(l->context, path);
-        else if (depth < LIST_DEPTH_MAX && is_kind(folder, name, S_IFDIR))
+        else if (is_folder && !is_link(path))
             list_folder(l, path, depth + 1, &unreadable);
     }
     buf_free(&names);
@@ -195,10 +206,11 @@ static status list_folder(listing *l, const char *folder, int depth, error *err)
 }
 
 status bag_list(const char *folder, call *c, bool (*visit)(void *context, const char *path),
-                void *context, error *err)
+                void *context, bool *whole, error *err)
 {
-    status rc =
-        list_folder(&(listing){.call = c, .visit = visit, .context = context}, folder, 1, err);
+    listing l = {.call = c, .visit = visit, .context = context};
+    status rc = list_folder(&l, folder, 1, err);
+    *whole = !l.stopped && !l.partial;
     return call_cancelled(c) ? error_set(err, ERR_CANCELLED, "the call was cancelled") : rc;
 }
 

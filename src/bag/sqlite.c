@@ -121,11 +121,12 @@ static uint64_t number_at(const query *q, int column)
 
 static status read_topics(block_reader *r, bag_file *file, query *q, error *err)
 {
-    /* Iron added definitions, and Foxy QoS. */
+    /* Iron added definitions, and Foxy QoS. A generated type has that of its service or action. */
     static const char *const forms[] = {
         "SELECT t.id, name, type, serialization_format, offered_qos_profiles, "
         "t.type_description_hash, encoding, encoded_message_definition FROM topics t "
-        "LEFT JOIN message_definitions ON topic_type = type",
+        "LEFT JOIN message_definitions ON type IN "
+        "(topic_type, topic_type || '_Event', topic_type || '_FeedbackMessage')",
         "SELECT id, name, type, serialization_format, offered_qos_profiles FROM topics",
         "SELECT id, name, type, serialization_format FROM topics"};
     for (size_t i = 0; i < COUNT(forms) && !query_start(q, forms[i]);)

@@ -211,6 +211,7 @@ status bag_writer_add_topic(bag_writer *w, const writer_topic *topic, size_t *nu
         *id = mcap_add_schema(&w->mcap, t.type_name, topic->type ? &definition : NULL);
     }
     mcap_add_channel(&w->mcap, *(uint16_t *)schema->value, t.name, t.encoding, t.qos_yaml, t.hash);
+    w->flush_due = 0; /* readers of the folder see only the topics in metadata.yaml */
     buf_add(&w->topics, &t, sizeof t);
     buf_add(&w->encodings, &(topic_encoding){topic->type, topic->format}, sizeof(topic_encoding));
     return OK;

@@ -189,14 +189,15 @@ status bag_add_list(tool_call *t, const char *folder, error *err)
     char *real = realpath(folder, NULL);
     jw_string(t->out, "folder", real ? real : folder);
     jw_array(t->out, "bags");
-    status rc = bag_list(real ? real : folder, t->call, add_bag, &l, err);
+    bool whole;
+    status rc = bag_list(real ? real : folder, t->call, add_bag, &l, &whole, err);
     jw_end_array(t->out);
     free(real);
-    jw_string(t->out, "hint",
-              l.count > BAGS_LISTED
-                  ? "There are more bags than can be listed. Name a folder below this one."
-              : l.count ? "Give a path as `bag` to any reading tool."
-                        : "No .mcap, .db3 or .bag file is in or below this folder.");
+    jw_string(
+        t->out, "hint",
+        !whole ? "There are more bags or folders than can be listed. Name a folder below this one."
+        : l.count ? "Give a path as `bag` to any reading tool."
+                  : "No .mcap, .db3 or .bag file is in or below this folder.");
     return rc;
 }
 

@@ -133,8 +133,8 @@ void require_round_trip(const ros_type *type, value root)
     error err = {0};
     value_write(&text, NULL, root);
     require_json(buf_span(&text));
-    encode_options to_cdr = {FORMAT_CDR, tell_time, NULL, true};
-    encode_options to_json = {FORMAT_JSON, tell_time, NULL, true};
+    encode_options to_cdr = {FORMAT_CDR, tell_time, .stamp = true};
+    encode_options to_json = {FORMAT_JSON, tell_time, .stamp = true};
     if (type && type->least_size < ROUND_TRIP_MAX) {
         if (!succeeded(encode_message(&cdr, type, root, to_cdr, &err), &err))
             require(cdr.size == 0, "a failure appends nothing", span_of(err.text));

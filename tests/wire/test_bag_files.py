@@ -149,6 +149,26 @@ def test_sqlite3_without_definitions_or_index_and_with_equal_times(tmp_path):
             assert summary["topics"][0]["count"] == 20 and summary["lost"] == []
 
 
+def test_sqlite3_definitions_of_services_and_ones_that_do_not_fit(tmp_path):
+    event = struct.pack("<4sB3xiI16s4xqII", b"\0\1\0\0", 0, 1, 2, bytes(16), 3, 0, 0)
+    made = [
+        Entry("/e", "std_msgs/msg/Empty", 0, event),
+        Entry("/s", "std_msgs/msg/String", 1, {"data": "a long text"}),
+    ]
+    path = write_rosbag2(tmp_path / "a", made, "sqlite3") / "a.db3"
+    database = sqlite3.connect(path)
+    database.executescript("""
+        UPDATE topics SET type = 'acme/srv/Go_Event' WHERE name = '/e';
+        UPDATE message_definitions SET encoded_message_definition = 'uint8 level';
+        UPDATE message_definitions SET topic_type = 'acme/srv/Go',
+            encoded_message_definition = 'int8 a\n---' WHERE topic_type LIKE '%Empty';""")
+    database.close()
+    (called, text), summary = drive("read", path)
+    assert called["message"]["info"]["sequence_number"] == 3
+    assert text["message"] == {"data": "a long text"}
+    assert len(summary["lost"]) == 1 and "/s does not fit" in summary["lost"][0]
+
+
 def test_split_bags_with_and_without_metadata(tmp_path):
     made = entries(120)
     for n in range(12):
@@ -295,5 +315,5 @@ def test_a_recording_keeps_what_it_had(ending, tmp_path):
     messages, read = drive("read", tmp_path / "run")
     assert len(messages) >= 6 and stamps(messages) == expected(made)[: len(messages)]
     assert ending == "kill" or summary["messages"] == len(messages)
-    assert read["note"] == "{}"
+    assert read["note"] == "{}" and "/image" in (tmp_path / "run/metadata.yaml").read_text()
     assert [m[:2] for m in read_with_rosbags(tmp_path / "run/run_0.mcap")] == stamps(messages)
