@@ -22,7 +22,7 @@ static status add_indexed_attachment(mcap_indexer *x, field_reader body, error *
     return add_attachment(x, take_counted(&body), offset, size, err);
 }
 
-static status add_indexed_chunk(mcap_indexer *x, field_reader body, error *err)
+static status add_indexed_chunk(mcap_indexer *x, field_reader body, bool starts_at_zero, error *err)
 {
     bag *b = x->reader->bag;
     nanos start = store_time(take_number(&body, 8)), end = store_time(take_number(&body, 8));
@@ -33,7 +33,7 @@ static status add_indexed_chunk(mcap_indexer *x, field_reader body, error *err)
     if (body.cut || start > end || offset > x->file->size || size > x->file->size - offset)
         return error_set(err, ERR_DATA, "a chunk's index is malformed");
     /* A chunk that holds declarations alone has no times. */
-    if (!channels.rest.size && !end && b->blocks.size)
+    if (!channels.rest.size && !end && !starts_at_zero)
         return OK;
     block *added = store_add_block(b, x->file, offset, size);
     if (!added)
@@ -84,10 +84,13 @@ static status read_summary(mcap_indexer *x, span summary, error *err)
     if (!rc && (records.cut || !x->schemas.size || !read_counts(x, statistics, false, &messages)))
         rc = error_set(err, ERR_DATA, "the summary is incomplete");
     size_t blocks = b->blocks.size;
+    field_reader times = statistics;
+    take_bytes(&times, 26);
+    bool starts_at_zero = !take_number(&times, 8);
     records = (field_reader){.rest = summary};
     for (int opcode; !rc && (opcode = mcap_take_record(&records, &body));) {
         if (opcode == MCAP_CHUNK_INDEX && messages)
-            rc = add_indexed_chunk(x, body, err);
+            rc = add_indexed_chunk(x, body, starts_at_zero, err);
         else if (opcode == MCAP_ATTACHMENT_INDEX)
             rc = add_indexed_attachment(x, body, err);
     }

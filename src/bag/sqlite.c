@@ -9,7 +9,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
-enum { BATCH_ROWS = 20000 };
+enum { BATCH_ROWS = 20000, FAILURES_MAX = 2000 };
 
 /* The size of the block that stands for a whole file. Another's is the number of its last row. */
 #define WHOLE_FILE UINT64_MAX
@@ -233,6 +233,23 @@ static void write_select(buf *text, const block_reader *r)
                f->backward ? "timestamp DESC, rowid DESC" : "timestamp, rowid");
 }
 
+/* Goes on after damaged pages, by a step that doubles until it has passed them. */
+static void step_over(block_reader *r, bool made_progress, const error *why)
+{
+    const block_filter *f = r->filter;
+    batch *b = r->batch;
+    nanos from = b->resume.time, left = f->backward ? from - f->from : f->to - from;
+    nanos step = made_progress || !b->resume.step ? MILLISECOND : b->resume.step;
+    b->more = step < left && b->resume.failures++ < FAILURES_MAX;
+    b->resume.step = b->more && step < NEVER / 2 ? 2 * step : step;
+    b->resume.time += (b->more ? step : left) * (f->backward ? -1 : 1);
+    b->resume.row = f->backward ? INT64_MAX : INT64_MIN;
+    b->resume.rounds = 1;
+    store_loss(r->bag, r->file, clock_earlier(from, b->resume.time),
+               f->backward ? from : b->resume.time, "some messages are lost, because %s.",
+               why->text);
+}
+
 static status load(block_reader *r, error *err)
 {
     batch *b = r->batch;
@@ -244,17 +261,23 @@ static status load(block_reader *r, error *err)
         query_start(&q, buf_text(&text));
     buf_free(&text);
     /* The first batch ends at its first message, which is often all that is wanted. */
-    size_t enough = b->resume.rounds++ ? BLOCK_SIZE : 0, rows = 0;
+    size_t enough = b->resume.rounds ? BLOCK_SIZE : 0, rows = 0;
+    if (!b->resume.rounds++)
+        b->resume.time = r->filter->backward ? r->filter->to : r->filter->from;
     b->resume.ordered = b->block->size == WHOLE_FILE;
     while (!rc && !b->more && query_next(&q)) {
         b->resume.row = sqlite3_column_int64(q.rows, 0);
         b->resume.time = store_time(number_at(&q, 1));
         store_message(r, number_at(&q, 2), (batch_entry){.time = b->resume.time}, text_at(&q, 3));
-        b->more = b->resume.ordered && (b->bytes.size > enough || ++rows == BATCH_ROWS);
+        rows++;
+        b->more = b->resume.ordered && (b->bytes.size > enough || rows == BATCH_ROWS);
     }
     /* A damaged index can lead round in a circle. */
     b->more &= b->resume.rounds < r->file->size / BATCH_ROWS + 4 || r->file->growing;
-    return query_close(&q, rc, err);
+    if ((rc = query_close(&q, rc, err)) != ERR_DATA || !b->resume.ordered)
+        return rc;
+    step_over(r, rows > 0, err);
+    return OK;
 }
 
 static status count(bag *b, const bag_file *file, call *c, uint64_t *counts, error *err)

@@ -96,9 +96,9 @@ typedef struct batch {
     buf entries, bytes;
     bool more; /* the format stopped early, and loading again goes on from `resume` */
     struct {
-        nanos time;
+        nanos time, step;
         int64_t row;
-        size_t rounds;
+        size_t rounds, failures;
         bool ordered; /* the entries are in the cursor's order already */
     } resume;
     size_t next; /* the cursor's own */

@@ -43,7 +43,7 @@ static void add_flag(buf *args, flag_id id, const char *text)
 {
     char directory[PATH_MAX];
     jw_printf(args, NULL, "--%s", flags[id].name);
-    if ((id == FLAG_CONFIG || id == FLAG_TYPES) && text[0] != '/' &&
+    if (flag_takes_path(&flags[id]) && text[0] != '/' && text[0] != '~' &&
         getcwd(directory, sizeof directory))
         jw_printf(args, NULL, "%s/%s", directory, text);
     else if (flags[id].value)

@@ -4,12 +4,6 @@
 #include "cli/options.h"
 #include "tools/table.h"
 
-static bool takes_path(const flag *row)
-{
-    return row->value && (strcmp(row->value, "FILE") == 0 || strcmp(row->value, "DIR") == 0 ||
-                          strcmp(row->value, "PATH") == 0);
-}
-
 /* Each appends words with a space before every one. */
 static void add_commands(buf *out)
 {
@@ -42,7 +36,7 @@ static void add_shell_function(buf *out)
     for (const flag *row = flags; row < flags + FLAG_COUNT; row++) {
         if (row->value)
             buf_printf(out, "      --%s) flag=%s ;;\n", row->name,
-                       takes_path(row) ? "path" : "value");
+                       flag_takes_path(row) ? "path" : "value");
     }
     buf_add_text(out, "      -*) ;;\n      *) seen+=\"$word \" ;;\n    esac\n  done\n"
                       "  offer=\n  case $flag/$current in\n    path/*) offer=/; return ;;\n"
@@ -89,9 +83,9 @@ void completion_write_fish(buf *out)
     buf_add_text(out, "complete -c rosgate -f\n");
     for (const flag *row = flags; row < flags + FLAG_COUNT; row++)
         buf_printf(out, "complete -c rosgate -l %s%s\n", row->name,
-                   takes_path(row) ? " -rF"
-                   : row->value    ? " -x"
-                                   : "");
+                   flag_takes_path(row) ? " -rF"
+                   : row->value         ? " -x"
+                                        : "");
     buf_add_text(out, "complete -c rosgate -n 'not __fish_seen_subcommand_from");
     add_commands(out);
     buf_add_text(out, "' -a '");

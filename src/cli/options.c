@@ -49,6 +49,12 @@ const flag flags[FLAG_COUNT] = {
     [FLAG_VERSION] = {"version", .help = "Show the version"},
 };
 
+bool flag_takes_path(const flag *row)
+{
+    return row->value && (strcmp(row->value, "FILE") == 0 || strcmp(row->value, "DIR") == 0 ||
+                          strcmp(row->value, "PATH") == 0);
+}
+
 /* What getopt returns for a word, and for the first row of `flags`. */
 enum { WORD = 1, FIRST_FLAG = 256 };
 

@@ -46,6 +46,9 @@ typedef struct flag {
 
 extern const flag flags[FLAG_COUNT];
 
+/* Whether a flag's value names a file or a folder. */
+bool flag_takes_path(const flag *row);
+
 /* The texts are argv's. */
 typedef struct options {
     const char *values[FLAG_COUNT]; /* NULL if not given, and "" for a flag that takes no value */

@@ -1,6 +1,7 @@
 #include "tools/time_args.h"
 
 #include "base/time_text.h"
+#include "ros/robot_time.h"
 
 #include <math.h>
 
@@ -15,8 +16,11 @@ bool time_args_given(const tool_call *t)
 static const char *time_text(data_source source, nanos time, char text[TIME_TEXT_SIZE])
 {
     time_extent held = source_extent(source);
+    /* Some bags begin at 0 and go on in wall time, and so many seconds would read as an epoch time.
+     */
     if (held.fixed)
-        return time_write_seconds(time - held.start, text);
+        return time_write_seconds(
+            stamp_kind_of(time - held.start) == STAMP_WALL ? time : time - held.start, text);
     /* Two clocks never convert exactly, so this is rounded up: as `at`, it includes its message. */
     nanos wall = source_wall_time(source, time) + MILLISECOND / 10;
     return time_write_seconds(wall - wall % MILLISECOND + MILLISECOND, text);

@@ -241,6 +241,18 @@ def test_a_damaged_chunk_is_reported_and_the_rest_is_read(packing, place, indexe
     assert len(summary["lost"]) == 1 and "lost" in summary["lost"][0]
 
 
+@pytest.mark.parametrize("direction", ["forward", "backward"])
+def test_sqlite3_is_read_past_a_damaged_page(direction, tmp_path):
+    path = write_rosbag2(tmp_path / "a", entries(1500), "sqlite3") / "a.db3"
+    whole, data = drive("read", path)[0], bytearray(path.read_bytes())
+    page = data.index(struct.pack("<q", -(2**62) - 702)) // 4096 * 4096
+    data[page : page + 4096] = bytes(4096)
+    path.write_bytes(data)
+    messages, summary = drive("read", path, 0, 2 * START, direction)
+    assert 1300 < len(messages) < 1500 and all(m in whole for m in messages)
+    assert whole[0] in messages and whole[-1] in messages and "are lost" in summary["lost"][0]
+
+
 def test_a_chunk_may_not_unpack_without_bound(tmp_path):
     def bomb(claimed):
         packed = zstandard.ZstdCompressor().compress(bytes(30 << 20)) * 10

@@ -149,6 +149,17 @@ def test_times_in_results_can_be_passed_back(tmp_path, start_rosgate):
     assert whole["topics"][0]["count"] == 20 and "missing" not in whole
 
 
+def test_a_bag_in_simulated_time_that_goes_on_in_wall_time(tmp_path, start_rosgate):
+    zero = -START // 10**9
+    times = [zero + 5, zero + 6.5, 1.25, 2]
+    made = [Entry("/n", "std_msgs/msg/Int32", at, {"data": n}) for n, at in enumerate(times)]
+    client = start_rosgate("--bag", str(write_mcap(tmp_path / "a.mcap", made)))
+    assert "simulated time, and starts at 5 s" in client.call("describe")["hint"]
+    for n in range(4):
+        time = client.call("wait_for_message", topic="/n", condition=f"data == {n}")["time"]
+        assert client.call("get_topic_snapshot", topic="/n", at=time)["messages"] == [{"data": n}]
+
+
 def test_a_span_that_is_not_held_is_missing(bag):
     for outside in ({"from": 101}, {"to": -101}, {"from": "2020-01-01", "to": "2020-01-02"}):
         assert "missing from the bag, which holds 100 s" in bag.call("get_logs", **outside)["error"]
