@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterator
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import pytest
 from support.standin import Robot, links_named
-from wire.conftest import rosgate, start_rosgate  # noqa: F401
+from wire.conftest import MARKERS, base, driver, rosgate, start_rosgate  # noqa: F401
 
 from . import sourced
+from .real_robot import RealRobot
 from .rig import Rig
 from .setups import NO_ROS, RCLCPP, SETUPS, Setup
 
 REAL = {"robot", "ros", "router"}
-STAND_IN_ONLY = {"standin", "make_robot"}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,8 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "links(*names): the links on which a test runs")
-    config.addinivalue_line("markers", "needs(*packages): ROS packages that a test needs too")
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
     with open("/proc/net/route") as routes:
         if routes.readlines()[1:]:
             raise pytest.UsageError("This network has a way out. Start with tests/interop/run.")
@@ -33,8 +36,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "setup" in metafunc.fixturenames:
-        links = links_named(metafunc.definition.get_closest_marker("links"))
-        setups = [s for s in SETUPS if s.rmw and s.link in links and not s.missing]
+        marker = metafunc.definition.get_closest_marker("links")
+        anywhere = marker is None or marker.kwargs.get("anywhere")
+        setups = [s for s in SETUPS if s.rmw and not s.missing]
+        setups = [s for s in setups if anywhere or s.link in links_named(marker)]
         if "router" in metafunc.fixturenames:
             setups = [NO_ROS]
         metafunc.parametrize("setup", setups or [None], ids=name_of, indirect=True, scope="session")
@@ -48,19 +53,27 @@ def setup_of(item: Any) -> Setup | None:
     return item.callspec.params.get("setup") if hasattr(item, "callspec") else None
 
 
+def builds_its_robot(item: Any) -> bool:
+    return "make_robot" in item.fixturenames
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     def applies(item: Any) -> bool:
         fixtures = set(item.fixturenames)
-        return bool(setup_of(item) and fixtures & REAL and not fixtures & STAND_IN_ONLY)
+        if not setup_of(item) or "standin" in fixtures:
+            return False
+        return bool(item.get_closest_marker("real") if builds_its_robot(item) else fixtures & REAL)
 
-    chosen = list(filter(applies, items))
+    chosen = sorted(filter(applies, items), key=builds_its_robot)
     items[:] = [item for setup in SETUPS for item in chosen if setup_of(item) is setup]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     item.user_properties.append(("setup", name_of(setup_of(item))))
+    for marker in item.iter_markers("standin_only"):
+        pytest.skip(f"stand-in only: {marker.args[0]}")
     for marker in item.iter_markers("needs"):
         if missing := [package for package in marker.args if not sourced.version(package)]:
             pytest.skip(f"needs {', '.join(missing)}")
@@ -89,8 +102,31 @@ def rig(setup: Rig) -> Iterator[Rig]:
 
 
 @pytest.fixture
-def robots(rig: Rig) -> None:
-    """`start_rosgate` depends on this, so the robot is checked after rosgate has exited."""
+def robots(request: pytest.FixtureRequest, setup: Rig) -> Iterator[contextlib.ExitStack]:
+    """`start_rosgate` depends on this, so a robot is checked after rosgate has exited."""
+    if builds_its_robot(request.node):
+        setup.close()  # The probe robot has a /cmd_vel too.
+    else:
+        request.getfixturevalue("rig")
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def make_robot(
+    setup: Rig, robots: contextlib.ExitStack, tmp_path: Path
+) -> Callable[..., RealRobot]:
+    """Each robot gets new processes, because a bridge remembers its last client's topics."""
+    numbers = itertools.count()
+
+    def make(rosapi: bool = True) -> RealRobot:
+        number = next(numbers)
+        directory = tmp_path / f"robot{number}"
+        directory.mkdir()
+        rig = robots.enter_context(contextlib.closing(Rig(setup.setup, directory, number)))
+        return robots.enter_context(contextlib.closing(RealRobot(rig, rosapi)))
+
+    return make
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The processes of a real robot. They use the stock ports, in the namespace that `run` makes."""
+"""The processes of a real robot, in the namespace that `run` makes."""
 
 from __future__ import annotations
 
@@ -72,30 +72,49 @@ class Process:
 
 
 class Rig:
-    def __init__(self, setup: Setup, directory: Path) -> None:
+    """The first rig has the stock ports and domain 0, and each further `number` the next ones."""
+
+    def __init__(self, setup: Setup, directory: Path, number: int = 0) -> None:
         self.setup = setup
         self.directory = directory
         self.env = sourced.environment(setup.rmw) if setup.rmw else environment()
         paths = filter(None, [self.env.get("PYTHONPATH"), str(SCRIPTS.parent)])
         self.env |= {"ROS_HOME": str(directory), "PYTHONPATH": ":".join(paths)}
-        self.url = f"ws://127.0.0.1:{ROSBRIDGE_PORT}" if setup.rosbridge else ROUTER
+        self._router_port = ROUTER_PORT + number
+        self._router = f"tcp/127.0.0.1:{self._router_port}"
+        if number:
+            self.env["ROS_DOMAIN_ID"] = str(number)
+            self.env["ZENOH_CONFIG_OVERRIDE"] = f'connect/endpoints=["{self._router}"]'
+        self.port = ROSBRIDGE_PORT + number if setup.rosbridge else self._router_port
+        self.url = f"ws://127.0.0.1:{self.port}" if setup.rosbridge else self._router
         self.flags = ["--rosbridge" if setup.rosbridge else "--zenoh", self.url]
-        self.port = ROSBRIDGE_PORT if setup.rosbridge else ROUTER_PORT
         self.log = EventLog()
         self.processes: dict[str, Process] = {}
         self.started = False
         self._stack = contextlib.ExitStack()
 
     def start(self) -> None:
+        """Starts the link and the probe robot."""
+        self.start_link()
+        if self.setup.rmw:
+            self._start_robot()
+
+    def start_link(self) -> None:
+        """Starts the router or the bridge. It is ready when it listens on `port`."""
         self.log = EventLog()
         self.started = True
         if self.setup.new_router:
             self._open_new_router()
         elif self.setup.rmw == ZENOH:
-            self.spawn("router", sourced.program(ZENOH, "rmw_zenohd"))
-            eventually(lambda: self.dead() or listening(ROUTER_PORT))
-        if self.setup.rmw:
-            self._start_robot()
+            endpoint = f'ZENOH_CONFIG_OVERRIDE=listen/endpoints=["{self._router}"]'
+            self.spawn("router", "env", endpoint, sourced.program(ZENOH, "rmw_zenohd"))
+            eventually(lambda: self.dead() or listening(self._router_port))
+        if self.setup.rosbridge:
+            self._start_rosbridge()
+        elif self.setup.link == "ros2dds":
+            self.spawn(
+                "bridge", sourced.BRIDGE, "--no-multicast-scouting", "--listen", self._router
+            )
 
     def close(self) -> None:
         self._stack.close()
@@ -163,10 +182,7 @@ class Rig:
         self.spawn("mount", "python3", SCRIPTS / "robot.py", "mount")
         services = ["/travel/_action/get_result", "/sensors/camera_mount/get_parameters"]
         if self.setup.rosbridge:
-            self._start_rosbridge()
             services.append("/rosapi/get_time")
-        elif self.setup.link == "ros2dds":
-            self.spawn("bridge", sourced.BRIDGE, "--no-multicast-scouting", "--listen", ROUTER)
         eventually(
             lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(self.port)),
             START_TIME,
@@ -179,7 +195,7 @@ class Rig:
     def _open_new_router(self) -> None:
         config = {
             "mode": "router",
-            "listen": {"endpoints": [ROUTER]},
+            "listen": {"endpoints": [self._router]},
             "scouting": {"multicast": {"enabled": False}},
             "adminspace": {"enabled": True},
         }
@@ -188,6 +204,7 @@ class Rig:
     def _start_rosbridge(self) -> None:
         threads = self.setup.link == "rosbridge-2.7"
         parameters = {
+            "port": self.port,
             "max_message_size": 10_000_000,  # As in its launch file.
             "call_services_in_new_thread": threads,
             "send_action_goals_in_new_thread": threads,

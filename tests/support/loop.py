@@ -22,12 +22,16 @@ def finish(coroutine: Coroutine[Any, Any, T]) -> T:
     return asyncio.run_coroutine_threadsafe(coroutine, LOOP).result()
 
 
+def in_loop() -> bool:
+    return threading.current_thread() is _thread
+
+
 def on_loop(function: Callable[P, T]) -> Callable[P, T]:
     """Makes a function safe to call from a test's thread as well as from a robot's callback."""
 
     @functools.wraps(function)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
-        if threading.current_thread() is _thread:
+        if in_loop():
             return function(*args, **kwargs)
 
         async def call() -> T:

@@ -61,6 +61,8 @@ class Front:
 
 
 class Graph(EventLog):
+    real = False  # Whether real ROS 2 carries the messages, also between the graph's own nodes.
+
     def __init__(self, distro: str = "jazzy") -> None:
         super().__init__()
         self.distro = distro
@@ -146,7 +148,8 @@ class Endpoint:
             self.graph.discard(self)
 
     def peers(self, kind: type[E]) -> list[E]:
-        return [other for other in self.graph.endpoints(kind, self.name) if other.type == self.type]
+        others = [] if self.graph.real else self.graph.endpoints(kind, self.name)
+        return [other for other in others if other.type == self.type]
 
 
 @dataclass
@@ -202,7 +205,7 @@ class Publisher(Endpoint):
             due = max(due + 1 / hz, LOOP.time() - 0.1)  # Catches up on short stalls only.
             await asyncio.sleep(due - LOOP.time())
             count += 1
-            if not self._paused and (self.qos.latched or self.subscribed):
+            if not self._paused and (self.graph.real or self.qos.latched or self.subscribed):
                 self.publish(constant or (message(count) if callable(message) else message))
 
 

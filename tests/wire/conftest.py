@@ -9,9 +9,17 @@ from support.base import Base
 from support.client import Rosgate
 from support.standin import Robot, StandIn, links_named
 
+MARKERS = [
+    "links(*names, anywhere=False): the links on which a test runs",
+    "real: `make interop` builds this test's robot from real ROS 2 nodes",
+    "standin_only(reason): why a test of a `real` file cannot run on real ROS 2",
+    "needs(*packages): the ROS packages that a test needs on real ROS 2",
+]
+
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "links(*names): the links on which a test runs")
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_generate_tests(metafunc):

@@ -4,12 +4,12 @@ import time
 
 import pytest
 from support.base import GO, TWIST, ZERO, Base, start_driving, twist
+from support.marks import both_kinds, one_link
 from support.zenoh_peer import eventually
 
 ODOMETRY, SCAN = "nav_msgs/msg/Odometry", "sensor_msgs/msg/LaserScan"
 STAMPED = "geometry_msgs/msg/TwistStamped"
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+pytestmark = pytest.mark.real
 
 
 def drive(client, message=GO, **arguments):

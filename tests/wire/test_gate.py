@@ -6,11 +6,11 @@ import pytest
 from support.base import ZERO, Base, twist
 from support.client import MODERN
 from support.http_client import HttpServer, stateless
+from support.marks import both_kinds, one_link
 from support.zenoh_peer import eventually
 
 GO = twist(0.5)
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+pytestmark = pytest.mark.real
 READS = ("/get_", "/list_", "/describe_", "/rosapi/")
 
 
@@ -167,7 +167,7 @@ def test_confirm_asks_once_for_motion_and_never_for_its_end(base, start_rosgate,
     assert len(base.bot.find("goal_started")) == 1
 
 
-@one_link
+@pytest.mark.links("rmw_zenoh")
 def test_raw_zenoh_writes_meet_the_policy_at_any_endpoint(bot, start_rosgate):
     robots = {
         "free": {"zenoh": bot.url},
@@ -302,7 +302,7 @@ def test_parameter_events_do_not_show_secrets(bot, link, start_rosgate):
         assert "open" in result.text and "hunter" not in result.text
 
 
-@one_link
+@pytest.mark.links("rmw_zenoh")
 def test_rosapi_is_not_put_at_risk_over_zenoh(bot, start_rosgate):
     bot.node("/rosapi").service("~/node_details", "rosapi_msgs/srv/NodeDetails", lambda _: {})
     client = start_rosgate(*bot.flags)
@@ -322,7 +322,7 @@ def test_a_pattern_may_include_the_robots_namespace(make_robot, start_rosgate):
     assert_untouched(base.bot)
 
 
-@one_link
+@pytest.mark.links("rmw_zenoh")
 def test_over_http_goals_are_leased_and_connect_is_fixed(bot, make_robot):
     other = make_robot()
     with HttpServer(*bot.flags) as server:

@@ -14,13 +14,13 @@ import pytest
 from support.base import GO, TWIST, ZERO, Base, start_driving, twist
 from support.client import BINARY, PATIENCE, environment, run
 from support.http_client import stateless
+from support.marks import both_kinds, one_link
 from support.model import Service
 from support.rosbridge.spy import sent
 from support.zenoh_peer import eventually
 
 STAMPED = "geometry_msgs/msg/TwistStamped"
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+pytestmark = pytest.mark.real
 
 
 def drive(client, message=GO, **arguments):
@@ -410,6 +410,7 @@ def test_a_command_that_began_before_a_stop_does_not_start_after_it(base, driver
 
 
 @pytest.mark.links("rosbridge-2.7")
+@pytest.mark.standin_only("it reads the frames that the bridge got")
 def test_what_a_stop_finds_waiting_for_the_bridge_never_leaves(base, driver):
     """A first message waits for discovery, and a first goal for the status list."""
     for n in range(10):  # On a loaded machine a stop can come too late.
@@ -428,7 +429,8 @@ def test_what_a_stop_finds_waiting_for_the_bridge_never_leaves(base, driver):
     pytest.fail("each time, a command or a goal left after the stop")
 
 
-@one_link
+@pytest.mark.links("rmw_zenoh")
+@pytest.mark.standin_only("it needs another release of rmw_zenoh")
 def test_what_a_stop_finds_waiting_for_the_layout_never_leaves(make_robot, start_rosgate):
     bot = make_robot(attachment=77)
     base = Base(bot)
@@ -507,6 +509,7 @@ def test_whatever_the_order_of_commands_the_last_word_is_a_zero(base, driver):
 
 @pytest.mark.links("rosbridge-2.7")
 @pytest.mark.parametrize("leaf", ["topic_type", "topics_and_raw_types", "subscribers", "get_time"])
+@pytest.mark.standin_only("it makes rosapi lose an answer")
 def test_stop_robot_zeroes_a_topic_though_an_answer_of_rosapi_is_lost(base, driver, leaf):
     """On DDS, a busy bridge does lose answers."""
     [service] = base.bot.endpoints(Service, f"/rosapi/{leaf}")

@@ -2,10 +2,10 @@
 
 import pytest
 from support.base import GO, TWIST, ZERO, start_driving, twist
+from support.marks import both_kinds, one_link
 from support.zenoh_peer import eventually
 
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+pytestmark = pytest.mark.real
 
 
 @both_kinds

@@ -7,9 +7,9 @@ import pytest
 from support.actions import CANCELED, SUCCEEDED
 from support.base import GO, TWIST, ZERO, Base, start_driving
 from support.client import run
+from support.marks import both_kinds, one_link
 
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+pytestmark = pytest.mark.real
 FIBONACCI = "example_interfaces/action/Fibonacci"
 
 
@@ -36,23 +36,24 @@ def test_a_parent_is_cancelled_before_its_step(base, driver, names):
 
 
 def test_a_gripper_that_is_known_only_by_its_type_is_spared(base, driver):
-    base.bot.define("acme/srv/Reset", "---\n")
-    base.bot.define("acme/action/GripperCommand", "float64 width\n---\n---\n")
+    gripper = "control_msgs/action/GripperCommand"
+    state = "float64 position\nfloat64 effort\nbool stalled\nbool reached_goal\n"
+    base.bot.define("control_msgs/msg/GripperCommand", "float64 position\nfloat64 max_effort")
+    base.bot.define(gripper, f"GripperCommand command\n---\n{state}---\n{state}")
 
     async def hold(goal):
         await goal.canceling.wait()
         return CANCELED, {}
 
-    holding = base.node.action("/hand", "acme/action/GripperCommand", hold).send_goal({})
+    holding = base.node.action("/hand", gripper, hold).send_goal({})
     assert driver.call("stop_robot")["spared"] == ["/hand"] and not holding.cancel_requested
 
 
 @one_link
 def test_no_argument_keeps_a_robot_from_being_stopped(make_robot, start_rosgate):
     a, b = Base(make_robot()), Base(make_robot())
-    client = start_rosgate(
-        config={"robots": {"a": {"zenoh": a.bot.url}, "b": {"zenoh": b.bot.url}}}
-    )
+    links = [{flag[2:]: url} for flag, url in (a.bot.flags, b.bot.flags)]
+    client = start_rosgate(config={"robots": dict(zip("ab", links, strict=True))})
     for arguments in [{}, {"reason": "a wall", "force": True}, {"robot": "c"}, {"robot": 3}]:
         a.forward = b.forward = 0.5
         result = client.call("stop_robot", **arguments)

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from support.base import GO, ZERO, start_driving
 from support.client import run, watchdogs
+from support.marks import both_kinds, one_link
 from support.zenoh_peer import eventually
 
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+pytestmark = pytest.mark.real
 
 
 def test_killing_the_process_group_ends_the_drive_and_only_our_goal(base, start_rosgate):
@@ -38,7 +38,7 @@ def test_the_watchdog_runs_from_the_first_command_and_holds_no_pipe(base, driver
     assert not ours & {os.readlink(f"/proc/{watchdog}/fd/{n}") for n in range(3)}
     assert os.getsid(watchdog) != os.getsid(driver.process.pid)
     assert os.readlink(f"/proc/{watchdog}/exe") == os.readlink(f"/proc/{driver.process.pid}/exe")
-    assert driver.call("list_nodes")["nodes"] == ["/base"]
+    assert not any("rosgate" in node for node in driver.call("list_nodes")["nodes"])
     driver.close()
     eventually(lambda: not watchdogs(driver.process.pid))
     assert base.commands.count(ZERO) == 1
