@@ -42,6 +42,13 @@ def test_every_built_in_type_works_in_every_distribution(driver):
             assert driver.learn(found["definition"], name) == found
 
 
+def test_the_actions_of_moveit_and_of_newer_nav2_are_built_in(driver):
+    names = set(driver.ask("list")["names"])
+    assert {f"moveit_msgs/action/{n}" for n in ("MoveGroup", "ExecuteTrajectory")} <= names
+    newer = "ComputeRoute", "ComputeAndTrackRoute", "FollowGPSWaypoints", "FollowObject"
+    assert {f"nav2_msgs/action/{n}" for n in newer} <= names
+
+
 @pytest.mark.parametrize(
     ("name", "distro", "field"),
     [
