@@ -1,5 +1,9 @@
 #include "observe/tf_feed.h"
 
+#include "base/text.h"
+
+#define TF_TYPE "tf2_msgs/msg/TFMessage"
+
 /* How long a whole chain may wait for its stamps to overlap, so that it can be interpolated. */
 #define OVERLAP_WAIT (250 * MILLISECOND)
 
@@ -21,12 +25,63 @@ void tf_add_sample(tf_buffer *tf, const sample *s, bool is_static)
     }
 }
 
+static const char *const topic_names[TF_TOPICS] = {[TF_DYNAMIC] = "/tf",
+                                                   [TF_STATIC] = "/tf_static"};
+
+/* The namespace of a topic such as /a200_0000/tf. Empty for /tf itself, and for any other topic. */
+static span namespace_of_tf(const graph_entry *topic)
+{
+    for (size_t i = 0; i < TF_TOPICS && strcmp(topic->type, TF_TYPE) == 0; i++)
+        if (text_ends(topic->name, topic_names[i]))
+            return (span){topic->name, strlen(topic->name) - strlen(topic_names[i])};
+    return span_of("");
+}
+
+/* A viewer's subscription is enough to put /tf in the graph. */
+static bool may_have_publisher(listener *l, const graph *g, const char *topic)
+{
+    graph *ends = NULL;
+    error unknown;
+    if (!graph_find(g, NAME_TOPIC, topic))
+        return false;
+    if (source_graph(l->source, l->call, GRAPH_TOPICS | GRAPH_ENDS, topic, l->window.deadline,
+                     &ends, &unknown))
+        return true;
+    const graph_entry *entry = graph_find(ends, NAME_TOPIC, topic);
+    bool may = !(ends->parts & GRAPH_ENDS) || (entry && entry->providers);
+    graph_release(ends);
+    return may;
+}
+
+/* Several namespaces are several robots, whose frames have the same names, so none is chosen. */
+static span find_namespace(listener *l, const graph *g)
+{
+    span found = span_of("");
+    for (size_t i = 0; g && i < g->counts[NAME_TOPIC]; i++) {
+        span space = namespace_of_tf(&g->entries[NAME_TOPIC][i]);
+        if (space.size && found.size &&
+            (space.size != found.size || memcmp(space.data, found.data, space.size) != 0))
+            return span_of("");
+        found = space.size ? space : found;
+    }
+    return found.size && may_have_publisher(l, g, topic_names[TF_DYNAMIC]) ? span_of("") : found;
+}
+
 void tf_add_topics(listener *l, const graph *g)
 {
-    static const char *const names[TF_TOPICS] = {[TF_DYNAMIC] = "/tf", [TF_STATIC] = "/tf_static"};
-    for (size_t i = 0; i < TF_TOPICS; i++)
-        listener_add(l, (name_query){NAME_TOPIC, names[i], "tf2_msgs/msg/TFMessage", .graph = g},
+    graph *asked = NULL;
+    error unknown; /* then the topics say what is wrong */
+    if (!g &&
+        source_graph(l->source, l->call, GRAPH_TOPICS, NULL, l->window.deadline, &asked, &unknown))
+        asked = NULL;
+    span space = find_namespace(l, g ? g : asked);
+    for (size_t i = 0; i < TF_TOPICS; i++) {
+        const char *name =
+            arena_printf(l->memory, "%.*s%s", (int)space.size, space.data, topic_names[i]);
+        listener_add(l, (name_query){NAME_TOPIC, name ? name : topic_names[i], TF_TYPE, .graph = g},
                      (feed_options){0});
+    }
+    graph_release(asked);
     l->outcomes[TF_STATIC].explain = false;
     l->grace = LISTENER_READ_ALL;
 }

@@ -10,7 +10,10 @@ void tf_add_sample(tf_buffer *tf, const sample *s, bool is_static);
 /* The indices of the two topics in a listener. */
 enum { TF_DYNAMIC, TF_STATIC, TF_TOPICS };
 
-/* Makes them a listener's first topics, whether or not they exist yet. g may be NULL. */
+/*
+ * Makes them a listener's first topics, whether or not they exist yet. If nobody publishes /tf, and
+ * just one namespace has a tf of its own, they are that one's. g may be NULL.
+ */
 void tf_add_topics(listener *l, const graph *g);
 
 /* Opens such a listener, and fails if either cannot be read. */

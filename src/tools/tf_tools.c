@@ -96,6 +96,9 @@ static status write_tree(tool_call *t, const listener *l, const tf_buffer *tf, e
     const tf_frame **frames = tf_sort_by_parent(tf, &t->memory, &roots);
     if (!frames)
         return error_memory(err);
+    const char *topic = l->topics[TF_DYNAMIC].query.name;
+    if (strcmp(topic, "/tf") != 0)
+        jw_string(out, "topic", topic);
     jw_uint(out, "frame_count", count - roots);
     jw_object(out, "frames");
     for (size_t i = roots; i < count; i++)

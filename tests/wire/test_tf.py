@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from support.places import broadcast, edge
+from support.model import LATCHED
+from support.places import TF, broadcast, edge
 
 one_link = pytest.mark.links("rmw_zenoh")
 
@@ -152,3 +153,32 @@ def test_a_tree_past_the_limit_is_cut_and_says_so(make_robot, start_rosgate):
     tree = client.call("get_tf_tree", timeout=2)
     assert len(tree.text) <= 32_000 and tree["omitted"] and tree["frame_count"] == 9_999
     assert "11 transforms were left out" in tree["problems"][0]
+
+
+def broadcast_in(bot, space, x):
+    node = bot.node(f"{space}/state")
+    node.publisher(f"{space}/tf", TF, {"transforms": [edge("odom", "base_link", x)]}, hz=20)
+    mount = {"transforms": [edge("base_link", "laser", 0.5)]}
+    node.publisher(f"{space}/tf_static", TF, mount, qos=LATCHED)
+
+
+@pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+def test_tf_in_one_namespace_is_found_unless_tf_itself_has_a_publisher(make_robot, start_rosgate):
+    bot = make_robot()
+    broadcast_in(bot, "/a200_0000", 1)
+    bot.node("/rviz").subscriber("/tf", TF)
+    client = start_rosgate(*bot.flags)
+    assert xyz(lookup(client, "odom", "laser")) == approx([1.5, 0, 0])
+    tree = client.call("get_tf_tree", timeout=1)
+    assert tree["topic"] == "/a200_0000/tf" and "laser" in tree["frames"]
+    broadcast(bot.node("/state"), edge("odom", "base_link", 7), hz=20)
+    assert xyz(lookup(start_rosgate(*bot.flags), "odom", "base_link")) == approx([7, 0, 0])
+
+
+@one_link
+def test_tf_of_two_robots_is_not_mixed(make_robot, start_rosgate):
+    bot = make_robot()
+    broadcast_in(bot, "/left", 1)
+    broadcast_in(bot, "/right", 2)
+    result = start_rosgate(*bot.flags).call("get_tf_tree", timeout=0.5)
+    assert not result.get("frames") and "/left/tf" in result.text and "/right/tf" in result.text
