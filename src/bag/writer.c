@@ -182,6 +182,9 @@ status bag_writer_add_topic(bag_writer *w, const writer_topic *topic, size_t *nu
     const char *hash = topic->hash && *topic->hash ? topic->hash
                        : topic->type               ? topic->type->hash
                                                    : "";
+    /* rosbags hashes the parts of an action in its own way, and refuses a bag that disagrees. */
+    if (!strstr(topic->type_name, "/msg/"))
+        hash = "";
     buf *text = &w->scratch;
     text->size = 0;
     qos_write_yaml(text, topic->offered, topic->offered_count);
@@ -221,7 +224,7 @@ static status encode(bag_writer *w, const writer_message *m, span *bytes, error 
 {
     topic_encoding e = ITEMS(topic_encoding, w->encodings)[m->topic];
     *bytes = m->bytes;
-    if (e.format == FORMAT_CDR)
+    if (e.format == FORMAT_CDR && !m->root.kind)
         return OK;
     status rc = OK;
     w->scratch.size = 0;

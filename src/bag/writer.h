@@ -43,7 +43,7 @@ typedef struct writer_message {
     nanos time; /* when it was received, on the wall clock. Any order will do. */
     nanos sent; /* 0 if unknown */
     uint32_t sequence;
-    value root; /* the opened message; needed for JSON and CBOR only */
+    value root; /* the opened message; for JSON and CBOR only, on a topic of any format */
     span bytes; /* CDR with its header; needed for CDR only */
 } writer_message;
 

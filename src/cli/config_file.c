@@ -13,10 +13,13 @@
 
 enum { DEFAULT_MAX_OUTPUT = 32000, DEFAULT_MAX_WAIT = 55, ROBOTS_MAX = 1000, ROBOT_NAME_MAX = 64 };
 
+enum { DEFAULT_RECORDING_MB = 2000 };
+
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-static const char *const top_keys[] = {"version",  "robots",  "types",      "max_output",
-                                       "max_wait", "verbose", "recordings", NULL};
+static const char *const top_keys[] = {"version",    "robots",           "types",
+                                       "max_output", "max_wait",         "verbose",
+                                       "recordings", "max_recording_mb", NULL};
 static const char *const link_keys[] = {
     "rosbridge",  "ca_file", "headers",   "zenoh",      "zenoh_config",  "domain",    "namespace",
     "attachment", "dds",     "dds_peers", "dds_server", "dds_interface", "dds_range", NULL};
@@ -28,6 +31,7 @@ config_file config_file_defaults(void)
                                         .max_round_trip = DEFAULT_MAX_ROUND_TRIP,
                                         .limits = DEFAULT_SPEED_LIMITS},
                          .max_output = DEFAULT_MAX_OUTPUT,
+                         .max_recording = (size_t)DEFAULT_RECORDING_MB * 1000000,
                          .max_wait = DEFAULT_MAX_WAIT};
 }
 
@@ -232,6 +236,16 @@ static status read_max_wait(entry e, double *out)
     return text ? locate(e, word_wait(span_of(text), out, e.file->err)) : code;
 }
 
+static status read_max_recording(entry e, size_t *out)
+{
+    double megabytes = (double)*out / 1e6;
+    status code = entry_number(e, &megabytes);
+    if (code == OK && !(megabytes >= 1 && megabytes <= 1e7))
+        return entry_fail(e, "must be from 1 to 10000000");
+    *out = (size_t)(megabytes * 1e6);
+    return code;
+}
+
 static status check_version(entry e)
 {
     double version = 1;
@@ -257,6 +271,7 @@ status config_file_read(const char *path, arena *memory, config_file *out, error
              read_budget(entry_get(root, "max_output"), &out->max_output) ||
              read_max_wait(entry_get(root, "max_wait"), &out->max_wait) ||
              entry_path(entry_get(root, "recordings"), &out->recordings) ||
+             read_max_recording(entry_get(root, "max_recording_mb"), &out->max_recording) ||
              entry_switch(entry_get(root, "verbose"), &out->verbose) ||
              read_robots(entry_get(root, "robots"), out))
         code = err->code;

@@ -10,7 +10,7 @@ typedef struct config_file {
     size_t robot_count;
     const char **types; /* ends with NULL; may be NULL */
     const char *recordings;
-    size_t max_output;
+    size_t max_output, max_recording;
     double max_wait;
     bool verbose;
 } config_file;

@@ -225,6 +225,7 @@ status configure(const options *o, arena *memory, settings *out, error *err)
     *out = (settings){.fixed_endpoints = shared,
                       .leased_goals = shared,
                       .max_output = file.max_output,
+                      .max_recording = file.max_recording,
                       .max_wait = file.max_wait,
                       .verbose = file.verbose};
     if (settle_process(NULL, memory, out, err) || settle_process(o, memory, out, err))

@@ -7,6 +7,7 @@
 int signals_open(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then fails the write, as a full disk does */
     /* Suspended by Ctrl-Z, we could not send the zero that a moving robot is owed. */
     signal(SIGTSTP, SIG_IGN);
     signal(SIGTTIN, SIG_IGN);

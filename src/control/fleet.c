@@ -12,9 +12,10 @@ static status fill(fleet *f, error *err)
     f->types = registry_new();
     f->zenoh = f->types ? zenoh_pool_new(f->types) : NULL;
     f->recordings = recordings_new(f->types);
+    f->jobs = jobs_new();
     f->robots = calloc(s->robot_count, sizeof(robot *));
     f->controls = calloc(s->robot_count, sizeof(control *));
-    if (!f->zenoh || !f->recordings || !f->robots || !f->controls)
+    if (!f->zenoh || !f->recordings || !f->jobs || !f->robots || !f->controls)
         return error_memory(err);
     for (const char *const *directory = s->type_directories; directory && *directory; directory++) {
         status rc = registry_add_directory(f->types, *directory, err);
@@ -55,6 +56,7 @@ void fleet_free(fleet *f)
         return;
     for (size_t i = 0; i < f->count; i++)
         control_close(f->controls[i]);
+    jobs_free(f->jobs);
     for (size_t i = 0; i < f->count; i++) {
         robot_free(f->robots[i]);
         control_free(f->controls[i]);

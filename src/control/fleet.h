@@ -3,6 +3,7 @@
 
 #include "control/control.h"
 #include "link/zenoh/zenoh_link.h"
+#include "observe/jobs.h"
 #include "observe/recordings.h"
 
 /* Read-only once made. */
@@ -11,6 +12,7 @@ typedef struct fleet {
     type_registry *types;
     zenoh_pool *zenoh;
     recordings *recordings;
+    jobs *jobs;
     robot **robots;
     control **controls; /* in step with the robots */
     size_t count;

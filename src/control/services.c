@@ -84,12 +84,13 @@ static void read_old_values(const write_request *w, write_name *names, size_t co
         const char *colon = n->kind == WRITE_PARAMETER ? strchr(n->name, ':') : NULL;
         const char *node =
             colon ? arena_copy(memory, (span){n->name, (size_t)(colon - n->name)}) : NULL;
-        if (!node || (!listed && parameters_list(r, w->call, node, deadline, memory, &listed,
-                                                 &listed_count, &unknown)))
+        if (!node || (!listed && parameters_list(source_live(r), w->call, node, deadline, memory,
+                                                 &listed, &listed_count, &unknown)))
             continue;
         for (parameter *p = listed; p < listed + listed_count; p++)
             if (strcmp(p->name, colon + 1) == 0 &&
-                parameters_read(r, w->call, node, deadline, memory, p, 1, &unknown) == OK)
+                parameters_read(source_live(r), w->call, node, deadline, memory, p, 1, &unknown) ==
+                    OK)
                 n->old_value = p->json;
     }
 }

@@ -52,8 +52,8 @@ static status check_declared(const job *j, error *err)
 {
     parameter *listed = NULL;
     size_t count = 0;
-    status rc =
-        parameters_list(j->robot, j->call, j->node, j->deadline, j->memory, &listed, &count, err);
+    status rc = parameters_list(source_live(j->robot), j->call, j->node, j->deadline, j->memory,
+                                &listed, &count, err);
     for (size_t i = 0; rc == OK && i < j->count; i++) {
         nearest near = {.wanted = j->before[i].name};
         size_t k = 0;
@@ -136,7 +136,7 @@ static status write_request_json(const job *j, const resolved_name *t, buf *out,
                          t->name);
     sample *response = NULL;
     value root = {0};
-    status rc = parameters_ask(j->robot, j->call, j->node, "describe_parameters",
+    status rc = parameters_ask(source_live(j->robot), j->call, j->node, "describe_parameters",
                                "rcl_interfaces/srv/DescribeParameters", j->before, j->count,
                                j->deadline, &response, &root, err);
     if (rc == ERR_NOT_FOUND) /* the present values tell most of it */
@@ -201,8 +201,8 @@ static status read_outcome(job *j, const sample *response, parameter_change **ou
     if (!*out)
         return error_memory(err);
     error unread; /* shows as a missing value */
-    parameters_read(j->robot, j->call, j->node, clock_now() + LOOKUP_TIME, j->memory, j->after,
-                    j->count, &unread);
+    parameters_read(source_live(j->robot), j->call, j->node, clock_now() + LOOKUP_TIME, j->memory,
+                    j->after, j->count, &unread);
     for (size_t i = 0; i < j->count; i++) {
         char reason[512];
         value result = value_at(value_get(root, "results"), i);
@@ -247,7 +247,8 @@ status parameters_set(control *k, call *c, const char *node, value wanted, arena
     if (rc == OK)
         rc = check_declared(j, err);
     if (rc == OK)
-        rc = parameters_read(k->robot, c, node, j->deadline, memory, j->before, j->count, err);
+        rc = parameters_read(source_live(k->robot), c, node, j->deadline, memory, j->before,
+                             j->count, err);
     if (rc == OK)
         rc = send_changes(j, &w, err);
     if (rc == OK)

@@ -17,6 +17,7 @@ typedef struct forest {
     const tf_buffer *tf;
     const char *topic;
     const char *gap; /* why some edges may not have been heard, or NULL */
+    nanos until;     /* as in its watch */
 } forest;
 
 typedef struct tree {
@@ -158,7 +159,7 @@ static void check_age(const forest *f, report *r)
             continue;
         double scale = fmax(1, o->time.rate);
         double lag = seen_lag(o, (sighting){frame->stamp, frame->received});
-        double quiet = clock_seconds(o->end - frame->received);
+        double quiet = clock_seconds((f->until ? f->until : o->end) - frame->received);
         /* A leaf may be a marker that has gone out of sight. */
         bool stopped = map_get(&parents, span_of(frame->name)) &&
                        quiet * fmin(1, o->time.rate) > fmax(MOST_BEHIND, 5 / tf_rate(frame));
@@ -223,7 +224,7 @@ void check_frames(const observations *o, report *r)
             earlier++;
         if (!w->tf || earlier != w)
             continue;
-        forest f = {o, w->tf, w->name, find_gap(o, w->tf)};
+        forest f = {o, w->tf, w->name, find_gap(o, w->tf), w->until};
         frames += tf_count(w->tf);
         check_edges(&f, r);
         check_age(&f, r);

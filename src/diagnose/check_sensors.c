@@ -61,7 +61,8 @@ static void report_silent(const observations *o, const watch *w, report *r)
 
 static void check_rate(const observations *o, const watch *w, report *r)
 {
-    double seconds = seen_seconds(o, w), quiet = clock_seconds(o->end - w->last.received);
+    double seconds = seen_seconds(o, w);
+    double quiet = seconds - clock_seconds(w->last.received - w->since);
     double speed = fmin(1, o->time.rate), rate = seen_rate(w);
     /* Messages that were held up on the way come in a bunch, which their stamps see through. */
     double period = rate > 0 ? speed / rate : seconds * speed / 2;

@@ -123,7 +123,7 @@ const char *seen_node_of_line(const observations *o, const log_line *line)
 
 double seen_seconds(const observations *o, const watch *w)
 {
-    return clock_seconds(o->end - w->since);
+    return clock_seconds((w->until ? w->until : o->end) - w->since);
 }
 
 double seen_rate(const watch *w)

@@ -49,10 +49,10 @@ typedef struct watch {
     const graph_entry *entry; /* for goals and feedback, the action; NULL if not in the graph */
     size_t enough;            /* stop listening after this many messages; 0 for never */
     const char *failure;      /* why it could not be listened to, or NULL */
-    nanos since;
-    size_t count, latched; /* history is counted apart */
-    sighting first, last;  /* a stamp is 0 where there was none */
-    sighting freshest;     /* the one that was delayed least */
+    nanos since, until;       /* as in source_topic */
+    size_t count, latched;    /* history is counted apart */
+    sighting first, last;     /* a stamp is 0 where there was none */
+    sighting freshest;        /* the one that was delayed least */
     const char *frame;
     size_t moving, switches; /* messages with a speed; changes between those and zeros */
     nanos first_moving, last_moving;
@@ -66,6 +66,7 @@ typedef struct watch {
     buf motion;         /* of interval: when a command asked for it, or odometry showed it */
     char zone[64];      /* the one of a monitor that was triggered last, and when */
     nanos zone_since, zone_until;
+    bool stopped;
     size_t stops; /* how often it stopped the robot */
 } watch;
 

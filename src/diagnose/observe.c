@@ -75,6 +75,7 @@ static status subscribe_all(observer *v, time_window window, error *err)
         watch *w = &o->watches[i];
         status failure = listener_failure(l, i, err);
         w->since = l->topics[i].since;
+        w->until = l->topics[i].until;
         if (ends_the_call(failure))
             rc = failure;
         else if (failure && !(w->failure = arena_copy(&o->memory, span_of(err->text))))
@@ -94,7 +95,12 @@ static void take_samples(observer *v)
         size_t tag = (size_t)s->tag;
         watch *w = &o->watches[tag];
         v->last_heard = s->received;
-        record_sample(o, w, s);
+        /* A stream is judged where it is held whole, or a hole would pass for a drop-out. */
+        bool stream = w->role == WATCH_SENSOR || w->role == WATCH_TF || w->role == WATCH_COMMAND;
+        if (stream && w->until && (s->received < w->since || s->received > w->until))
+            sample_free(s);
+        else
+            record_sample(o, w, s);
         if (w->count + w->latched == w->enough)
             listener_stop(&v->listener, tag);
     }

@@ -43,7 +43,8 @@ static void note_zone(watch *w, value root, nanos received)
 {
     enum { STOP = 1 };
     int64_t action = value_int(value_get(root, "action_type"));
-    w->stops += action == STOP;
+    w->stops += action == STOP && !w->stopped;
+    w->stopped = action == STOP;
     if (action) {
         value_text(value_get(root, "polygon_name"), w->zone, sizeof w->zone);
         w->zone_since = received;

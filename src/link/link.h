@@ -54,6 +54,10 @@ typedef struct sample_sink {
     bool (*tally)(void *context, const sample *s);
     /* The reader steers by this topic. The link skips messages rather than let a backlog build. */
     bool current;
+    /* Nobody waits for these messages, so they stay off the connections of commands and calls. */
+    bool background;
+    /* One message in this time is enough, and the link may spare the network the rest. 0: all. */
+    nanos period;
 } sample_sink;
 
 typedef struct subscription subscription;

@@ -210,7 +210,7 @@ static status op_subscribe(ros_link *link, call *c, const resolved_name *t, samp
         for (char *slash; (slash = strchr(r->logger, '/'));)
             *slash = '.';
         r->sink = sink;
-        sink = (sample_sink){relay_sample, relay_loss, .context = r};
+        sink = (sample_sink){relay_sample, relay_loss, r, .background = sink.background};
     }
     rc = v.inner->ops->subscribe(v.inner, c, &full, sink, deadline, &r->inner, err);
     if (rc)

@@ -165,7 +165,12 @@ status inbox_subscribe(inbox *in, call *c, const resolved_name *topic, feed_opti
     f->next = in->feeds;
     in->feeds = f;
     pthread_mutex_unlock(&in->lock);
-    sample_sink sink = {on_sample, on_lost, f, options.tally ? on_tally : NULL, options.current};
+    sample_sink sink = {on_sample,
+                        on_lost,
+                        f,
+                        options.tally ? on_tally : NULL,
+                        options.current,
+                        .background = options.background};
     subscription *opened = NULL;
     rc = link->ops->subscribe(link, c, topic, sink, deadline, &opened, err);
     if (rc)

@@ -6,11 +6,12 @@
 typedef struct inbox inbox;
 
 typedef struct feed_options {
-    int tag;        /* set on each sample, to tell the topics apart */
-    size_t limit;   /* queue this many in all and ignore the rest; 0 for no limit */
-    bool newest;    /* a new sample replaces one of this topic that is still queued */
-    bool current;   /* the reader steers by it: see sample_sink.current */
-    bool any_order; /* take overtaken history too: the reader sorts by stamp */
+    int tag;         /* set on each sample, to tell the topics apart */
+    size_t limit;    /* queue this many in all and ignore the rest; 0 for no limit */
+    bool newest;     /* a new sample replaces one of this topic that is still queued */
+    bool current;    /* the reader steers by it: see sample_sink.current */
+    bool background; /* nobody waits for it: see sample_sink.background */
+    bool any_order;  /* take overtaken history too: the reader sorts by stamp */
     /*
      * If set, sees every sample first, on the link's thread and under the inbox's lock, and says
      * whether to queue it. It must be quick. This counts a flood without waking the reader.

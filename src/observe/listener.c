@@ -1,5 +1,7 @@
 #include "observe/listener.h"
 
+#include "observe/coverage.h"
+
 /* How long a topic may be silent before a type that was guessed is looked up. */
 #define GUESS_TIME (500 * MILLISECOND)
 
@@ -42,6 +44,11 @@ status listener_open(listener *l, error *err)
 {
     status rc = l->source.ops->open(l->source.state, l->call, l->topics, l->count, l->window,
                                     &l->reader, err);
+    for (size_t i = 0; rc == OK && i < l->count; i++) {
+        coverage_apply(l->source, &l->topics[i], l->window);
+        if (l->source.ops->held && l->topics[i].failure.code)
+            listener_stop(l, i);
+    }
     /* This is late enough for the reason to be fresh, and in time for the window's end. */
     l->explain_at = l->window.to - clock_earlier((l->window.to - listener_now(l)) / 3 * 2, SECOND);
     return rc;

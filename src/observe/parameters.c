@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-status parameters_ask(robot *r, call *c, const char *node, const char *service,
+status parameters_ask(data_source from, call *c, const char *node, const char *service,
                       const char *type_name, const parameter *items, size_t count, nanos deadline,
                       sample **response, value *root, error *err)
 {
@@ -25,8 +25,9 @@ status parameters_ask(robot *r, call *c, const char *node, const char *service,
     }
     jw_end_object(&request);
     const char *json = buf_text(&request);
-    status rc = request.failed ? error_memory(err)
-                               : robot_ask(r, c, name, type_name, json, deadline, response, err);
+    status rc = request.failed
+                    ? error_memory(err)
+                    : from.ops->ask(from.state, c, name, type_name, json, deadline, response, err);
     buf_free(&request);
     return rc ? rc : sample_open(*response, root, err);
 }
@@ -36,11 +37,12 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const parameter *)a)->name, ((const parameter *)b)->name);
 }
 
-static status explain_no_service(robot *r, call *c, const char *node, nanos deadline, error *err)
+static status explain_no_service(data_source from, call *c, const char *node, nanos deadline,
+                                 error *err)
 {
     graph *g = NULL;
     error unreadable;
-    if (robot_graph(r, c, GRAPH_NODES, NULL, deadline, &g, &unreadable))
+    if (source_graph(from, c, GRAPH_NODES, NULL, deadline, &g, &unreadable))
         return err->code;
     char hint[512];
     nearest near = {.wanted = node};
@@ -57,16 +59,17 @@ static status explain_no_service(robot *r, call *c, const char *node, nanos dead
     return err->code;
 }
 
-status parameters_list(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+status parameters_list(data_source from, call *c, const char *node, nanos deadline, arena *memory,
                        parameter **out, size_t *count, error *err)
 {
     sample *response = NULL;
     value root = {0};
     buf scratch = {0};
-    status rc = parameters_ask(r, c, node, "list_parameters", "rcl_interfaces/srv/ListParameters",
-                               NULL, 0, deadline, &response, &root, err);
+    status rc =
+        parameters_ask(from, c, node, "list_parameters", "rcl_interfaces/srv/ListParameters", NULL,
+                       0, deadline, &response, &root, err);
     if (rc == ERR_NOT_FOUND)
-        rc = explain_no_service(r, c, node, deadline, err);
+        rc = explain_no_service(from, c, node, deadline, err);
     value names = value_get(root, "result.names");
     *count = 0;
     *out = arena_alloc(memory, value_count(names) + 1, sizeof **out);
@@ -124,13 +127,13 @@ static void take_value(parameter *p, value holder, arena *memory, buf *text)
 
 /* ERR_NOT_FOUND if the node gives too few values, as it does when one name is unknown or not set.
  */
-static status fetch(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+static status fetch(data_source from, call *c, const char *node, nanos deadline, arena *memory,
                     parameter *items, size_t count, error *err)
 {
     sample *response = NULL;
     value root = {0};
     buf text = {0};
-    status rc = parameters_ask(r, c, node, "get_parameters", "rcl_interfaces/srv/GetParameters",
+    status rc = parameters_ask(from, c, node, "get_parameters", "rcl_interfaces/srv/GetParameters",
                                items, count, deadline, &response, &root, err);
     value values = value_get(root, "values");
     if (rc == OK && value_count(values) != count)
@@ -145,10 +148,10 @@ static status fetch(robot *r, call *c, const char *node, nanos deadline, arena *
 }
 
 /* One parameter without a value spoils a whole request, so halve the list to get the others. */
-static status fetch_around_unset(robot *r, call *c, const char *node, nanos deadline, arena *memory,
-                                 parameter *items, size_t count, error *err)
+static status fetch_around_unset(data_source from, call *c, const char *node, nanos deadline,
+                                 arena *memory, parameter *items, size_t count, error *err)
 {
-    status rc = count ? fetch(r, c, node, deadline, memory, items, count, err) : OK;
+    status rc = count ? fetch(from, c, node, deadline, memory, items, count, err) : OK;
     if (rc != ERR_NOT_FOUND)
         return rc;
     if (count == 1) {
@@ -156,20 +159,21 @@ static status fetch_around_unset(robot *r, call *c, const char *node, nanos dead
         return OK;
     }
     size_t half = count / 2;
-    rc = fetch_around_unset(r, c, node, deadline, memory, items, half, err);
+    rc = fetch_around_unset(from, c, node, deadline, memory, items, half, err);
     return rc ? rc
-              : fetch_around_unset(r, c, node, deadline, memory, items + half, count - half, err);
+              : fetch_around_unset(from, c, node, deadline, memory, items + half, count - half,
+                                   err);
 }
 
 /* JSON from rosbridge cannot carry a byte array: a request for one is never answered. */
-static status mark_byte_arrays(robot *r, call *c, const char *node, nanos deadline,
+static status mark_byte_arrays(data_source from, call *c, const char *node, nanos deadline,
                                parameter *items, size_t count, error *err)
 {
     sample *response = NULL;
     value root = {0};
-    status rc =
-        parameters_ask(r, c, node, "describe_parameters", "rcl_interfaces/srv/DescribeParameters",
-                       items, count, deadline, &response, &root, err);
+    status rc = parameters_ask(from, c, node, "describe_parameters",
+                               "rcl_interfaces/srv/DescribeParameters", items, count, deadline,
+                               &response, &root, err);
     value descriptors = value_get(root, "descriptors");
     bool complete = value_count(descriptors) == count;
     for (value_walk w = value_items(descriptors); complete && value_next(&w);)
@@ -179,18 +183,16 @@ static status mark_byte_arrays(robot *r, call *c, const char *node, nanos deadli
     return rc == ERR_NOT_FOUND ? OK : rc;
 }
 
-status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+status parameters_read(data_source from, call *c, const char *node, nanos deadline, arena *memory,
                        parameter *items, size_t count, error *err)
 {
-    link_info link;
-    robot_get_link_info(r, &link);
-    bool json = count && link.sends == FORMAT_JSON;
-    status rc = json ? mark_byte_arrays(r, c, node, deadline, items, count, err) : OK;
+    bool json = count && source_info(from).sends == FORMAT_JSON;
+    status rc = json ? mark_byte_arrays(from, c, node, deadline, items, count, err) : OK;
     size_t first = 0;
     for (size_t i = 0; rc == OK && i <= count; i++) {
         if (i < count && !(json && items[i].type == PARAMETER_BYTES))
             continue;
-        rc = fetch_around_unset(r, c, node, deadline, memory, items + first, i - first, err);
+        rc = fetch_around_unset(from, c, node, deadline, memory, items + first, i - first, err);
         first = i + 1;
     }
     return rc;
@@ -212,7 +214,8 @@ status parameters_answer_types(robot *r, call *c, const char *service, value nam
     arena memory = {0};
     parameter *listed = NULL, *known = arena_alloc(&memory, value_count(names) + 1, sizeof *known);
     size_t listed_count = 0, count = 0;
-    status rc = known ? parameters_list(r, c, node, deadline, &memory, &listed, &listed_count, err)
+    status rc = known ? parameters_list(source_live(r), c, node, deadline, &memory, &listed,
+                                        &listed_count, err)
                       : error_memory(err);
     for (value_walk w = value_items(names); rc == OK && value_next(&w);) {
         const parameter *found = find_named(listed, listed_count, w.item);
@@ -220,7 +223,7 @@ status parameters_answer_types(robot *r, call *c, const char *service, value nam
             known[count++] = *found;
     }
     if (rc == OK)
-        rc = parameters_read(r, c, node, deadline, &memory, known, count, err);
+        rc = parameters_read(source_live(r), c, node, deadline, &memory, known, count, err);
     buf types = {0}, json = {0};
     for (value_walk w = value_items(names); rc == OK && value_next(&w);) {
         int type = find_named(listed, listed_count, w.item) ? known++->type : PARAMETER_NOT_SET;

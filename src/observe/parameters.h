@@ -1,7 +1,7 @@
 /* Parameters, through each node's own services. Secrets never leave here. Any thread. */
 #pragma once
 
-#include "observe/robot.h"
+#include "observe/source.h"
 
 typedef struct parameter {
     const char *name;
@@ -10,11 +10,11 @@ typedef struct parameter {
 } parameter;
 
 /* Lists a node's parameters by name alone, sorted. Everything is allocated in `memory`. */
-status parameters_list(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+status parameters_list(data_source from, call *c, const char *node, nanos deadline, arena *memory,
                        parameter **out, size_t *count, error *err);
 
 /* Fills in the types and values of parameters that the node has listed. */
-status parameters_read(robot *r, call *c, const char *node, nanos deadline, arena *memory,
+status parameters_read(data_source from, call *c, const char *node, nanos deadline, arena *memory,
                        parameter *items, size_t count, error *err);
 
 /*

@@ -1,6 +1,9 @@
 #include "observe/recordings.h"
 
 #include "base/text.h"
+#include "observe/coverage.h"
+#include "observe/robot_state.h"
+#include "ros/latched_topics.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +32,8 @@ static void recording_free(recording *r)
     graph_release(r->graph);
     map_free(&r->topics, NULL);
     free(r->same_name);
+    buf_free(&r->state_text);
+    buf_free(&r->coverage_text);
     bag_close(r->bag);
     free(r);
 }
@@ -54,13 +59,19 @@ void recording_find(const recording *r, const char *name, buf *numbers)
 
 bool recording_is_latched(const bag_topic *topic)
 {
-    static const char *const usual[] = {"/tf_static", "/map", "/robot_description",
-                                        "/_action/status"};
     bool stated = topic->publisher_count && topic->publishers->qos.known;
-    for (size_t i = 0; !stated && i < COUNT(usual); i++)
-        if (text_ends(topic->name, usual[i]))
-            return true;
-    return topic->latched;
+    return topic->latched || (!stated && topic_is_usually_latched(topic->name));
+}
+
+/* A document that is absent or damaged leaves the bag a plain one. */
+static value read_document(const recording *r, const char *name, buf *text)
+{
+    value root;
+    error absent;
+    return bag_attachment(r->bag, name, text, &absent) ||
+                   value_open_json(buf_span(text), &root, &absent) || root.kind != VALUE_OBJECT
+               ? (value){0}
+               : root;
 }
 
 /* An action shows by its status topic, and its type by that of its feedback. */
@@ -92,6 +103,19 @@ static void add_topic(const recording *r, const bag_topic *t, map *nodes)
     }
 }
 
+/* A topic that had gone by the end of the recording is still there to be read. */
+static status read_graph(const recording *r, error *err)
+{
+    unsigned parts = state_read_graph(r->state, r->graph);
+    for (size_t i = 0; i < bag_get_info(r->bag)->topics; i++) {
+        const bag_topic *t = bag_get_topic(r->bag, i);
+        if (!name_is_hidden(t->name))
+            graph_add_end(r->graph,
+                          (graph_end){NAME_TOPIC, t->name, t->type_name, .name_only = true});
+    }
+    return graph_finish(r->graph, parts, err);
+}
+
 static status index_topics(recording *r, error *err)
 {
     size_t count = bag_get_info(r->bag)->topics;
@@ -105,6 +129,10 @@ static status index_topics(recording *r, error *err)
         r->same_name[i] = entry->value ? ((const bag_topic *)entry->value)->number : 0;
         entry->value = (void *)t;
     }
+    r->coverage = read_document(r, COVERAGE_ATTACHMENT, &r->coverage_text);
+    r->state = read_document(r, STATE_ATTACHMENT, &r->state_text);
+    if (r->state.kind)
+        return read_graph(r, err);
     map nodes = {0};
     for (size_t i = 0; i < count; i++) {
         const bag_topic *t = bag_get_topic(r->bag, i);

@@ -14,7 +14,9 @@ typedef struct recording {
     map topics;           /* from a name to the first bag_topic that has it */
     size_t *same_name;    /* by topic: the number of the next that has its name, or 0 */
     graph *graph;
-    size_t users; /* the rest is private */
+    value state, coverage; /* what rosgate's own recordings add; else VALUE_NONE */
+    size_t users;          /* the rest is private */
+    buf state_text, coverage_text;
     struct recording *next;
 } recording;
 

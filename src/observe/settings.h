@@ -69,6 +69,7 @@ typedef struct settings {
     const char *const *type_directories; /* ends with NULL */
     const char *bag;                     /* the recording that stands in for the robot, or NULL */
     const char *recordings; /* their folder, which need not exist; NULL if there is no HOME */
+    size_t max_recording;   /* the size of one, in bytes */
     size_t max_output;      /* 0 for no budget */
     double max_wait;        /* seconds after which a call over MCP returns; 0 for no limit */
     bool verbose;

@@ -18,7 +18,8 @@ typedef struct time_window {
 /* The span that a source of the past holds. */
 typedef struct time_extent {
     nanos start, end;
-    bool fixed; /* it is a recording, whose start never moves, so times can count from there */
+    nanos state; /* the time of its graph and of its answers; 0 if it has none */
+    bool fixed;  /* it is a recording, whose start never moves, so times can count from there */
 } time_extent;
 
 /* One topic to read. The caller sets those before `resolved`, and zeroes the rest. */
@@ -32,6 +33,9 @@ typedef struct source_topic {
     resolved_name resolved;
     error failure; /* why it cannot be read; a topic that has a code here is passed over */
     nanos since;   /* from when on its messages are delivered */
+    /* Where a source has holes, `since` and this are the last stretch that it holds best. Else 0.
+     */
+    nanos until;
 } source_topic;
 
 /* The first argument is the source's `state`, or else a reader that its `open` gave. */
@@ -41,6 +45,10 @@ typedef struct source_ops {
 
     /* What it holds. NULL for a live link, and set if link_info.past is. */
     time_extent (*extent)(void *source);
+
+    /* Appends a topic's held_span items (coverage.h), or is false if it has no holes. May be NULL.
+     */
+    bool (*held)(void *source, const char *topic, buf *spans);
 
     /* The window of a call that names none, and that would listen to a robot for `seconds`. */
     time_window (*window)(void *source, double seconds);
@@ -107,6 +115,7 @@ typedef struct data_source {
     const source_ops *ops;
     void *state;
     robot *robot; /* to which rosgate may have sent goals; NULL for a recording */
+    buf *missing; /* unless NULL, gets sentences on what a listener's window lacked */
 } data_source;
 
 /* What a robot's link delivers from now on. */

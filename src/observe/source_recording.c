@@ -1,7 +1,9 @@
 /* A recording as a source. */
 #include "base/text.h"
 #include "base/time_text.h"
+#include "observe/coverage.h"
 #include "observe/recordings.h"
+#include "observe/robot_state.h"
 
 #include <stdlib.h>
 
@@ -13,7 +15,7 @@
 
 typedef struct recorded_feed {
     size_t given;
-    bool stopped, is_static;
+    bool running, stopped, is_static;
 } recorded_feed;
 
 /* A cursor, and its next message once that has been looked at. */
@@ -37,6 +39,7 @@ typedef struct recording_reader {
 
 static void recording_info(void *source, link_info *out)
 {
+    const recording *r = source;
     *out = (link_info){.name = "bag",
                        .domain = -1,
                        .connected = true,
@@ -44,16 +47,35 @@ static void recording_info(void *source, link_info *out)
                        .prompt_history = true,
                        .shows_goal_ids = true,
                        .past = true,
-                       .topics_only = true,
+                       .topics_only = !r->state.kind,
                        .caveats.unlisted = "It was not recorded, so nothing is known of it."};
-    text_copy(out->address, sizeof out->address,
-              span_of(bag_get_info(((recording *)source)->bag)->path));
+    text_copy(out->address, sizeof out->address, span_of(bag_get_info(r->bag)->path));
+    if (r->state.kind)
+        state_read_link(r->state, out);
 }
 
 static time_extent recording_extent(void *source)
 {
-    const bag_info *info = bag_get_info(((recording *)source)->bag);
-    return (time_extent){info->start, info->end, .fixed = true};
+    const recording *r = source;
+    const bag_info *info = bag_get_info(r->bag);
+    nanos state = clock_earlier(value_int(value_get(r->state, "time")), info->end);
+    return (time_extent){info->start, info->end, state > 0 ? state : 0, .fixed = true};
+}
+
+static bool recording_held(void *source, const char *topic, buf *spans)
+{
+    const recording *r = source;
+    value list = value_member(r->coverage, span_of(topic));
+    for (value_walk w = value_items(list); value_next(&w);) {
+        value to = value_get(w.item, "to");
+        held_span one = {value_int(value_get(w.item, "from")), to.kind ? value_int(to) : NEVER,
+                         value_int(value_get(w.item, "period"))};
+        if (one.from >= 0 && one.to >= one.from && one.period >= 0)
+            buf_add(spans, &one, sizeof one);
+    }
+    /* The graph shows topics that were not recorded too. */
+    return list.kind ||
+           (!map_get(&r->topics, span_of(topic)) && graph_find(r->graph, NAME_TOPIC, topic));
 }
 
 static time_window recording_window(void *source, double seconds)
@@ -125,15 +147,15 @@ static status recording_resolve(void *source, call *c, name_query query, nanos d
 static status recording_ask(void *source, call *c, const char *service, const char *type_name,
                             const char *json, nanos deadline, sample **response, error *err)
 {
-    (void)source, (void)c, (void)type_name, (void)json, (void)deadline, (void)response;
-    return error_set(err, ERR_UNSUPPORTED, "the bag holds no answer of %s", service);
+    (void)c, (void)type_name, (void)deadline;
+    return state_answer(((recording *)source)->state, service, json, response, err);
 }
 
 static void recording_goal_result(void *source, call *c, nanos deadline, goal_report *report)
 {
-    (void)source, (void)c, (void)deadline;
-    error_set(&report->why, ERR_UNSUPPORTED,
-              "a goal's result goes to its client alone, and is not in the bag");
+    (void)c, (void)deadline;
+    const recording *r = source;
+    state_goal_result(r->state, r->types, report);
 }
 
 /* Passes a message through its feed's options, as an inbox does. NULL if it is not wanted. */
@@ -226,6 +248,7 @@ static status plan_topic(recording_reader *reader, call *c, size_t index, nanos 
         else if (latched)
             rc = look_back(reader, c, &numbers, 1, reader->from - 1, err);
         buf_add(in_span, numbers.data, numbers.size);
+        reader->feeds[index].running = true;
         reader->running++;
     }
     buf_free(&numbers);
@@ -318,8 +341,7 @@ static nanos recording_now(void *reader)
 static void recording_stop(void *state, size_t index)
 {
     recording_reader *reader = state;
-    const source_topic *t = &reader->topics[index];
-    if (!reader->feeds[index].stopped && !t->latest && !t->failure.code && !t->resolved.missing)
+    if (!reader->feeds[index].stopped && reader->feeds[index].running)
         reader->running--;
     reader->feeds[index].stopped = true;
 }
@@ -334,6 +356,7 @@ data_source source_recording(recording *r)
     static const source_ops ops = {
         .info = recording_info,
         .extent = recording_extent,
+        .held = recording_held,
         .window = recording_window,
         .wall_time = recording_wall_time,
         .connect = always_ready,

@@ -32,6 +32,8 @@ static status diagnose(tool_call *t, error *err)
     if (rc == OK) {
         jw_string(t->out, "focus", focuses[seen.focus]);
         jw_rounded(t->out, "duration", clock_seconds(seen.end - seen.start), 3);
+        if (seen.held.state)
+            tool_add_time(t, "state_at", seen.held.state);
         report_write(&found, t->out, budget_for(t));
         size_t count;
         finding *const *worst = report_findings(&found, &count);

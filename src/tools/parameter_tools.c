@@ -43,7 +43,7 @@ static bool is_wanted(const tool_call *t, const char *name)
 
 static status read_node(tool_call *t, node_reading *n, nanos deadline, error *err)
 {
-    status rc = parameters_list(t->robot, t->call, n->node, deadline, &n->memory, &n->listed,
+    status rc = parameters_list(t->source, t->call, n->node, deadline, &n->memory, &n->listed,
                                 &n->listed_count, err);
     if (rc)
         return rc;
@@ -53,7 +53,7 @@ static status read_node(tool_call *t, node_reading *n, nanos deadline, error *er
     for (size_t i = 0; i < n->listed_count; i++)
         if (is_wanted(t, n->listed[i].name))
             n->chosen[n->chosen_count++] = n->listed[i];
-    return parameters_read(t->robot, t->call, n->node, deadline, &n->memory, n->chosen,
+    return parameters_read(t->source, t->call, n->node, deadline, &n->memory, n->chosen,
                            n->chosen_count, err);
 }
 
@@ -156,7 +156,7 @@ static status search_nodes(tool_call *t, error *err)
     search s = {t, .deadline = clock_now() + SEARCH_TIME};
     graph *g = NULL;
     status rc =
-        robot_graph(t->robot, t->call, GRAPH_SERVICES, NULL, clock_now() + LOOKUP_TIME, &g, err);
+        source_graph(t->source, t->call, GRAPH_SERVICES, NULL, clock_now() + LOOKUP_TIME, &g, err);
     if (rc)
         return rc;
     buf readings = {0};
@@ -186,7 +186,7 @@ static status search_nodes(tool_call *t, error *err)
 static status get_parameters(tool_call *t, error *err)
 {
     const char *node = arg_text(t, "node");
-    if (t->recording)
+    if (source_info(t->source).topics_only)
         return error_set(err, ERR_UNSUPPORTED,
                          "the bag holds no parameters. If /parameter_events was recorded, "
                          "wait_for_message can search it for those that were set meanwhile");

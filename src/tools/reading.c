@@ -2,6 +2,19 @@
 
 #include "tools/bag_access.h"
 
+static status run_on_past(tool_call *t, data_source past, error *err)
+{
+    t->source = past;
+    t->source.missing = &t->missing;
+    t->window = past.ops->window(past.state, 0);
+    status rc = t->tool->flags & (TOOL_AT | TOOL_SPAN) ? time_args_apply(t, err) : OK;
+    rc = rc ? rc : t->tool->run(t, err);
+    if (t->missing.size)
+        jw_span(t->out, "missing", buf_span(&t->missing));
+    buf_free(&t->missing);
+    return rc;
+}
+
 status tool_run_on_robot(tool_call *t, error *err)
 {
     t->source = source_live(t->robot);
@@ -14,15 +27,10 @@ status tool_run_on_robot(tool_call *t, error *err)
 
 static status run_on_recording(tool_call *t, error *err)
 {
-    t->source = source_recording(t->recording);
-    t->window = t->source.ops->window(t->source.state, 0);
-    bool timed = t->tool->flags & (TOOL_AT | TOOL_SPAN);
-    status rc = OK;
-    if (timed && bag_get_info(t->recording->bag)->empty)
-        rc = error_set(err, ERR_NOT_FOUND, "the bag holds no message, so every time is missing");
-    else if (timed)
-        rc = time_args_apply(t, err);
-    rc = rc ? rc : t->tool->run(t, err);
+    status rc =
+        (t->tool->flags & (TOOL_AT | TOOL_SPAN)) && bag_get_info(t->recording->bag)->empty
+            ? error_set(err, ERR_NOT_FOUND, "the bag holds no message, so every time is missing")
+            : run_on_past(t, source_recording(t->recording), err);
     bag_add_damage(t);
     return rc;
 }

@@ -184,6 +184,8 @@ void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *r
     if (rc == OK)
         rc = dispatch(&t, &err);
     max_wait_report(&t);
+    if (!call_cancelled(c) && rc != ERR_CONFIRM) /* those results reach no agent */
+        jobs_take_alerts(f->jobs, t.budget / 4, t.out);
     result_finish(&t, rc, &err);
     log_debug("call %" PRIu64 ": %s: %s after %.1f ms, %zu bytes%s%s", call_number(c), which->name,
               status_text(result->code), clock_seconds(clock_now() - began) * 1e3,

@@ -1,4 +1,5 @@
 /* The state of the connection. */
+#include "tools/record_tools.h"
 #include "tools/result.h"
 
 static void add_topic(void *out, const char *topic)
@@ -34,6 +35,7 @@ static status get_connection_status(tool_call *t, error *err)
     jw_end_array(t->out);
     jw_int(t->out, "pending_service_calls", robot_pending_calls(t->robot));
     jw_bool(t->out, "readonly", robot_get_settings(t->robot)->policy.readonly);
+    jobs_list(t->fleet->jobs, &recording_jobs, t->robot, t->out);
     if (!link.name)
         jw_string(t->out, "hint",
                   "No link is configured. The first tool that needs the robot tries this URL, then "

@@ -29,6 +29,8 @@ extern const tool stop_tools[];
 
 extern const tool parameter_tools[];
 
+extern const tool record_tools[];
+
 extern const tool status_tools[];
 
 extern const tool zenoh_tools[];
@@ -48,6 +50,7 @@ static const tool *const families[] = {
     action_tools,    /* goals */
     stop_tools,      /* an end to both */
     parameter_tools, /* the nodes' settings */
+    record_tools,    /* keeping it all */
     status_tools,    /* the connection */
     zenoh_tools,     /* plain Zenoh */
 };

@@ -85,8 +85,8 @@ static void add_missing(tool_call *t, nanos from, nanos to, time_extent held)
         buf_printf(&parts, "%slast %.3f s", parts.size ? " and the " : "",
                    clock_seconds(to) - clock_seconds(held.end));
     if (parts.size)
-        jw_printf(
-            t->out, "missing",
+        buf_printf(
+            &t->missing,
             "The %s of the span that was asked for are not in %s, so nothing is known of them.",
             buf_text(&parts), held.fixed ? "the bag" : "the history");
     buf_free(&parts);

@@ -65,6 +65,7 @@ typedef struct tool_call {
     struct tool_result *result;
     data_source source;   /* with TOOL_BAG: the robot's link, or else something past */
     time_window window;   /* of a source of the past */
+    buf missing;          /* sentences on what that source lacked */
     recording *recording; /* if the source is one */
     const char *folder;   /* with TOOL_FOLDERS, if that is what was named */
 } tool_call;

@@ -1,6 +1,7 @@
 #include "link/rosbridge/latched.h"
 
 #include "base/text.h"
+#include "ros/latched_topics.h"
 
 /* The bridge does not mark history. It comes in one burst, straight after subscribing. */
 #define BURST_START (500 * MILLISECOND)
@@ -11,7 +12,7 @@ enum { HISTORY_BYTES = 2 << 20, LIVE_COUNT = 3 };
 
 latched_history latched_start(const char *topic)
 {
-    if (text_ends(topic, "/tf_static") || text_ends(topic, "/rosout"))
+    if (topic_keeps_many(topic))
         return (latched_history){.keeps = KEEP_ALL};
     return (latched_history){.keeps = text_ends(topic, "/_action/status") ? KEEP_LAST : KEEP_BURST};
 }

@@ -1,0 +1,108 @@
+#include "observe/coverage.h"
+
+/* A subscription takes this long to start or to change, which is not worth a word. */
+#define LEAST_HOLE (500 * MILLISECOND)
+
+enum { SPANS_NAMED = 3, MISSING_SIZE_MAX = 600 };
+
+held_span *coverage_last(const buf *spans)
+{
+    return spans->size ? (held_span *)(void *)(spans->data + spans->size) - 1 : NULL;
+}
+
+void coverage_begin(buf *spans, nanos time, nanos period)
+{
+    const held_span *last = coverage_last(spans);
+    if (last && last->to == NEVER && last->period == period)
+        return;
+    coverage_end(spans, time);
+    buf_add(spans, &(held_span){time, NEVER, period}, sizeof(held_span));
+}
+
+void coverage_end(buf *spans, nanos time)
+{
+    held_span *last = coverage_last(spans);
+    if (last && last->to == NEVER)
+        last->to = time > last->from ? time : last->from;
+}
+
+/* Writes " from A to B" for the last few spans, in times that can be passed back. */
+static void name_spans(buf *out, data_source s, const held_span *spans, size_t count)
+{
+    time_extent held = source_extent(s);
+    nanos origin = held.fixed ? held.start : held.end - source_wall_time(s, held.end);
+    for (size_t i = count > SPANS_NAMED ? count - SPANS_NAMED : 0, first = i; i < count; i++) {
+        nanos from = spans[i].from > held.start ? spans[i].from : held.start;
+        buf_printf(out, "%s from %.1f to %.1f",
+                   i > first ? " and"
+                   : first   ? " at times, lately"
+                             : "",
+                   clock_seconds(from - origin) + 0.05,
+                   clock_seconds(clock_earlier(spans[i].to, held.end) - origin) - 0.05);
+    }
+}
+
+/* Joins the spans that follow each other with no hole, in place. Gives how many are left. */
+static size_t join(held_span *spans, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && spans[i].from - LEAST_HOLE < spans[kept - 1].to)
+            spans[kept - 1].to = spans[i].to;
+        else
+            spans[kept++] = spans[i];
+    }
+    return kept;
+}
+
+static void refuse(data_source s, source_topic *topic, held_span *spans, size_t count)
+{
+    buf held = {0};
+    name_spans(&held, s, spans, join(spans, count));
+    error_set(&topic->failure, ERR_NOT_FOUND,
+              "that time of %s is missing from %s, so nothing is known of it%s%s",
+              topic->resolved.name, source_extent(s).fixed ? "the bag" : "the history",
+              count ? ". It is held" : "", buf_text(&held));
+    buf_free(&held);
+}
+
+void coverage_apply(data_source s, source_topic *topic, time_window window)
+{
+    buf list = {0};
+    if (!s.ops->held || topic->failure.code || !s.ops->held(s.state, topic->resolved.name, &list))
+        return;
+    held_span *spans = (held_span *)list.data, best = {0};
+    size_t count = list.size / sizeof *spans, first = 0, inside = 0;
+    nanos from = topic->latest ? window.to : window.from, thinned = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (spans[i].from > window.to || spans[i].to < from)
+            continue;
+        first = inside++ ? first : i;
+        thinned = spans[i].period > thinned ? spans[i].period : thinned;
+        best = inside == 1 || spans[i].period <= best.period ? spans[i] : best;
+    }
+    if (!inside) {
+        refuse(s, topic, spans, count);
+        buf_free(&list);
+        return;
+    }
+    topic->since = best.from > from ? best.from : topic->since;
+    topic->until = clock_earlier(best.to, window.to);
+    spans += first;
+    inside = join(spans, inside);
+    bool holes =
+        inside > 1 || spans->from - LEAST_HOLE > from || spans->to < window.to - LEAST_HOLE;
+    if (s.missing && s.missing->size < MISSING_SIZE_MAX && (holes || thinned)) {
+        buf_printf(s.missing, "%s%s is ", s.missing->size ? " " : "", topic->resolved.name);
+        if (holes) {
+            buf_add_text(s.missing, "held only");
+            name_spans(s.missing, s, spans, inside);
+        }
+        if (thinned)
+            buf_printf(s.missing, "%sthinned to %g Hz%s", holes ? ", and " : "",
+                       1 / clock_seconds(thinned), best.period == thinned ? "" : " in part");
+        buf_add_text(s.missing,
+                     s.missing->size < MISSING_SIZE_MAX ? "." : ". So may other topics be.");
+    }
+    buf_free(&list);
+}

@@ -1,0 +1,21 @@
+/*
+ * What rosgate itself saw or did, as messages on a topic that only its history and its recordings
+ * have. They are rcl_interfaces Log messages, so any viewer shows them: `name` is the subject and
+ * `function` the kind.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "base/clock.h"
+
+#define NOTES_TOPIC "/_rosgate/events"
+#define NOTES_TYPE "rcl_interfaces/msg/Log"
+
+typedef struct note {
+    const char *kind; /* "write", "node", "topic", "link", "watch" or "recording" */
+    int level;        /* as in logbook.h */
+    const char *subject, *text;
+} note;
+
+/* Appends a note as a message in JSON. */
+void note_write(buf *out, note what, nanos wall);

@@ -1,0 +1,442 @@
+#include "observe/recorder.h"
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "observe/logbook.h"
+#include "observe/record_file.h"
+#include "ros/latched_topics.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define TICK (100 * MILLISECOND)
+#define SURVEY_PERIOD (2 * SECOND)
+/* A longer recording takes the robot's state at its start too, in case it is killed. */
+#define SHORT_RECORDING (5 * SECOND)
+
+enum { TOPICS_AT_ONCE = 8, FAILURES_SHOWN = 10 };
+
+struct recorder {
+    record_plan plan;
+    char *path;
+    nanos start, live_since, proven;
+    _Atomic nanos end;
+    inbox *inbox; /* of the present connection; NULL while there is none */
+    atomic_bool lost;
+    bool has_state, begun;
+
+    pthread_mutex_t lock; /* guards the rest */
+    record_file file;
+    writer_totals totals;
+    size_t dropped, outages;
+    error failure, no_state;
+};
+
+static bool is_image_or_cloud(const char *type)
+{
+    static const char *const words[] = {"Image", "PointCloud", "Video", "_transport"};
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (strstr(type, words[i]))
+            return true;
+    return false;
+}
+
+static bool is_wanted(const recorder *r, const char *name, const char *type)
+{
+    for (const char *const *pattern = r->plan.topics; *pattern; pattern++)
+        if (fnmatch(*pattern, name, 0) == 0)
+            return true;
+    /* The last of these lists the addresses of a bridge's clients. */
+    return !*r->plan.topics && !is_image_or_cloud(type) && !text_ends(name, "/connected_clients");
+}
+
+/* Keeps the first failure, and ends the recording. The caller holds the lock. */
+static void check(recorder *r, status rc, const error *err)
+{
+    if (rc && !r->failure.code)
+        r->failure = *err;
+    if (rc)
+        recorder_stop(r);
+}
+
+static void add_note(recorder *r, int level, const char *kind, const char *text, nanos time)
+{
+    error err;
+    pthread_mutex_lock(&r->lock);
+    note what = {kind, level, "rosgate", text};
+    check(r, record_add_note(&r->file, r->plan.types, what, time, &err), &err);
+    pthread_mutex_unlock(&r->lock);
+}
+
+/* One round of subscribing to what is new. */
+typedef struct survey {
+    recorder *recorder;
+    call *call;
+    graph *graph;
+    buf queries; /* of name_query */
+    arena memory;
+    atomic_bool added;
+} survey;
+
+static void subscribe(void *context, size_t index)
+{
+    survey *s = context;
+    recorder *r = s->recorder;
+    name_query query = ((name_query *)s->queries.data)[index];
+    size_t tag = 0;
+    error why, err;
+    pthread_mutex_lock(&r->lock);
+    status rc = record_find_topic(&r->file, query.name, &tag, &err);
+    check(r, rc, &err);
+    recorded_topic *t = rc ? NULL : record_topic_at(&r->file, tag);
+    bool tried = !t || t->subscribed || t->failure;
+    pthread_mutex_unlock(&r->lock);
+    if (tried)
+        return;
+    resolved_name found;
+    nanos deadline = clock_now() + LOOKUP_TIME;
+    if ((rc = robot_resolve(r->plan.robot, s->call, query, deadline, &found, &why)) == OK) {
+        pthread_mutex_lock(&r->lock);
+        t->resolved = found;
+        check(r, record_add_topic(&r->file, t, s->graph, &err), &err);
+        pthread_mutex_unlock(&r->lock);
+        feed_options options = {(int)tag, .any_order = true, .background = true};
+        rc = inbox_subscribe(r->inbox, s->call, &found, options, deadline, &why);
+    }
+    pthread_mutex_lock(&r->lock);
+    if ((t->subscribed = rc == OK))
+        coverage_begin(&t->spans, r->start ? clock_now() : 0, 0);
+    else if (rc != ERR_TIMEOUT && !ends_the_call(rc))
+        t->failure = arena_copy(&r->file.memory, span_of(why.text));
+    pthread_mutex_unlock(&r->lock);
+    s->added |= rc == OK;
+}
+
+static void offer(survey *s, const char *name, const char *type)
+{
+    name_query query = {NAME_TOPIC, name, *type ? type : NULL, .define = true, .graph = s->graph};
+    if (name && is_wanted(s->recorder, name, type))
+        buf_add(&s->queries, &query, sizeof query);
+}
+
+static void offer_all(survey *s)
+{
+    link_info link;
+    robot_get_link_info(s->recorder->plan.robot, &link);
+    for (size_t i = 0; i < s->graph->counts[NAME_TOPIC]; i++)
+        offer(s, s->graph->entries[NAME_TOPIC][i].name, s->graph->entries[NAME_TOPIC][i].type);
+    for (size_t i = 0; i < s->graph->counts[NAME_ACTION]; i++) {
+        const graph_entry *action = &s->graph->entries[NAME_ACTION][i];
+        offer(s, arena_printf(&s->memory, "%s/_action/status", action->name),
+              "action_msgs/msg/GoalStatusArray");
+        /* A bridge that hides goal ids cannot load the type of a feedback message either. */
+        const char *type = arena_printf(&s->memory, "%s_FeedbackMessage", action->type);
+        if (link.shows_goal_ids && *action->type && type)
+            offer(s, arena_printf(&s->memory, "%s/_action/feedback", action->name), type);
+    }
+}
+
+/* A name that matches nothing would give an empty bag, which is found out too late. */
+static status check_patterns(const survey *s, error *err)
+{
+    const name_query *queries = (const name_query *)s->queries.data;
+    for (const char *const *pattern = s->recorder->plan.topics; *pattern; pattern++) {
+        size_t i = 0, count = s->queries.size / sizeof *queries;
+        while (i < count && fnmatch(*pattern, queries[i].name, 0) != 0)
+            i++;
+        char hint[512];
+        if (i == count)
+            return error_set(err, ERR_NOT_FOUND,
+                             "no topic matches %s, so nothing was recorded.%s list_topics shows "
+                             "them all",
+                             *pattern,
+                             graph_hint(s->graph, NAME_TOPIC, *pattern, hint, sizeof hint));
+    }
+    if (!s->queries.size && s->graph->why_empty)
+        return error_set(err, ERR_NOT_FOUND, "there is nothing to record: %s", s->graph->why_empty);
+    return OK;
+}
+
+static status open_file(recorder *r, error *err)
+{
+    const char *robot_name = robot_get_settings(r->plan.robot)->name;
+    char name[160], day[32];
+    struct tm local;
+    time_t now = clock_wall() / SECOND;
+    strftime(day, sizeof day, "%Y_%m_%d-%H_%M_%S", localtime_r(&now, &local));
+    snprintf(name, sizeof name, "%s_%s", robot_name ? robot_name : "rosgate", day);
+    link_info link;
+    robot_get_link_info(r->plan.robot, &link);
+    r->file = (record_file){.wall = clock_wall() - clock_now(), .format = link.sends};
+    status rc = bag_writer_open(r->plan.folder, name, r->plan.max_bytes, &r->file.writer, err);
+    return rc || (r->path = strdup(bag_writer_path(r->file.writer))) ? rc : error_memory(err);
+}
+
+/* Subscribes to the topics that are new. The first time, it also makes the file. */
+static status take_survey(recorder *r, call *c, error *err)
+{
+    survey s = {r, .call = c};
+    nanos began = clock_now();
+    /* The QoS that goes into the file is worth its round trips only once. */
+    link_info link;
+    robot_get_link_info(r->plan.robot, &link);
+    unsigned ends = !r->path && link.shows_end_types ? GRAPH_ENDS | GRAPH_QOS : 0;
+    status rc = robot_graph(r->plan.robot, c, GRAPH_TOPICS | GRAPH_ACTIONS | ends, NULL,
+                            began + LOOKUP_TIME, &s.graph, err);
+    if (rc)
+        return rc;
+    r->proven = began;
+    offer_all(&s);
+    if (s.queries.failed || s.memory.failed)
+        rc = error_memory(err);
+    else if (!r->path && !(rc = check_patterns(&s, err)))
+        rc = open_file(r, err);
+    if (rc == OK)
+        run_side_by_side(s.queries.size / sizeof(name_query), TOPICS_AT_ONCE, subscribe, &s);
+    pthread_mutex_lock(&r->lock);
+    if (s.added && r->start)
+        check(r, record_add_coverage(&r->file, err), err);
+    pthread_mutex_unlock(&r->lock);
+    graph_release(s.graph);
+    buf_free(&s.queries);
+    arena_free(&s.memory);
+    return rc;
+}
+
+static void add_state(recorder *r, call *c)
+{
+    buf goals = {0}, state = {0};
+    error why;
+    pthread_mutex_lock(&r->lock);
+    record_list_ended_goals(&r->file, &goals);
+    pthread_mutex_unlock(&r->lock);
+    goal_report *ended = (goal_report *)goals.data;
+    size_t count = goals.size / sizeof *ended;
+    status rc = state_capture(r->plan.robot, c, ended, count, r->plan.own, &state, &why);
+    pthread_mutex_lock(&r->lock);
+    if (rc == OK)
+        rc = bag_writer_attach(r->file.writer, STATE_ATTACHMENT, "application/json",
+                               clock_now() + r->file.wall, buf_span(&state), &why);
+    r->has_state |= rc == OK;
+    r->no_state = r->has_state ? (error){0} : why;
+    pthread_mutex_unlock(&r->lock);
+    for (size_t i = 0; i < count; i++)
+        goal_report_free(&ended[i]);
+    buf_free(&goals);
+    buf_free(&state);
+}
+
+/* Waits until that time. False if the recording, or its connection, ends first. */
+static bool goes_on(recorder *r, call *c, nanos time)
+{
+    error cancelled;
+    for (nanos now; (now = clock_now()) < r->end && !r->lost && !call_cancelled(c);) {
+        if (now >= time)
+            return true;
+        call_wait_until(c, clock_earlier(clock_earlier(time, r->end), now + TICK), &cancelled);
+    }
+    return false;
+}
+
+static void keep_surveying(recorder *r, call *c)
+{
+    error passing; /* a loss shows in the inbox */
+    if (!r->has_state && r->end - clock_now() > SHORT_RECORDING)
+        add_state(r, c);
+    while (goes_on(r, c, clock_now() + SURVEY_PERIOD))
+        take_survey(r, c, &passing);
+}
+
+/* Takes s, which may be NULL. The caller holds the lock, as in the next. */
+static void write_sample(recorder *r, recorded_topic *t, sample *s)
+{
+    error err;
+    if (s)
+        check(r, record_add_sample(&r->file, t, s, &err), &err);
+    sample_free(s);
+}
+
+/*
+ * Subscribing to all topics takes time, and the recording begins after it. Of what came meanwhile
+ * it keeps what is latched, and the last of any other topic, which the link may not have marked.
+ */
+static void take_sample(recorder *r, sample *s)
+{
+    bool early = s && s->received < r->live_since;
+    for (size_t i = 0; !early && !r->begun && i < record_topic_count(&r->file); i++) {
+        recorded_topic *t = record_topic_at(&r->file, i);
+        write_sample(r, t, t->early);
+        t->early = NULL;
+    }
+    r->begun |= !early;
+    recorded_topic *t = s ? record_topic_at(&r->file, (size_t)s->tag) : NULL;
+    if (early)
+        s->received = r->live_since;
+    if (t && t->in_past && (early || s->latched)) {
+        sample_free(s);
+    } else if (early && !r->begun && !s->latched && !topic_keeps_many(t->resolved.name)) {
+        sample_free(t->early);
+        t->early = s;
+    } else {
+        write_sample(r, t, s);
+    }
+}
+
+static void keep_writing(recorder *r, call *c)
+{
+    error err;
+    status rc = OK;
+    for (nanos flushed = clock_now(), end = r->end, until = 0;
+         (rc == OK || (rc == ERR_TIMEOUT && until < end)) && !r->failure.code;) {
+        sample *s = NULL;
+        until = clock_earlier(end = r->end, clock_now() + TICK);
+        rc = inbox_next(r->inbox, c, until, &s, &err);
+        pthread_mutex_lock(&r->lock);
+        take_sample(r, s);
+        if (rc && clock_now() - flushed > SECOND / 2) {
+            check(r, bag_writer_flush(r->file.writer, &err), &err);
+            flushed = clock_now();
+        }
+        r->totals = bag_writer_totals(r->file.writer);
+        pthread_mutex_unlock(&r->lock);
+    }
+    r->lost = rc == ERR_LINK_LOST;
+}
+
+typedef struct session {
+    recorder *recorder;
+    call *call;
+} session;
+
+static void write_or_survey(void *context, size_t index)
+{
+    const session *s = context;
+    (index ? keep_surveying : keep_writing)(s->recorder, s->call);
+}
+
+static void leave_connection(recorder *r)
+{
+    pthread_mutex_lock(&r->lock);
+    inbox *old = r->inbox;
+    r->inbox = NULL;
+    r->dropped += old ? inbox_dropped(old) : 0;
+    r->outages += r->lost;
+    for (size_t i = 0; r->lost && i < record_topic_count(&r->file); i++) {
+        record_topic_at(&r->file, i)->subscribed = false;
+        coverage_end(&record_topic_at(&r->file, i)->spans, r->proven);
+    }
+    pthread_mutex_unlock(&r->lock);
+    inbox_free(old);
+}
+
+static status join_connection(recorder *r, call *c, error *err)
+{
+    status rc = robot_connect(r->plan.robot, c, clock_now() + LOOKUP_TIME, err);
+    inbox *fresh = rc ? NULL : inbox_new(r->plan.robot);
+    pthread_mutex_lock(&r->lock);
+    r->inbox = fresh;
+    pthread_mutex_unlock(&r->lock);
+    return rc ? rc : fresh ? take_survey(r, c, err) : error_memory(err);
+}
+
+status recorder_open(const record_plan *plan, call *c, recorder **out, error *err)
+{
+    recorder *r = *out = malloc(sizeof *r);
+    if (!r)
+        return error_memory(err);
+    *r = (recorder){*plan, .end = NEVER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    status rc = join_connection(r, c, err);
+    if (rc) {
+        recorder_free(r);
+        *out = NULL;
+        return rc;
+    }
+    r->start = r->live_since = clock_now();
+    r->end = clock_earlier(r->end, r->start + plan->duration);
+    add_note(r, LOG_INFO, "recording", "The recording began.", r->start);
+    return OK;
+}
+
+void recorder_run(recorder *r, call *c)
+{
+    error err;
+    for (bool connected = true; connected;) {
+        run_side_by_side(2, 2, write_or_survey, &(session){r, c});
+        leave_connection(r);
+        if (!atomic_exchange(&r->lost, false))
+            break;
+        add_note(r, LOG_WARN, "link", "The link to the robot was lost.", r->proven);
+        for (connected = false; !connected && goes_on(r, c, clock_now() + SECOND);)
+            if (!(connected = join_connection(r, c, &err) == OK))
+                leave_connection(r);
+        if (connected)
+            add_note(r, LOG_INFO, "link", "The link to the robot is back.", clock_now());
+    }
+    recorder_stop(r);
+    if (!r->failure.code) {
+        add_note(r, LOG_INFO, "recording", "The recording ended.", r->end);
+        add_state(r, c);
+    }
+    pthread_mutex_lock(&r->lock);
+    record_add_coverage(&r->file, &err); /* with no room for it, closing says so */
+    check(r, bag_writer_close(r->file.writer, &r->totals, &err), &err);
+    r->file.writer = NULL;
+    pthread_mutex_unlock(&r->lock);
+}
+
+void recorder_stop(recorder *r)
+{
+    r->end = clock_earlier(r->end, clock_now());
+}
+
+const char *recorder_path(const recorder *r)
+{
+    return r->path;
+}
+
+status recorder_report(recorder *r, buf *out, error *err)
+{
+    size_t topics = 0, failures = 0;
+    pthread_mutex_lock(&r->lock);
+    jw_string(out, "path", r->path);
+    jw_bool(out, "running", r->file.writer);
+    if (r->file.writer)
+        jw_rounded(out, "ends_in_s", fmax(0, clock_seconds(r->end - clock_now())), 1);
+    jw_rounded(out, "duration_s", clock_seconds(r->totals.end - r->totals.start), 3);
+    jw_uint(out, "messages", r->totals.messages);
+    jw_uint(out, "bytes", r->totals.bytes);
+    for (size_t i = 0; i < record_topic_count(&r->file); i++) {
+        const recorded_topic *t = record_topic_at(&r->file, i);
+        topics += t->spans.size > 0;
+        if (t->failure && failures++ == 0)
+            jw_object(out, "not_recorded");
+        if (t->failure && failures <= FAILURES_SHOWN)
+            jw_string(out, t->resolved.name, t->failure);
+    }
+    if (failures)
+        jw_end_object(out);
+    jw_uint(out, "topics", topics);
+    jw_uint(out, "dropped", r->dropped + r->file.unfit + (r->inbox ? inbox_dropped(r->inbox) : 0));
+    if (r->outages)
+        jw_uint(out, "link_outages", r->outages);
+    if (r->no_state.code)
+        jw_printf(out, "no_state", "The bag holds topics only: %s", r->no_state.text);
+    status rc = r->failure.code;
+    if (rc)
+        error_set(err, rc, "the recording ended early, and keeps what it had: %s", r->failure.text);
+    pthread_mutex_unlock(&r->lock);
+    return rc;
+}
+
+void recorder_free(recorder *r)
+{
+    if (!r)
+        return;
+    inbox_free(r->inbox);
+    bag_writer_close(r->file.writer, NULL, &(error){0});
+    record_file_free(&r->file);
+    free(r->path);
+    free(r);
+}
