@@ -31,7 +31,7 @@ static double record(bag *b, const buf *messages, const char *folder)
     }
     size_t count = messages->size / sizeof(writer_message);
     for (size_t i = 0; !rc && i < count; i++)
-        rc = bag_writer_add(w, (const writer_message *)(void *)messages->data + i, &err);
+        rc = bag_writer_add(w, (const writer_message *)messages->data + i, &err);
     writer_totals totals = {0};
     require(!rc && !bag_writer_close(w, &totals, &err) && totals.messages == count, "record");
     return seconds_now() - start;

@@ -141,11 +141,13 @@ static void take_counts(bag *b, const metadata *found)
     for (size_t i = 0; i < b->info.files; i++)
         rows += b->files[i].uncounted;
     map counts = {0};
-    for (size_t i = 0; rows && i < ITEM_COUNT(metadata_count, found->counts); i++) {
-        metadata_count *item = &ITEMS(metadata_count, found->counts)[i];
-        map_entry *entry = map_put(&counts, span_of(item->topic));
+    for (size_t i = 0, at = 0;
+         rows && at < found->topics.size && i < ITEM_COUNT(uint64_t, found->counts); i++) {
+        span name = span_of(found->topics.data + at);
+        map_entry *entry = map_put(&counts, name);
         if (entry)
-            entry->value = &item->messages;
+            entry->value = &ITEMS(uint64_t, found->counts)[i];
+        at += name.size + 1;
     }
     bool fits = counts.count == b->info.topics;
     for (size_t i = 0; fits && i < b->info.topics; i++) {

@@ -50,5 +50,5 @@ static inline void put_counted(buf *out, span bytes)
 }
 
 /* The items of a buf that serves as an array, and their number. */
-#define ITEMS(type, b) ((type *)(void *)(b).data)
+#define ITEMS(type, b) ((type *)(b).data)
 #define ITEM_COUNT(type, b) ((b).size / sizeof(type))

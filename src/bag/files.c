@@ -82,9 +82,12 @@ static status read_folder(const char *folder, buf *names, error *err)
     return names->failed ? error_memory(err) : OK;
 }
 
-#define EACH_NAME(name, names)                                                                     \
-    for (const char *name = (names).data; name && name < (names).data + (names).size;              \
-         name += strlen(name) + 1)
+/* The name after `name` in such a list, or with NULL the first. NULL at the end. */
+static const char *next_name(const buf *names, const char *name)
+{
+    size_t at = name ? (size_t)(name - names->data) + strlen(name) + 1 : 0;
+    return at < names->size ? names->data + at : NULL;
+}
 
 /* Whether the bag files among some names are a single file, or one series from 0 on. */
 static bool is_one_bag(const char *folder, const buf *names, buf *files)
@@ -92,8 +95,7 @@ static bool is_one_bag(const char *folder, const buf *names, buf *files)
     const char *first = NULL;
     long last = -1;
     span series;
-    EACH_NAME(name, *names)
-    {
+    for (const char *name = NULL; (name = next_name(names, name));) {
         if (is_kind(folder, name, S_IFDIR))
             return false;
         if (!stem_size(name))
@@ -118,8 +120,7 @@ static void correct_list(const char *folder, const buf *names, buf *files)
     buf listed = *files;
     *files = (buf){0};
     const char *last = "";
-    EACH_NAME(name, listed)
-    {
+    for (const char *name = NULL; (name = next_name(&listed, name));) {
         char packed[NAME_MAX + 1];
         snprintf(packed, sizeof packed, "%s.zstd", name);
         bool renamed = !is_kind(folder, name, S_IFREG) && is_kind(folder, packed, S_IFREG);
@@ -127,8 +128,7 @@ static void correct_list(const char *folder, const buf *names, buf *files)
         last = name;
     }
     span series;
-    EACH_NAME(name, *names)
-    {
+    for (const char *name = NULL; (name = next_name(names, name));) {
         if (in_series(name, last) && split_number(name, &series) > split_number(last, &series)) {
             buf_add(files, name, strlen(name) + 1);
             last = name;
@@ -185,8 +185,7 @@ static status list_folder(listing *l, const char *folder, int depth, error *err)
 {
     buf names = {0};
     status rc = read_folder(folder, &names, err);
-    EACH_NAME(name, names)
-    {
+    for (const char *name = NULL; (name = next_name(&names, name));) {
         char path[PATH_MAX];
         if (rc || (l->stopped |= call_cancelled(l->call)))
             break;
@@ -279,7 +278,7 @@ static status unpack_file(bag_file *file, const block_reader *packed, call *c, e
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
     buf in = {0}, out = {0};
     status rc = zstd && buf_reserve(&out, BLOCK_SIZE) ? OK : error_memory(err);
-    spooling spool;
+    spooling spool = {0};
     bool corrupt = false;
     file->size = 0;
     for (uint64_t at = 0; !rc && !corrupt && at < packed->file->size; at += BLOCK_SIZE) {

@@ -30,12 +30,14 @@ void qos_write_yaml(buf *out, const qos *offered, size_t count)
     }
 }
 
-/* Calls visit with each scalar, the key that it or its list stands under, and its depth. */
+typedef char yaml_key[32];
+
+/* Calls visit with each scalar, and the keys that lead to it: keys[depth] is its own, if any. */
 static bool visit_scalars(yaml_parser_t *parser,
-                          void (*visit)(void *context, const char *key, span text, int depth),
+                          void (*visit)(void *context, yaml_key *keys, int depth, span text),
                           void *context)
 {
-    char key[64] = "";
+    yaml_key keys[YAML_DEPTH_MAX + 1] = {""};
     bool in_map[YAML_DEPTH_MAX + 1] = {false}, key_due = false;
     int depth = 0;
     for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT;) {
@@ -46,13 +48,14 @@ static bool visit_scalars(yaml_parser_t *parser,
         if (type == YAML_SCALAR_EVENT) {
             span text = {(const char *)event.data.scalar.value, event.data.scalar.length};
             if (key_due)
-                text_copy(key, sizeof key, text);
+                text_copy(keys[depth], sizeof *keys, text);
             else
-                visit(context, key, text, depth);
+                visit(context, keys, depth, text);
             key_due = in_map[depth] && !key_due;
         } else if (type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT) {
             key_due = in_map[++depth] = type == YAML_MAPPING_START_EVENT;
-        } else if (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT) {
+            *keys[depth] = '\0';
+        } else if (depth && (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT)) {
             key_due = in_map[--depth];
         } else if (type == YAML_ALIAS_EVENT) {
             key_due = in_map[depth];
@@ -68,8 +71,9 @@ typedef struct qos_reading {
     int policies; /* how many of the profile's three have been read */
 } qos_reading;
 
-static void read_policy(void *context, const char *key, span text, int depth)
+static void read_policy(void *context, yaml_key *keys, int depth, span text)
 {
+    const char *key = keys[depth];
     qos_reading *r = context;
     uint64_t number = 0;
     number_read_uint(text.data, text.size, &number);
@@ -141,23 +145,20 @@ void metadata_write(buf *out, const char *file, nanos start, nanos end,
     buf_add_text(out, "  custom_data: ~\n  ros_distro: \"\"\n");
 }
 
-static void read_item(void *context, const char *key, span text, int depth)
+static void read_item(void *context, yaml_key *keys, int depth, span text)
 {
     metadata *out = context;
-    metadata_count *topic =
-        depth == 5 && strcmp(key, "name") == 0 ? buf_push(&out->counts, sizeof *topic) : NULL;
-    if (topic) {
-        text_copy(topic->topic, sizeof topic->topic, text);
-        topic->messages = UINT64_MAX;
-    } else if (depth == 4 && strcmp(key, "message_count") == 0 && out->counts.size) {
-        /* The files have counts at this depth too, which come after the last topic's. */
-        topic = (metadata_count *)(void *)(out->counts.data + out->counts.size) - 1;
-        if (topic->messages == UINT64_MAX)
-            number_read_uint(text.data, text.size, &topic->messages);
-    }
-    if (depth == 2 && strcmp(key, "ros_distro") == 0)
+    const char *section = depth >= 2 ? keys[2] : "";
+    bool of_topic = strcmp(section, "topics_with_message_count") == 0;
+    if (of_topic && depth == 5 && strcmp(keys[depth], "name") == 0)
+        buf_add(&out->topics, text.data, strlen(text.data) + 1);
+    uint64_t count;
+    if (of_topic && depth == 4 && strcmp(keys[depth], "message_count") == 0 &&
+        number_read_uint(text.data, text.size, &count))
+        buf_add(&out->counts, &count, sizeof count);
+    if (strcmp(section, "ros_distro") == 0)
         text_copy(out->distro, sizeof out->distro, text);
-    if (depth != 3 || strcmp(key, "relative_file_paths") != 0)
+    if (depth != 3 || strcmp(section, "relative_file_paths") != 0)
         return;
     /* Before version 4 the paths began with the folder's name. None may lead out of the folder. */
     const char *name = text.data;
@@ -185,5 +186,6 @@ bool metadata_read(const char *path, metadata *out)
 void metadata_free(metadata *m)
 {
     buf_free(&m->files);
+    buf_free(&m->topics);
     buf_free(&m->counts);
 }

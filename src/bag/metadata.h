@@ -21,15 +21,11 @@ typedef struct metadata_topic {
 void metadata_write(buf *out, const char *file, nanos start, nanos end,
                     const metadata_topic *topics, size_t count);
 
-typedef struct metadata_count {
-    char topic[ROS_NAME_MAX];
-    uint64_t messages;
-} metadata_count;
-
 typedef struct metadata {
     buf files;       /* their names, without folders: terminated, end to end */
     char distro[32]; /* "" if it is not given */
-    buf counts;      /* a metadata_count for each topic */
+    buf topics;      /* their names, in the same form as the files */
+    buf counts;      /* a uint64_t for each topic */
 } metadata;
 
 /* Reads a metadata.yaml. False if it is missing, is not YAML or lists no file. */

@@ -7,7 +7,7 @@
 /* A seek needs a block or two, and must not pay for threads or for blocks that it will not use. */
 enum { TAKEN_BEFORE_HELP = 2 };
 
-/* Each helper holds a chunk twice over, so with large ones there are fewer. */
+/* HELD_MAX bounds what waits to be taken, and again the chunks that the helpers have in hand. */
 enum { HELD_MAX = 16 << 20, KEPT_MAX = 4 << 20 };
 
 static int by_time(const void *left, const void *right)
@@ -68,13 +68,19 @@ static bool load_next(read_ahead *a, unpacker *u)
     return true;
 }
 
+static bool has_room_for(size_t helpers, const unpacker *u)
+{
+    return helpers * (u->packed.size + u->unpacked.size) < HELD_MAX;
+}
+
+/* A helper that meets a chunk too large for its share ends, and leaves the work to the cursor. */
 static void *help(void *argument)
 {
     read_ahead *a = argument;
     unpacker u = {0};
     error ignored;
     pthread_mutex_lock(&a->lock);
-    while (!call_cancelled(&a->helper_call))
+    while (!call_cancelled(&a->helper_call) && has_room_for(a->helper_count, &u))
         if (!load_next(a, &u))
             call_wait(&a->helper_call, &a->changed, &a->lock, NEVER, &ignored);
     pthread_mutex_unlock(&a->lock);
@@ -86,9 +92,9 @@ static void start_helpers(read_ahead *a)
 {
     cpu_set_t cpus;
     size_t cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : (size_t)CPU_COUNT(&cpus);
-    size_t each = a->unpacker.packed.capacity + a->unpacker.unpacked.capacity;
+
     while (a->helper_count < HELPERS_MAX && a->helper_count + 1 < cores &&
-           (a->helper_count + 1) * each < 2 * (size_t)HELD_MAX &&
+           has_room_for(a->helper_count + 1, &a->unpacker) &&
            pthread_create(&a->helpers[a->helper_count], NULL, help, a) == 0)
         a->helper_count++;
 }
@@ -178,9 +184,9 @@ static void queue_blocks(read_ahead *a)
 
 status ahead_take(read_ahead *a, call *c, batch **out, error *err)
 {
+    pthread_mutex_lock(&a->lock);
     if (a->taken == TAKEN_BEFORE_HELP && !a->helper_count)
         start_helpers(a);
-    pthread_mutex_lock(&a->lock);
     queue_blocks(a);
     ahead_slot *slot = &a->slots[a->taken % AHEAD_MAX];
     status rc = a->taken < a->queued ? OK : error_memory(err);

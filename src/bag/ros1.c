@@ -20,7 +20,8 @@ static span field(span fields, const char *name)
     size_t size = strlen(name);
     for (field_reader r = {.rest = fields}; r.rest.size;) {
         span pair = take_counted(&r);
-        if (pair.size > size && pair.data[size] == '=' && memcmp(pair.data, name, size) == 0)
+        if (pair.size > size && memchr(pair.data, '=', size + 1) == pair.data + size &&
+            memcmp(pair.data, name, size) == 0)
             return (span){pair.data + size + 1, pair.size - size - 1};
     }
     return span_of("");

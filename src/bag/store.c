@@ -291,8 +291,9 @@ status store_scanning(call *c, const bag_file *file, uint64_t offset, error *err
 void store_cut_short(bag *b, const bag_file *file)
 {
     nanos last = 0;
-    for (size_t i = ITEM_COUNT(block, b->blocks); i-- && ITEMS(block, b->blocks)[i].file == file;)
-        last = ITEMS(block, b->blocks)[i].end > last ? ITEMS(block, b->blocks)[i].end : last;
+    const block *blocks = ITEMS(block, b->blocks);
+    for (size_t i = ITEM_COUNT(block, b->blocks); i && blocks[i - 1].file == file; i--)
+        last = blocks[i - 1].end > last ? blocks[i - 1].end : last;
     char saved[64] = "No message could be saved";
     if (last)
         snprintf(saved, sizeof saved, "Its messages up to %.3f were saved", clock_seconds(last));

@@ -36,16 +36,16 @@ static void check_gap(const observations *o, const watch *w, report *r)
 /* The longest time for which `asking` moved and `answering`, while it was heard, did not. */
 static interval longest_unanswered(const watch *asking, const watch *answering, nanos heard_until)
 {
-    const interval *ask = (const interval *)buf_span(&asking->motion).data;
-    const interval *answer = (const interval *)buf_span(&answering->motion).data;
-    const interval *answers_end = answer + answering->motion.size / sizeof *answer;
+    const interval *asks = (const interval *)asking->motion.data;
+    const interval *answers = (const interval *)answering->motion.data;
+    size_t next = 0, count = answering->motion.size / sizeof *answers;
     interval longest = {0};
-    for (size_t i = 0; i < asking->motion.size / sizeof *ask; i++) {
-        nanos end = clock_earlier(ask[i].to, heard_until);
-        for (nanos from = ask[i].from; from < end; from = answer < answers_end ? answer->to : end) {
-            while (answer < answers_end && answer->to <= from)
-                answer++;
-            interval open = {from, answer < answers_end ? clock_earlier(end, answer->from) : end};
+    for (size_t i = 0; i < asking->motion.size / sizeof *asks; i++) {
+        nanos end = clock_earlier(asks[i].to, heard_until);
+        for (nanos from = asks[i].from; from < end; from = next < count ? answers[next].to : end) {
+            while (next < count && answers[next].to <= from)
+                next++;
+            interval open = {from, next < count ? clock_earlier(end, answers[next].from) : end};
             longest = open.to - open.from > longest.to - longest.from ? open : longest;
         }
     }

@@ -182,8 +182,8 @@ static sample *offer(recording_reader *reader, const bag_message *m, bool latche
 static bag_cursor *read_topics(const recording_reader *reader, const buf *numbers, nanos from,
                                nanos to, bool backward)
 {
-    bag_query query = {(const size_t *)(const void *)buf_span(numbers).data,
-                       numbers->size / sizeof(size_t), from, to, backward};
+    bag_query query = {(const size_t *)buf_span(numbers).data, numbers->size / sizeof(size_t), from,
+                       to, backward};
     return numbers->failed ? NULL : bag_read(reader->recording->bag, query);
 }
 
@@ -235,7 +235,7 @@ static status plan_topic(recording_reader *reader, call *c, size_t index, nanos 
     buf numbers = {0};
     recording_find(reader->recording, first->name, &numbers);
     for (size_t i = 0; i < numbers.size / sizeof(size_t); i++)
-        reader->index_of[((const size_t *)(void *)numbers.data)[i]] = index;
+        reader->index_of[((const size_t *)numbers.data)[i]] = index;
     bool latched = !t->span_only && recording_is_latched(first);
     status rc = numbers.failed ? error_memory(err) : OK;
     if (!rc && t->latest) {

@@ -79,7 +79,7 @@ status bag_add_count(tool_call *t, const char *topic, error *err)
     uint64_t count = 0;
     recording_find(r, topic, &numbers);
     for (size_t i = 0; i < numbers.size / sizeof(size_t); i++)
-        count += bag_get_topic(r->bag, ((const size_t *)(void *)numbers.data)[i])->count;
+        count += bag_get_topic(r->bag, ((const size_t *)numbers.data)[i])->count;
     if (!rc && !numbers.failed)
         add_count(t->out, bag_get_info(r->bag), count);
     buf_free(&numbers);

@@ -54,9 +54,9 @@ def write_mcap(path: Path, entries: Iterable[Entry], packing: str = "zstd", **op
     """A bare file. `options` are those of the mcap library's writer, and `indexed=False`."""
     if not options.pop("indexed", True):
         options |= {"index_types": IndexType.NONE, "use_statistics": False}
-    options = {"chunk_size": 2000, "compression": CompressionType[packing.upper()]} | options
+    options.setdefault("chunk_size", 2000)
     with path.open("wb") as stream:
-        writer = McapWriter(stream, **options)
+        writer = McapWriter(stream, compression=CompressionType[packing.upper()], **options)
         writer.start("ros2")
         channels: dict[tuple[str, str], int] = {}
         for e in entries:

@@ -169,6 +169,19 @@ def test_sqlite3_definitions_of_services_and_ones_that_do_not_fit(tmp_path):
     assert len(summary["lost"]) == 1 and "/s does not fit" in summary["lost"][0]
 
 
+def test_counts_of_metadata_are_taken_only_if_they_add_up(tmp_path):
+    path = write_rosbag2(tmp_path / "a", entries(10), "sqlite3")
+    text = (path / "metadata.yaml").read_text()
+
+    def counts(yaml):
+        (path / "metadata.yaml").write_text(yaml)
+        return [t["count"] for t in drive("read", path)[1]["topics"]]
+
+    assert counts(text) == counts(text.replace("count: 3", "count: 4")) == [1, 3, 2, 2, 2]
+    moved = text.replace("count: 3\n", "count: 0\n").replace("count: 1\n", "count: 4\n")
+    assert counts(moved) == [4, 0, 2, 2, 2]
+
+
 def test_split_bags_with_and_without_metadata(tmp_path):
     made = entries(120)
     for n in range(12):
