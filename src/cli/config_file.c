@@ -29,6 +29,8 @@ config_file config_file_defaults(void)
     return (config_file){.top.link.domain = -1,
                          .top.policy = {.cancel_on_exit = true,
                                         .max_round_trip = DEFAULT_MAX_ROUND_TRIP,
+                                        .obstacle_stop = true,
+                                        .obstacle_margin = DEFAULT_OBSTACLE_MARGIN,
                                         .limits = DEFAULT_SPEED_LIMITS},
                          .max_output = DEFAULT_MAX_OUTPUT,
                          .max_recording = (size_t)DEFAULT_RECORDING_MB * 1000000,

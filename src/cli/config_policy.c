@@ -7,14 +7,15 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { HOLD_MAX = 60 };
+enum { HOLD_MAX = 60, LENGTH_MAX = 10 };
 
 #define ROUND_TRIP_MIN 0.05
 #define ROUND_TRIP_MAX 5.0
 
 const char *const policy_keys[] = {
-    "readonly",     "allow",          "deny",      "confirm",        "topics",
-    "stop_exclude", "cancel_on_exit", "audit_log", "max_round_trip", NULL};
+    "readonly",        "allow",          "deny",      "confirm",        "topics",
+    "stop_exclude",    "cancel_on_exit", "audit_log", "max_round_trip", "obstacle_stop",
+    "obstacle_margin", "robot_radius",   NULL};
 const char *const limit_keys[] = {"max_linear_speed", "max_angular_speed", "velocity_hold", NULL};
 
 static status read_speed(entry e, double *out)
@@ -92,6 +93,14 @@ static status read_round_trip(entry e, double *out)
     return code;
 }
 
+static status read_length(entry e, double *out)
+{
+    status code = entry_number(e, out);
+    if (code == OK && e.node && !(*out > 0 && *out <= LENGTH_MAX))
+        return entry_fail(e, "must be more than 0 and at most %d metres, not %g", LENGTH_MAX, *out);
+    return code;
+}
+
 static status read_audit_log(entry e, const char **out)
 {
     status code = entry_path(e, out);
@@ -118,6 +127,9 @@ status config_read_policy(entry section, policy *p)
         config_add_rules(entry_get(section, "confirm"), p->confirm) ||
         config_read_spared(entry_get(section, "stop_exclude"), &p->stop_exclude) ||
         read_round_trip(entry_get(section, "max_round_trip"), &p->max_round_trip) ||
+        entry_switch(entry_get(section, "obstacle_stop"), &p->obstacle_stop) ||
+        read_length(entry_get(section, "obstacle_margin"), &p->obstacle_margin) ||
+        read_length(entry_get(section, "robot_radius"), &p->robot_radius) ||
         read_limits(section, &p->limits) || read_topics(section, p) ||
         read_audit_log(entry_get(section, "audit_log"), &p->audit_log))
         return section.file->err->code;

@@ -71,11 +71,12 @@ status base_resolve_odometry(robot *r, call *c, const char *command_topic, nanos
         snprintf(name, sizeof name, "%.*s/odom", space, command_topic);
         query.type_name = "nav_msgs/msg/Odometry";
     }
-    rc = name[0] ? robot_resolve(r, c, query, deadline, out, err)
-                 : error_set(err, ERR_NOT_FOUND,
-                             "no one odometry topic goes with %s. Name it in odom_topic, or give a "
-                             "duration alone",
-                             command_topic);
+    rc = name[0]
+             ? robot_resolve(r, c, query, deadline, out, err)
+             : error_set(err, ERR_NOT_FOUND,
+                         "no one odometry topic goes with %s. Name it in odom_topic, or publish "
+                         "with a duration alone",
+                         command_topic);
     graph_release(g);
     return rc;
 }

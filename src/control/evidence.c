@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/base_odometry.h"
 #include "ros/robot_time.h"
+#include "types/scan_limits.h"
 
 #include <math.h>
 
@@ -11,6 +12,10 @@
 #define BASELINE_TIME (300 * MILLISECOND)
 /* A topic's usual rate is known after this long, and this many messages. */
 #define RATE_TIME (300 * MILLISECOND)
+/* Nav2's global costmap publishes the footprint once a second. */
+#define SURVEY_TIME (1200 * MILLISECOND)
+/* From a zero until the base begins to brake, through a smoother and a controller. */
+#define REACTION_SECONDS 0.15
 #define COASTING_TIME SECOND
 #define BRAKING_TIME (5 * SECOND)
 
@@ -34,7 +39,7 @@ static void note_arrival(const evidence *e, evidence_topic *t, const sample *s, 
     t->stamp = stamp;
     t->arrived = s->received;
     t->first = t->first ? t->first : s->received;
-    if (made <= t->made)
+    if (t->count && made <= t->made)
         return;
     if (t->count++ && made - t->made > t->longest_gap)
         t->longest_gap = made - t->made;
@@ -69,6 +74,10 @@ stream_end evidence_explain(const evidence *e, error *err)
 {
     const evidence_topic *t = most_urgent(e);
     nanos now = clock_now();
+    if (!t->arrived) {
+        error_set(err, ERR_TIMEOUT, "%s stayed silent, also under a command to crawl", t->name);
+        return END_SILENCE;
+    }
     if (now - t->arrived > allowed_age(e, t) / 2) {
         error_set(err, ERR_TIMEOUT, "%s, which was to end the stream, fell silent for %.1f s",
                   t->name, clock_seconds(now - t->arrived));
@@ -102,11 +111,14 @@ static status note_odometry(evidence *e, const sample *s, value root, error *err
         return OK;
     note_arrival(e, topic, s, root);
     travel_add(t, now, s->received);
-    if (!e->reached && e->request->distance > 0 && t->distance >= e->request->distance)
+    if (e->request->pilot && !t->jumps)
+        pilot_observe(e->request->pilot, now, s->received);
+    if (!e->reached && e->request->distance != 0 && t->distance >= fabs(e->request->distance))
         e->reached = END_DISTANCE;
-    if (!e->reached && e->request->angle > 0 && fabs(t->angle) >= e->request->angle)
+    if (!e->reached && e->request->angle != 0 && fabs(t->angle) >= fabs(e->request->angle))
         e->reached = END_ANGLE;
-    if (t->jumps_in_a_row < JUMPS_MAX)
+    /* A distance can be summed across a jump, but a target pose is lost with it. */
+    if (e->request->pilot ? !t->jumps : t->jumps_in_a_row < JUMPS_MAX)
         return OK;
     return error_set(
         err, ERR_DATA,
@@ -118,6 +130,7 @@ static status note_until(evidence *e, const sample *s, value root, error *err)
 {
     bool holds = false;
     note_arrival(e, &e->topics[EVIDENCE_UNTIL], s, root);
+    e->report->blank_scans += scan_is_blank(root);
     status rc = condition_test(e->request->until, root, &holds, err);
     if (rc == OK && holds && !e->reached && !e->report->end) {
         e->reached = END_UNTIL;
@@ -133,7 +146,13 @@ status evidence_read(evidence *e, call *c, nanos deadline, error *err)
     status rc = inbox_next(e->inbox, c, deadline, &s, err);
     if (rc)
         return rc;
-    if ((rc = sample_open(s, &root, err)) == OK)
+    if ((rc = sample_open(s, &root, err)) == OK && s->tag >= EVIDENCE_SCANS) {
+        evidence_topic *t = &e->topics[s->tag];
+        note_arrival(e, t, s, root);
+        lookout_note(&e->lookout, (size_t)s->tag - EVIDENCE_SCANS, s, root, t->made);
+        return OK;
+    }
+    if (rc == OK)
         rc = s->tag == EVIDENCE_ODOMETRY ? note_odometry(e, s, root, err)
                                          : note_until(e, s, root, err);
     rc = e->topics[s->tag].decides ? rc : OK;
@@ -141,10 +160,15 @@ status evidence_read(evidence *e, call *c, nanos deadline, error *err)
     return rc;
 }
 
+static bool has_target(const publish_request *request)
+{
+    return request->distance != 0 || request->angle != 0 || request->pilot;
+}
+
 static status watch_odometry(evidence *e, call *c, nanos deadline, error *err)
 {
     const char *named = e->request->odom_topic;
-    bool decides = e->request->distance > 0 || e->request->angle > 0;
+    bool decides = has_target(e->request);
     resolved_name t;
     status rc =
         named
@@ -185,18 +209,71 @@ static status watch_until(evidence *e, call *c, nanos deadline, error *err)
 static status hear_topics(evidence *e, call *c, error *err)
 {
     nanos began = clock_now();
-    for (const evidence_topic *t = e->topics; t < e->topics + EVIDENCE_TOPICS; t++) {
-        nanos deadline = began + (t->decides ? FIRST_MESSAGE_TIME + e->lag_limit : BASELINE_TIME);
+    for (const evidence_topic *t = e->topics; t < e->topics + EVIDENCE_SCANS; t++) {
+        bool needed = t->decides && !e->request->pilot;
+        nanos deadline = began + (needed ? FIRST_MESSAGE_TIME + e->lag_limit : BASELINE_TIME);
         status rc = OK;
         while (rc == OK && t->name && !t->arrived && !e->reached)
             rc = evidence_read(e, c, deadline, err);
-        if (rc == ERR_TIMEOUT && t->decides)
+        if (rc == ERR_TIMEOUT && needed)
             return error_set(
                 err, rc, "%s is silent, so it could not end the stream. Nothing was sent", t->name);
         if (rc && rc != ERR_TIMEOUT)
             return rc;
     }
     return OK;
+}
+
+/* A lidar that is listed and silent is a fault, unless another one looks the same way. */
+static status hear_scans(evidence *e, call *c, nanos deadline, error *err)
+{
+    const publish_request *request = e->request;
+    const evidence_topic *silent = NULL;
+    status rc = OK;
+    for (size_t i = 0; i < e->lookout.scan_count; i++) {
+        evidence_topic *t = &e->topics[EVIDENCE_SCANS + i];
+        while (rc == OK && !t->arrived)
+            rc = evidence_read(e, c, deadline, err);
+        t->decides = t->arrived != 0;
+        silent = t->arrived ? silent : t;
+    }
+    if (rc == OK || rc == ERR_TIMEOUT)
+        rc = lookout_survey(&e->lookout, c, clock_now() + SURVEY_TIME + e->lag_limit, err);
+    planar_velocity way = request->pilot ? pilot_direction(request->pilot) : request->velocity;
+    if (rc || !silent || lookout_covers(&e->lookout, way))
+        return rc;
+    return error_set(err, ERR_TIMEOUT,
+                     "%s is silent, so it could not show an obstacle. Nothing was sent. diagnose "
+                     "can tell why; only the operator can turn obstacle_stop off",
+                     silent->name);
+}
+
+static status watch_scans(evidence *e, call *c, nanos deadline, error *err)
+{
+    lookout *l = &e->lookout;
+    status rc = OK;
+    l->robot = e->robot;
+    l->report = &e->report->obstacles;
+    lookout_choose(l, e->request->graph, e->report->topic.name);
+    inbox_use_graph(e->inbox, e->request->graph);
+    for (size_t i = 0; rc == OK && i < l->scan_count; i++) {
+        feed_options options = {(int)(EVIDENCE_SCANS + i), .newest = true, .current = true};
+        e->topics[options.tag] = (evidence_topic){l->scans[i], .silence = SECOND / 2};
+        rc = inbox_watch(e->inbox, c, l->scans[i], NULL, options, deadline, err);
+    }
+    return rc;
+}
+
+double evidence_time_to_brake(evidence *e)
+{
+    planar_velocity v = e->request->velocity;
+    if (!e->lookout.lidar_count || (v.forward == 0 && v.left == 0 && v.turn == 0))
+        return INFINITY;
+    /* Braking covers as much ground as half of its time would at full speed. */
+    double braking =
+        fmax(hypot(v.forward, v.left) / BRAKING_LINEAR, fabs(v.turn) / BRAKING_ANGULAR) / 2;
+    return lookout_room(&e->lookout, v, 1, clock_now()) - braking - REACTION_SECONDS -
+           clock_seconds(e->round_trip);
 }
 
 static bool has_simulated_time(const evidence *e, call *c, nanos deadline)
@@ -215,17 +292,36 @@ status evidence_open(evidence *e, call *c, error *err)
     nanos deadline = clock_now() + LOOKUP_TIME + 10 * e->lag_limit;
     if (!(e->inbox = inbox_new(e->robot)))
         return error_memory(err);
-    e->steers = request->until || request->distance > 0 || request->angle > 0;
+    status rc = e->report->looked_out ? watch_scans(e, c, deadline, err) : OK;
+    e->steers = request->until || has_target(request) || e->lookout.scan_count;
     if (e->steers)
         e->simulated = has_simulated_time(e, c, deadline);
-    status rc = e->report->guarded ? watch_odometry(e, c, deadline, err) : OK;
+    if (rc == OK && e->report->guarded && request->duration > 0)
+        rc = watch_odometry(e, c, deadline, err);
     if (rc == OK && request->until)
         rc = watch_until(e, c, deadline, err);
     if (rc == OK)
         rc = hear_topics(e, c, err);
-    if (rc == OK && !e->reached && e->steers && (rc = evidence_catch_up(e, c, err)))
-        error_set(err, rc, "%s. Nothing was sent", err->text);
-    return rc;
+    if (rc == OK && !e->reached && e->lookout.scan_count)
+        rc = hear_scans(e, c, clock_now() + FIRST_MESSAGE_TIME + e->lag_limit, err);
+    if (rc || e->reached || !e->steers)
+        return rc;
+    nanos asked = clock_now();
+    if ((rc = evidence_catch_up(e, c, err)))
+        return error_set(err, rc, "%s. Nothing was sent", err->text);
+    /* Each topic has had a round trip of its own. */
+    size_t topics = 0;
+    for (const evidence_topic *t = e->topics; t < e->topics + EVIDENCE_TOPICS; t++)
+        topics += t->name != NULL;
+    e->round_trip = (clock_now() - asked) / (nanos)topics;
+    if (request->pilot)
+        request->pilot->lag = clock_seconds(e->round_trip) + REACTION_SECONDS;
+    while (rc == OK)
+        rc = evidence_read(e, c, asked + e->round_trip * (nanos)topics, err);
+    /* Some bases send odometry only while they are driven. The pilot crawls until it comes. */
+    if (request->pilot && !e->topics[EVIDENCE_ODOMETRY].arrived)
+        e->topics[EVIDENCE_ODOMETRY].made = clock_now() + SECOND;
+    return rc == ERR_TIMEOUT ? OK : rc;
 }
 
 rest_verdict evidence_follow_to_rest(evidence *e, call *c)
@@ -236,7 +332,8 @@ rest_verdict evidence_follow_to_rest(evidence *e, call *c)
         fmax(t->commanded_linear, t->last.linear) + fmax(t->commanded_angular, t->last.angular);
     rest_verdict seen = {0};
     error ended;
-    e->topics[EVIDENCE_ODOMETRY].decides = e->topics[EVIDENCE_UNTIL].decides = false;
+    for (size_t i = 0; i < EVIDENCE_TOPICS; i++)
+        e->topics[i].decides = false;
     while (t->readings && seen.state != REST_STILL && evidence_read(e, c, deadline, &ended) == OK) {
         nanos now = clock_now();
         seen = travel_judge(t, began, now);
@@ -257,4 +354,5 @@ void evidence_close(evidence *e)
 {
     inbox_free(e->inbox);
     e->inbox = NULL;
+    lookout_close(&e->lookout);
 }

@@ -1,10 +1,14 @@
-/* The topics by which a stream ends: its odometry and its `until` topic. One thread, but as noted.
- */
+/* The topics by which a stream ends: odometry, `until` and scans. One thread, but as noted. */
 #pragma once
 
 #include "control/publish.h"
 
-enum { EVIDENCE_ODOMETRY, EVIDENCE_UNTIL, EVIDENCE_TOPICS };
+enum {
+    EVIDENCE_ODOMETRY,
+    EVIDENCE_UNTIL,
+    EVIDENCE_SCANS,
+    EVIDENCE_TOPICS = EVIDENCE_SCANS + LOOKOUT_SCANS_MAX
+};
 
 /* How new one topic's data is. The fields are private. */
 typedef struct evidence_topic {
@@ -27,6 +31,8 @@ typedef struct evidence {
 
     inbox *inbox;
     evidence_topic topics[EVIDENCE_TOPICS];
+    lookout lookout;
+    nanos round_trip;   /* as measured at the start */
     bool steers;        /* some topic decides */
     bool simulated;     /* stamps follow /clock, which can run at any speed */
     stream_end reached; /* END_DISTANCE, END_ANGLE or END_UNTIL, once that holds */
@@ -44,6 +50,9 @@ nanos evidence_expiry(const evidence *e);
 
 /* Once it is: says why, and whether that is END_SILENCE or END_STALE. */
 stream_end evidence_explain(const evidence *e, error *err);
+
+/* For how many seconds the request's own velocity can go on before the robot must brake. */
+double evidence_time_to_brake(evidence *e);
 
 /* A round trip behind the messages of the topics that decide. Any thread, while they are read. */
 status evidence_catch_up(const evidence *e, call *c, error *err);

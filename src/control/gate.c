@@ -58,7 +58,7 @@ static status judge_for(const robot_settings *s, const write_request *w, error *
                          write_kind_text(w->subject.kind), w->subject.name);
     status rc = OK;
     for (size_t i = 0; rc == OK && write_name_at(w, i); i++)
-        rc = judge_name(s, write_name_at(w, i), err);
+        rc = write_name_at(w, i)->downstream ? OK : judge_name(s, write_name_at(w, i), err);
     return rc;
 }
 

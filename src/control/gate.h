@@ -12,6 +12,7 @@ typedef struct write_name {
     const char *alias;     /* may be NULL: a rule on this name holds too */
     bool incidental;       /* only the way there: `deny` and `confirm` apply, `allow` does not */
     const char *old_value; /* of a parameter, as JSON, for the audit log; may be NULL */
+    bool downstream;       /* the robot passes the write on to it: only `confirm` applies */
 } write_name;
 
 typedef enum write_operation {

@@ -4,6 +4,7 @@
 #include "control/round_trip.h"
 #include "control/services.h"
 #include "control/stream.h"
+#include "ros/velocity_chain.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -11,11 +12,16 @@
 #define UNTIL_SECONDS 10.0
 /* What the look-ups leave of the call's time for sending, should rosapi or a node be stuck. */
 #define SENDING_TIME SECOND
+/* What a drive leaves of max_wait for its start and its end. */
+#define SPARE_SECONDS 1.5
+/* For how long a robot that has no collision monitor is not asked again. */
+#define UNMONITORED_TIME (2 * SECOND)
 
 typedef struct publishing {
     publish_request plan;
     command_lease lease;
     publish_report *report;
+    graph *graph; /* plan.graph, if it was read here */
 } publishing;
 
 static status find_topic(robot *r, call *c, const publish_request *request, nanos deadline,
@@ -55,37 +61,115 @@ static status check_disguise(robot *r, call *c, const resolved_name *t, const ou
                      t->name, t->type_name);
 }
 
-/* Checks what ends a stream, and gives it a duration if it has none. */
-static status plan_stream(publish_request *plan, speeds asked, bool velocity, error *err)
+static status check_signs(const publish_request *plan, planar_velocity v, error *err)
 {
-    if ((plan->distance > 0 || plan->angle > 0) && !asked.moving)
+    bool distance = plan->distance < 0 && (v.forward != 0 ? v.forward : v.left) > 0;
+    if (!distance && !(plan->angle < 0 && v.turn > 0))
+        return OK;
+    return error_set(err, ERR_INPUT,
+                     "%s is negative, but the message %s, so nothing was sent. The velocity sets "
+                     "the direction: make it negative too, or use move",
+                     distance ? "distance" : "angle",
+                     !distance        ? "turns anticlockwise"
+                     : v.forward != 0 ? "drives forward"
+                                      : "drives to the left");
+}
+
+/* The seconds until the first target should be reached; infinite if there is none. */
+static double expected_time(const publish_request *plan, speeds asked)
+{
+    double expected = plan->pilot ? pilot_expected_time(plan->pilot) : INFINITY;
+    if (plan->distance != 0 && asked.linear > 0)
+        expected = fabs(plan->distance) / asked.linear;
+    if (plan->angle != 0 && asked.angular > 0)
+        expected = fmin(expected, fabs(plan->angle) / asked.angular);
+    return expected;
+}
+
+static status refuse_too_long(const publish_request *plan, double expected, double allowed,
+                              error *err)
+{
+    const char *limit = plan->duration > 0             ? "its duration"
+                        : allowed < STREAM_SECONDS_MAX ? "what max_wait leaves"
+                                                       : "the limit for one drive";
+    bool degrees = fabs(plan->angle) > 2 * M_PI;
+    return error_set(
+        err, ERR_LIMIT, "this would take about %.1f s, and %s is %.1f s, so nothing was sent. %s",
+        expected, limit, fmax(allowed, 0),
+        degrees              ? "angle is in radians; move takes turn_deg"
+        : plan->duration > 0 ? "Leave duration out, or raise it"
+                             : "Go in shorter steps or faster, or send a navigation goal");
+}
+
+/* Checks what ends a stream, and gives it a duration if it has none. */
+static status plan_stream(publish_request *plan, call *c, speeds asked, bool velocity, error *err)
+{
+    bool has_target = plan->distance != 0 || plan->angle != 0;
+    if (has_target && !asked.moving)
         return error_set(err, ERR_INPUT, "distance and angle need %s",
                          velocity ? "a velocity that is not zero"
                                   : "a velocity command, such as a Twist");
-    if (plan->duration > 0)
+    double expected = expected_time(plan, asked), allowed = plan->duration;
+    nanos limit = call_limit(c);
+    if (allowed == 0)
+        allowed = fmin(clock_seconds(limit - clock_now()) - SPARE_SECONDS, STREAM_SECONDS_MAX);
+    if (isfinite(expected) && expected > allowed)
+        return refuse_too_long(plan, expected, allowed, err);
+    if (plan->duration > 0 || (!has_target && !plan->until && !plan->pilot))
         return OK;
-    /* Twice what it should take, so that a robot that is stuck does not push for long. */
-    double expected = INFINITY;
-    if (plan->distance > 0 && asked.linear > 0)
-        expected = plan->distance / asked.linear;
-    if (plan->angle > 0 && asked.angular > 0)
-        expected = fmin(expected, plan->angle / asked.angular);
-    if (isfinite(expected))
-        plan->duration = fmin(2 * expected + 2, STREAM_SECONDS_MAX);
-    else if (plan->until)
-        plan->duration = UNTIL_SECONDS;
-    else if (plan->distance > 0 || plan->angle > 0)
+    if (!isfinite(expected) && !plan->until)
         return error_set(err, ERR_INPUT,
                          "this command has no speed that leads to that distance or angle; give "
                          "a duration too");
+    /* Twice what it should take, so that a robot that is stuck does not push for long. */
+    double patience = plan->pilot ? 8 : 2;
+    plan->duration = isfinite(expected) ? 2 * expected + patience : UNTIL_SECONDS;
+    plan->duration = fmin(plan->duration, fmax(allowed, SPARE_SECONDS));
+    if (limit != NEVER) /* a person who is asked must answer while the drive still fits */
+        call_set_limit(c, limit,
+                       limit - (nanos)((fmin(expected, plan->duration) + SPARE_SECONDS) * 1e9));
     return OK;
+}
+
+/* Gives a twist the obstacle stop if it goes past the robot's collision monitor. */
+static status look_for_monitor(publishing *p, const write_request *w, error *err)
+{
+    control *k = w->control;
+    publish_report *report = p->report;
+    nanos seen = k->unmonitored;
+    status rc = OK;
+    if (!p->plan.graph && (!seen || clock_now() - seen > UNMONITORED_TIME)) {
+        graph *topics = NULL;
+        rc = robot_graph(k->robot, w->call, GRAPH_TOPICS, NULL, w->deadline, &topics, err);
+        if (rc == OK && chain_may_have_monitor(topics))
+            rc = robot_graph(k->robot, w->call, GRAPH_TOPICS | GRAPH_ENDS, NULL, w->deadline,
+                             &p->graph, err);
+        else if (rc == OK)
+            k->unmonitored = clock_now();
+        if (rc && topics && !ends_the_call(rc))
+            rc = error_set(err, ERR_REFUSED,
+                           "the robot has a collision monitor, and whether %s goes past it could "
+                           "not be told, so nothing was sent: %s",
+                           report->topic.name, err->text);
+        graph_release(topics);
+        p->plan.graph = p->graph;
+    }
+    const graph_entry *entry =
+        p->plan.graph ? chain_find_bypassed(p->plan.graph, report->topic.name) : NULL;
+    if (entry)
+        snprintf(report->entry, sizeof report->entry, "%s", entry->name);
+    report->looked_out = entry || p->plan.pilot;
+    return rc == ERR_REFUSED || ends_the_call(rc) ? rc : OK;
 }
 
 static status send_once(publishing *p, write_request *w, ros_link *link, error *err)
 {
     publish_report *report = p->report;
     status rc = lease_prepare(&p->lease, w, err);
-    if (rc || (rc = lease_publish(&p->lease, w, link, (nanos)(report->hold * 1e9), NEVER, err)))
+    if (rc == OK && report->looked_out)
+        rc = stream_fit_hold(w, &p->plan, report, err);
+    if (rc || report->end ||
+        (rc = lease_publish(&p->lease, w, link, (nanos)(report->hold * 1e9), NEVER, err)))
         return rc;
     rc = link->control->peers(link, w->call, &report->topic, w->deadline, &report->peers, err);
     report->delivered = rc == OK;
@@ -116,7 +200,8 @@ const char *stream_end_text(stream_end end)
         [END_DURATION] = "duration", [END_DISTANCE] = "distance", [END_ANGLE] = "angle",
         [END_UNTIL] = "until",       [END_REPLACED] = "replaced", [END_STOPPED] = "stopped",
         [END_SILENCE] = "silence",   [END_STALE] = "stale",       [END_CANCELLED] = "cancelled",
-        [END_LINK] = "link",         [END_ERROR] = "error"};
+        [END_LINK] = "link",         [END_ERROR] = "error",       [END_TARGET] = "target",
+        [END_OBSTACLE] = "obstacle", [END_STALLED] = "stalled",   [END_OFF_COURSE] = "off_course"};
     return ends[end];
 }
 
@@ -126,8 +211,8 @@ static status prepare(publishing *p, write_request *w, error *err)
     const resolved_name *t = &p->report->topic;
     command_topic *topic = p->lease.topic;
     /* Until it is read, this may be a stop, which must not wait for the robot's time. */
-    bool may_stop =
-        topic->guard && p->plan.duration == 0 && command_topic_was_commanded(w->control, t->name);
+    bool may_stop = topic->guard && p->plan.duration == 0 && !p->plan.pilot &&
+                    command_topic_was_commanded(w->control, t->name);
     w->purpose = may_stop ? PURPOSE_STOP_OURS : PURPOSE_COMMAND;
     status rc = write_set_message(w, t, t->type, p->plan.message,
                                   topic->guard ? &topic->clock : &w->control->clock, err);
@@ -138,7 +223,11 @@ static status prepare(publishing *p, write_request *w, error *err)
     if (rc)
         return rc;
     speeds asked = w->guard ? w->guard->read(t, w->message.content) : (speeds){0};
-    rc = plan_stream(&p->plan, asked, w->guard, err);
+    p->plan.velocity = velocity_on_plane(t->type_name, w->message.content);
+    if ((rc = check_signs(&p->plan, p->plan.velocity, err)) == OK)
+        rc = plan_stream(&p->plan, w->call, asked, w->guard, err);
+    if (rc == OK && asked.moving && velocity_is_twist(t->type_name))
+        rc = look_for_monitor(p, w, err);
     p->lease.stream = p->plan.duration > 0;
     /* A stream of zeros also overrides other people's commands, so it is a write like any other. */
     if (asked.moving || p->lease.stream)
@@ -158,12 +247,19 @@ status control_publish(control *k, call *c, const publish_request *request, publ
     *report = (publish_report){.peers = {.subscribers = -1, .publishers = -1}};
     const resolved_name *t = &report->topic;
     char action[ROS_NAME_MAX], detail[64];
-    write_name owner = {WRITE_ACTION, .name = action};
+    const char *downstream[CHAIN_TOPICS_MAX];
+    write_name others[CHAIN_TOPICS_MAX + 1] = {{WRITE_ACTION, .name = action}};
+    size_t other_count = name_split_action(request->topic, action);
+    /* A move picks its own topic, so a rule on the one that the owner knows must hold for it. */
+    size_t passed =
+        request->pilot ? chain_list_downstream(request->graph, request->topic, downstream) : 0;
+    for (size_t i = 0; i < passed; i++)
+        others[other_count++] = (write_name){WRITE_TOPIC, downstream[i], .downstream = true};
     publishing p = {*request, .report = report};
     write_request w = {OPERATION_PUBLISH,
                        {WRITE_TOPIC, .name = request->topic},
-                       &owner,
-                       name_split_action(request->topic, action),
+                       others,
+                       other_count,
                        .type_name = request->type_name,
                        .content = request->message,
                        .control = k,
@@ -182,7 +278,7 @@ status control_publish(control *k, call *c, const publish_request *request, publ
         report->checked = t->type != NULL;
         report->hold = policy_limits(k->settings, t->name, &pattern).hold;
         snprintf(detail, sizeof detail, "at %g Hz for up to %g s", p.plan.rate_hz, p.plan.duration);
-        w.detail = p.lease.stream ? detail : NULL;
+        w.detail = request->detail ? request->detail : p.lease.stream ? detail : NULL;
         w.deadline = limit;
         rc = gate_write(&w, err);
         report->sent = p.lease.sent;
@@ -191,5 +287,6 @@ status control_publish(control *k, call *c, const publish_request *request, publ
     }
     write_free(&w);
     lease_close(&p.lease);
+    graph_release(p.graph);
     return rc;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "control/control.h"
+#include "control/lookout.h"
+#include "control/pilot.h"
 #include "control/robot_clock.h"
 #include "ros/travel.h"
 #include "types/condition.h"
@@ -14,11 +16,16 @@ typedef struct publish_request {
     value message;
     /* Any of the following makes it a stream. 0 and NULL stand for not given. */
     double duration;
-    double distance, angle;
+    double distance, angle; /* one below 0 must go with a velocity that is */
     const condition *until;
     const char *until_topic;
     const char *odom_topic;
     double rate_hz;
+    /* For a move: it gives each command, of which `message` is the fastest. */
+    pilot *pilot;
+    const graph *graph;       /* with the topics' ends */
+    const char *detail;       /* what a person is told of it */
+    planar_velocity velocity; /* of the message; control_publish fills this in */
 } publish_request;
 
 typedef enum stream_end {
@@ -27,6 +34,10 @@ typedef enum stream_end {
     END_DISTANCE,
     END_ANGLE,
     END_UNTIL,
+    END_TARGET,
+    END_OBSTACLE,
+    END_STALLED,
+    END_OFF_COURSE,
     END_REPLACED,
     END_STOPPED,
     END_CANCELLED,
@@ -46,6 +57,7 @@ typedef struct publish_report {
     bool checked;      /* against its definition */
     bool guarded;      /* a zero follows, or followed */
     double hold;       /* after how many seconds, for a single message */
+    bool hold_cut;     /* it was made shorter, for an obstacle */
     size_t sent;       /* messages that the link took */
     bool delivered;    /* a round trip followed at least one of them */
     topic_peers peers;
@@ -56,8 +68,12 @@ typedef struct publish_report {
     bool zero_delivered;
     char odom_topic[ROS_NAME_MAX]; /* "" if none was found */
     travel travel;
-    rest_verdict afterwards; /* what odometry showed after the zero */
-    buf matched;             /* JSON: the values for which `until` held. The caller frees it. */
+    rest_verdict afterwards;  /* what odometry showed after the zero */
+    size_t blank_scans;       /* on until_topic, with no valid beam */
+    char entry[ROS_NAME_MAX]; /* where to publish, if this went past a collision monitor; or "" */
+    bool looked_out;          /* it had the obstacle stop, and `obstacles` is filled in */
+    lookout_report obstacles;
+    buf matched; /* JSON: the values for which `until` held. The caller frees it. */
 } publish_report;
 
 /* Checks a message, passes it through the gate and publishes it. */

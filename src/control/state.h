@@ -17,9 +17,10 @@ struct control {
     robot_clock clock;        /* for a time of "now" outside a guarded command */
     _Atomic sequence stopped; /* the last call that came before the latest stop */
     atomic_bool closing;
-    _Atomic nanos stalled;  /* the connection that missed a round trip; see round_trip.h */
-    _Atomic nanos answered; /* when a service that we wrote to last did */
-    atomic_uint misses;     /* how many connections in a row have */
+    _Atomic nanos stalled;     /* the connection that missed a round trip; see round_trip.h */
+    _Atomic nanos answered;    /* when a service that we wrote to last did */
+    _Atomic nanos unmonitored; /* when the graph last showed no collision monitor */
+    atomic_uint misses;        /* how many connections in a row have */
 
     /* No link operation runs under the lock, so taking it never means waiting for a robot. */
     pthread_mutex_t lock;

@@ -19,7 +19,8 @@ typedef struct stream {
     evidence evidence;
     topic_peers *peers;
     nanos connection, began;
-    error why; /* of report->end, if that is a failure */
+    buf command; /* a pilot's last one, as JSON */
+    error why;   /* of report->end, if that is a failure */
 
     call prober;
     atomic_bool probe_failed;
@@ -67,6 +68,9 @@ static stream_end find_end(stream *s)
     if (round_trip_connection(s->write->control) != s->connection)
         return end_of_failure(
             error_set(&s->why, ERR_LINK_LOST, "the connection to the robot was lost"));
+    if (!s->evidence.reached && !s->evidence.request->pilot &&
+        evidence_time_to_brake(&s->evidence) <= 0)
+        return END_OBSTACLE;
     return s->evidence.reached;
 }
 
@@ -94,10 +98,57 @@ static stream_end read_until(stream *s, nanos time)
     }
 }
 
+static stream_end end_of_pilot(stream *s, pilot_outcome outcome)
+{
+    const pilot *p = s->evidence.request->pilot;
+    const char *topic = s->report->topic.name;
+    const char *sideways = p->target.left != 0 ? "The base may be unable to go sideways. " : "";
+    if (outcome == PILOT_STALLED)
+        error_set(&s->why, ERR_REMOTE,
+                  "%s shows that the robot does not follow the commands on %s. %sIt may be held by "
+                  "its collision monitor, stuck or switched off; diagnose with focus=motion can "
+                  "tell",
+                  s->report->odom_topic, topic, sideways);
+    if (outcome == PILOT_OFF_COURSE)
+        error_set(&s->why, ERR_REMOTE,
+                  "%s shows that the robot went another way than it was told on %s. %sSomeone "
+                  "else may be driving it, or its odometry may be wrong",
+                  s->report->odom_topic, topic, sideways);
+    static const stream_end ends[] = {[PILOT_ARRIVED] = END_TARGET,
+                                      [PILOT_BLOCKED] = END_OBSTACLE,
+                                      [PILOT_STALLED] = END_STALLED,
+                                      [PILOT_OFF_COURSE] = END_OFF_COURSE};
+    return ends[outcome];
+}
+
+/* Makes the pilot's next command the write's message, which meets its guard like the first. */
+static stream_end steer(stream *s, pilot *p)
+{
+    write_request *w = s->write;
+    planar_velocity v;
+    nanos now = clock_now();
+    double room = lookout_room(&s->evidence.lookout, pilot_direction(p), p->pace, now);
+    stream_end end = end_of_pilot(s, pilot_steer(p, room, now, &v));
+    if (end)
+        return end;
+    value command;
+    s->command.size = 0;
+    velocity_write_twist(&s->command, w->type_name, v);
+    status rc = s->command.failed ? error_memory(&s->why)
+                                  : value_open_json(buf_span(&s->command), &command, &s->why);
+    if (rc == OK)
+        rc = write_set_message(w, w->to, w->to->type, command, w->clock, &s->why);
+    return rc ? end_of_failure(rc) : END_NONE;
+}
+
 static stream_end send_beat(stream *s, nanos hold, nanos end)
 {
     control *k = s->write->control;
     error err;
+    pilot *p = s->evidence.request->pilot;
+    stream_end ended = p ? steer(s, p) : END_NONE;
+    if (ended)
+        return ended;
     s->write->deadline =
         s->lease->sent ? clock_now() + round_trip_limit(k) : round_trip_attempt_deadline(k);
     status rc = lease_publish(s->lease, s->write, s->link, hold, end, &err);
@@ -116,6 +167,9 @@ static stream_end keep_beat(stream *s, const publish_request *request)
     /* Should this thread miss its next beat, the zero comes as after a single command. */
     nanos hold = (nanos)(s->report->hold * 1e9) + period;
     s->began = clock_now();
+    /* What is left of max_wait after the look-ups and an approval. */
+    if (request->pilot)
+        duration = clock_earlier(duration, call_limit(s->write->call) - s->began - SECOND / 2);
     stream_end end = read_until(s, s->began);
     if (end || (end = send_beat(s, clock_earlier(hold, duration), NEVER)))
         return end;
@@ -245,5 +299,23 @@ status stream_run(command_lease *lease, write_request *w, ros_link *link,
     if (rc == OK)
         rc = conclude(&s, err);
     evidence_close(&s.evidence);
+    if (request->pilot) /* the write may still point into the last command */
+        w->content = w->message.input = request->message;
+    buf_free(&s.command);
+    return rc;
+}
+
+status stream_fit_hold(write_request *w, const publish_request *request, publish_report *report,
+                       error *err)
+{
+    evidence e = {w->control->robot, request, report, .lag_limit = round_trip_limit(w->control)};
+    status rc = evidence_open(&e, w->call, err);
+    double seconds = rc ? INFINITY : evidence_time_to_brake(&e);
+    evidence_close(&e);
+    report->hold_cut = seconds < report->hold;
+    report->hold = fmin(report->hold, seconds);
+    report->end = seconds <= 0 ? END_OBSTACLE : END_NONE;
+    w->result = report->end ? stream_end_text(report->end) : NULL;
+    w->deadline = round_trip_attempt_deadline(w->control);
     return rc;
 }

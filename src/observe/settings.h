@@ -32,6 +32,7 @@ typedef struct speed_limits {
 #define NO_SPEED_LIMITS ((speed_limits){INFINITY, INFINITY, INFINITY})
 
 #define DEFAULT_MAX_ROUND_TRIP 0.5
+#define DEFAULT_OBSTACLE_MARGIN 0.15
 
 typedef struct topic_limits {
     const char *pattern;
@@ -48,7 +49,10 @@ typedef struct policy {
     const topic_limits *topics; /* in order; see policy_limits */
     size_t topic_count;
     double max_round_trip; /* seconds for which a link may stay silent under a velocity */
-    const char *audit_log; /* a path, or NULL */
+    bool obstacle_stop;
+    double obstacle_margin; /* metres between the footprint and an obstacle ahead of it */
+    double robot_radius;    /* metres, in place of the robot's own footprint; 0 if not given */
+    const char *audit_log;  /* a path, or NULL */
 } policy;
 
 typedef struct robot_settings {

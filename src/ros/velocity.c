@@ -2,6 +2,7 @@
 
 #include "base/json_writer.h"
 #include "base/map.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -77,6 +78,46 @@ speeds velocity_read(const char *type_name, value command)
     s.finite = all_finite(command) && isfinite(s.linear) && isfinite(s.angular);
     s.moving = s.linear != 0 || s.angular != 0 || length(member(command, type->position)) != 0;
     return s;
+}
+
+bool velocity_is_twist(const char *type_name)
+{
+    const velocity_type *type = find_type(type_name);
+    return type && !type->position;
+}
+
+static double part(value command, const char *path, const char *axis)
+{
+    value v = member(command, path);
+    double number = value_number(axis ? value_get(v, axis) : v);
+    return isnan(number) ? 0 : number;
+}
+
+planar_velocity velocity_on_plane(const char *type_name, value command)
+{
+    const velocity_type *type = find_type(type_name);
+    if (!velocity_is_twist(type_name))
+        return (planar_velocity){.forward = type ? part(command, type->linear, NULL) : 0};
+    return (planar_velocity){part(command, type->linear, "x"), part(command, type->linear, "y"),
+                             part(command, type->angular, "z")};
+}
+
+void velocity_write_twist(buf *out, const char *type_name, planar_velocity v)
+{
+    bool stamped = text_ends(type_name, "Stamped");
+    jw_object(out, NULL);
+    if (stamped)
+        jw_object(out, "twist");
+    jw_object(out, "linear");
+    jw_double(out, "x", v.forward + 0.0); /* adding 0 takes the sign off a zero */
+    jw_double(out, "y", v.left + 0.0);
+    jw_end_object(out);
+    jw_object(out, "angular");
+    jw_double(out, "z", v.turn + 0.0);
+    jw_end_object(out);
+    if (stamped)
+        jw_end_object(out);
+    jw_end_object(out);
 }
 
 bool velocity_resembles(value content)

@@ -10,6 +10,20 @@ typedef struct speeds {
     bool moving;    /* some number that asks for motion is not zero */
 } speeds;
 
+/* A base's velocity in its own frame, in m/s and anticlockwise rad/s. */
+typedef struct planar_velocity {
+    double forward, left, turn;
+} planar_velocity;
+
+/* Whether a type, named in full, is Twist or TwistStamped. */
+bool velocity_is_twist(const char *type_name);
+
+/* A command's signed speeds. An Ackermann drive has only `forward`, and other types have none. */
+planar_velocity velocity_on_plane(const char *type_name, value command);
+
+/* Appends a Twist or a TwistStamped as JSON, with no stamp. */
+void velocity_write_twist(buf *out, const char *type_name, planar_velocity v);
+
 /* Whether a type, named in full, is Twist, TwistStamped, AckermannDrive(Stamped) or JointJog. */
 bool velocity_is_type(const char *type_name);
 

@@ -80,6 +80,12 @@ void policy_report_add(tool_call *t, const graph *g)
     jw_object(t->out, "policy");
     add_limits(t->out, p->limits);
     jw_double(t->out, "max_round_trip", p->max_round_trip);
+    if (p->obstacle_stop)
+        jw_double(t->out, "obstacle_margin", p->obstacle_margin);
+    else
+        jw_bool(t->out, "obstacle_stop", false);
+    if (p->robot_radius > 0)
+        jw_double(t->out, "robot_radius", p->robot_radius);
     if (p->topic_count)
         add_topics(t->out, p);
     add_rule(t->out, "allow", p->allow, true);

@@ -21,6 +21,8 @@ extern const tool tf_tools[];
 
 extern const tool describe_tools[];
 
+extern const tool move_tools[];
+
 extern const tool write_tools[];
 
 extern const tool action_tools[];
@@ -46,6 +48,7 @@ static const tool *const families[] = {
     camera_tools,    /* what the robot sees */
     scene_tools,     /* what is around it */
     tf_tools,        /* where its parts are */
+    move_tools,      /* driving the base */
     write_tools,     /* publishing and calling */
     action_tools,    /* goals */
     stop_tools,      /* an end to both */

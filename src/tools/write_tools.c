@@ -1,6 +1,7 @@
 /* Publishing messages and calling services. */
 #include "control/publish.h"
 #include "control/services.h"
+#include "tools/drive_result.h"
 #include "tools/result.h"
 
 #include <math.h>
@@ -10,14 +11,14 @@ static status read_publish_request(tool_call *t, publish_request *request, error
     *request = (publish_request){.topic = arg_text(t, "topic"),
                                  .type_name = arg_text(t, "msg_type"),
                                  .duration = arg_number(t, "duration"),
-                                 .distance = fabs(arg_number(t, "distance")),
-                                 .angle = fabs(arg_number(t, "angle")),
+                                 .distance = arg_number(t, "distance"),
+                                 .angle = arg_number(t, "angle"),
                                  .until_topic = arg_text(t, "until_topic"),
                                  .odom_topic = arg_text(t, "odom_topic"),
                                  .rate_hz = arg_number(t, "rate_hz")};
     /* A 0 that counted as left out would turn "no distance" into a second of driving. */
     static const char *const ends[] = {"distance", "angle"};
-    bool other_end = request->duration > 0 || request->distance > 0 || request->angle > 0;
+    bool other_end = request->duration > 0 || request->distance != 0 || request->angle != 0;
     for (size_t i = 0; i < COUNT(ends); i++)
         if (arg_given(t, ends[i]) && !other_end)
             return error_set(err, ERR_INPUT, "%s must not be 0; leave it out to publish once",
@@ -61,8 +62,13 @@ static void warn_of_stream(buf *list, const publish_request *request, const publ
     if (report->end == END_UNTIL && !report->sent)
         jw_string(list, NULL, "`until` held from the start, so nothing was published.");
     if (report->end == END_DURATION &&
-        (request->distance > 0 || request->angle > 0 || request->until))
+        (request->distance != 0 || request->angle != 0 || request->until))
         jw_string(list, NULL, "The time ran out before distance, angle or until was reached.");
+    if (report->blank_scans)
+        jw_printf(list, NULL,
+                  "%zu scans on %s had no valid beam. A condition on ranges never holds for such a "
+                  "scan, so `until` could not have stopped the robot then.",
+                  report->blank_scans, request->until_topic);
     if (went->jumps)
         jw_printf(list, NULL,
                   "The pose on %s jumped, which was not counted as distance. It was reset, or two "
@@ -96,11 +102,7 @@ static void add_warnings(tool_call *t, const publish_request *request, const pub
                   "The message went unchecked, and rosbridge drops a bad one without a word: %s",
                   report->topic.why_no_type.text);
     warn_of_stream(&list, request, report);
-    jw_end_array(&list);
-    if (list.size > 2)
-        jw_raw(t->out, "warnings", buf_span(&list));
-    t->out->failed |= list.failed;
-    buf_free(&list);
+    drive_add_warnings(t, &list, report);
 }
 
 static void add_publication(tool_call *t, const publish_report *report)
@@ -139,6 +141,7 @@ static status publish_message(tool_call *t, error *err)
         add_publication(t, &report);
     if (report.end != END_NONE)
         add_stream(t, &report);
+    drive_add_obstacles(t, &report);
     add_warnings(t, &request, &report);
     if (complaint[0]) {
         jw_array(t->out, "rosbridge_warnings");
@@ -179,7 +182,7 @@ static status call_service(tool_call *t, error *err)
 }
 
 static const tool_arg publish_args[] = {
-    {"topic", ARG_NAME, .description = "Such as /cmd_vel", .required = true},
+    {"topic", ARG_NAME, .description = "Its name", .required = true},
     {"message", ARG_OBJECT,
      .description = "Omitted fields take their defaults; a time may be \"now\"", .required = true},
     {"msg_type", ARG_WORD, .description = "Only if the robot cannot tell"},
@@ -205,7 +208,8 @@ static const tool_arg call_args[] = {
 const tool write_tools[] = {
     {"publish_message", "Publish",
      "Publishes a checked message once, or steadily for a duration, distance or angle. This can "
-     "move a real robot: look around first. A velocity has speed limits and is followed by a zero, "
+     "move a real robot; to drive a base, prefer move. A velocity has speed limits and is followed "
+     "by a zero, "
      "after 1 s by default or when its stream ends.",
      TOOL_WRITES, publish_args, publish_message},
     {"call_service", "Call a service",

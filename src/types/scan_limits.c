@@ -22,3 +22,16 @@ bool scan_is_out_of_range(scan_limits limits, double range)
     float beam = (float)range;
     return isfinite(range) && (beam <= 0 || beam < limits.least || beam > limits.most);
 }
+
+bool scan_is_blank(value root)
+{
+    scan_limits limits;
+    if (!scan_limits_read(root, &limits))
+        return false;
+    for (value_walk w = value_items(value_get(root, "ranges")); value_next(&w);) {
+        double range = value_number(w.item);
+        if (range < INFINITY && !scan_is_out_of_range(limits, range))
+            return false;
+    }
+    return true;
+}

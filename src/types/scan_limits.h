@@ -18,3 +18,6 @@ bool scan_limits_read(value scan, scan_limits *out);
  * they say for themselves that a beam failed, met nothing or met something too close (REP 117).
  */
 bool scan_is_out_of_range(scan_limits limits, double range);
+
+/* Whether a message is a scan in which no beam met anything. */
+bool scan_is_blank(value root);

@@ -1,0 +1,13 @@
+/* Where a sensor sits on its robot. No I/O. */
+#pragma once
+
+#include "ros/tf.h"
+
+typedef struct mount {
+    bool known;
+    transform pose;          /* of the sensor in the base; the identity if it is not known */
+    char base[ROS_NAME_MAX]; /* the robot's own frame, whose x axis points ahead */
+} mount;
+
+/* Looks for base_link or base_footprint above a frame, or else for the child of `odom`. */
+mount mount_find(const tf_buffer *tf, const char *frame);
