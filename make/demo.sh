@@ -39,10 +39,9 @@ show "A custom type, learnt from the robot" get_topic_snapshot topic=/battery_pa
 show "Where is the laser?" lookup_transform target_frame=map source_frame=laser
 show "Look through the camera" get_camera_image topic=/camera/image_raw --image "$pictures/camera.jpg"
 show_refusal "A misspelt field is an error, not a silent zero" \
-    publish_message topic=/cmd_vel 'message={"linaer":{"x":0.2}}'
-show_refusal "So is a dangerous speed" publish_message topic=/cmd_vel 'message={"linear":{"x":20}}'
-show "Drive 30 cm, then stop" \
-    publish_message topic=/cmd_vel 'message={"linear":{"x":0.4}}' duration=5 distance=0.3
+    publish_message topic=/cmd_vel_nav 'message={"linaer":{"x":0.2}}'
+show_refusal "So is a dangerous speed" move forward=1 speed=20
+show "Drive 30 cm, then stop" move forward=0.3
 show "Set off round the partition" send_action_goal action_name=/navigate_to_pose \
     'goal={"pose":{"header":{"frame_id":"map"},"pose":{"position":{"x":3.5,"y":-1.5}}}}' \
     wait_for_result=false

@@ -241,7 +241,7 @@ def test_nothing_moves_unless_the_stream_can_end_as_asked(base, driver):
 
 @one_link
 def test_a_stream_ends_when_its_odometry_falls_silent(base, driver):
-    call, _ = start_driving(driver, base, distance=100)
+    call, _ = start_driving(driver, base, distance=15)
     base.odometry.pause()
     result = call.result()
     assert result.is_error and result["ended_by"] == "silence" and result["zero_delivered"]
