@@ -107,7 +107,8 @@ static status learn_by_hash(op_context *op, const ros_endpoint *e, const ros_typ
         return OK;
     node_list nodes = {0};
     /* DDS names an endpoint's node a moment after the endpoint. */
-    status rc = *e->node || op->scope.bridged ? OK : op->transport->ops->endpoints(op, 0, err);
+    bool unnamed = op->scope.over_dds && !op->scope.bridged && e->serial && !*e->node;
+    status rc = unnamed ? op->transport->ops->endpoints(op, 0, err) : OK;
     if (rc == OK && (rc = find_nodes(op, e, &nodes, err)) == OK)
         rc = ask_nodes(op, &nodes, wanted, out, err);
     if (rc == OK || is_fatal(rc))
