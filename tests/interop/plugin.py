@@ -24,6 +24,7 @@ REAL = {"robot", "ros", "router"}
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--faults", type=int, default=4, help="how often a link's process is hit")
+    parser.addoption("--rounds", type=int, default=1, help="how often each stop is timed")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -127,6 +128,16 @@ def make_robot(
         return robots.enter_context(contextlib.closing(RealRobot(rig, rosapi)))
 
     return make
+
+
+@pytest.fixture
+def rounds(request: pytest.FixtureRequest) -> int:
+    return int(request.config.getoption("--rounds"))
+
+
+@pytest.fixture
+def measured(record_property: Callable[[str, object], None]) -> Callable[[str], None]:
+    return lambda text: record_property("measured", text)
 
 
 @pytest.fixture

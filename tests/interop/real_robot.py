@@ -147,10 +147,8 @@ class RealAction:
         self.graph.front.added(self)
 
     def send_goal(self, request: Message) -> Goal:
-        """From a real action client in the robot's process."""
-        uuid, payload = os.urandom(16), self.graph.encode(f"{self.type}_Goal", request)
-        goal = self._goal(uuid, payload)
-        self.graph.front.tell("send_goal", id(self.node), self.name, self.type, uuid, payload)
+        goal = self._goal(os.urandom(16), self.graph.encode(f"{self.type}_Goal", request))
+        self.node.send_goal(self.name, self.type, request, goal.uuid)
         if not in_loop():
             eventually(lambda: goal.status >= EXECUTING)
         return goal
@@ -202,6 +200,11 @@ class RealNode(Node):
         action = RealAction(self, name, type_name, execute, **options)
         self.graph.discovered(action)
         return action
+
+    def send_goal(self, action: str, type_name: str, request: Message, uuid: bytes) -> None:
+        """From an rclpy action client of this node, to any server."""
+        payload = self.graph.encode(f"{type_name}_Goal", request)
+        self.graph.front.tell("send_goal", id(self), action, type_name, uuid, payload)
 
     def parameter(self, name: str, value: object, **descriptor: Any) -> None:
         self.graph.front.order("parameter", id(self), name, value, descriptor)

@@ -157,7 +157,9 @@ class Puppet:
 
     def send_goal(self, node: int, name: str, kind: str, uuid: bytes, payload: bytes) -> None:
         action = message_class(kind)
-        client = ActionClient(self.things[node], action, name)
+        if (node, name) not in self.things:
+            self.things[node, name] = ActionClient(self.things[node], action, name)
+        client = self.things[node, name]
         client.wait_for_server()
         goal = deserialize_message(payload, action.Goal)
         client.send_goal_async(goal, goal_uuid=UUID(uuid=list(uuid)))
