@@ -2,9 +2,12 @@
 
 import contextlib
 import json
+import os
 
 import pytest
 from load import Client
+from support.client import watchdogs
+from support.zenoh_peer import eventually
 from wire.conftest import make_robot, pytest_configure, pytest_generate_tests, robots  # noqa: F401
 
 
@@ -24,14 +27,30 @@ def measured(record_property):
 
 @pytest.fixture
 def start_client(tmp_path, robots):  # noqa: F811
+    """The watchdog has no stderr, so ThreadSanitizer reports to files."""
+    env = {"TSAN_OPTIONS": f"{os.environ.get('TSAN_OPTIONS', '')} log_path={tmp_path}/race"}
     with contextlib.ExitStack() as clients:
 
         def start(*flags, config=None, **options):
             path = tmp_path / "config.yaml"
             path.write_text(json.dumps(config or {}))
-            return clients.enter_context(Client(*flags, "--config", path, **options))
+            client = clients.enter_context(Client(*flags, "--config", path, env=env, **options))
+            clients.callback(see_out, client)
+            return client
 
+        clients.callback(assert_no_races, tmp_path)
         yield start
+
+
+def see_out(client):
+    """While its robot is still there, the watchdog has to leave by itself."""
+    client.close()
+    eventually(lambda: not watchdogs(client.process.pid))
+
+
+def assert_no_races(folder):
+    reports = "\n".join(path.read_text() for path in folder.glob("race.*"))
+    assert not reports, reports
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -12,6 +12,7 @@ import time
 import pytest
 from faults import GRACE, TIMEOUT, Rounds, calls, lateness
 from load import furnish
+from support.base import ZERO, Base, start_driving
 from support.client import BINARY, REPO
 from support.proxy import Proxy
 
@@ -93,6 +94,22 @@ def test_faults(run_rounds, full, measured):
 @pytest.mark.links("rosbridge-2.7")
 def test_no_data_races_in_faults(run_rounds, full):
     run_rounds(24 if full else 3, binary=REPO / "build/tsan" / BINARY.name)
+
+
+@pytest.mark.links("rosbridge-2.7")
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_no_data_races_in_faults_of_rosgate_itself(make_robot, start_client, end):
+    base = Base(make_robot())
+    tsan = REPO / "build/tsan" / BINARY.name
+    client = start_client(*base.bot.flags, config={"max_round_trip": 5}, binary=tsan)
+    client.call("send_action_goal", action_name="/go", wait_for_result=False)
+    _, moving = start_driving(client, base)
+    base.bot.stop()
+    client.signal(end)
+    base.bot.start()
+    base.wait_command(ZERO, after=moving)
+    base.bot.wait_event("goal_canceled")
+    client.signal(signal.SIGCONT)
 
 
 def test_faults_that_freeze_each_step_of_a_call_cost_one_wait(make_robot, connect, full, measured):

@@ -353,13 +353,16 @@ class Run:
 
 def run(*arguments: object, env: Mapping[str, str] | None = None, stdin: str = "") -> Run:
     """Runs rosgate to its end, as in `run(*robot.flags, "call", "list_topics")`."""
-    done = subprocess.run(
-        [BINARY, *map(str, arguments)],
-        input=stdin.encode(),
-        capture_output=True,
-        env=environment(env),
-        timeout=PATIENCE,
-    )
-    stderr = done.stderr.decode(errors="replace")
+    command, pipe = [str(BINARY), *map(str, arguments)], subprocess.PIPE
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment(env)
+    ) as process:
+        try:
+            output, errors = process.communicate(stdin.encode(), PATIENCE)
+        finally:
+            process.kill()
+            process.wait()
+            end_watchdogs(process.pid)
+    stderr = errors.decode(errors="replace")
     assert not SANITIZER_REPORT.search(stderr), stderr
-    return Run(done.returncode, done.stdout.decode(), stderr)
+    return Run(process.returncode, output.decode(), stderr)

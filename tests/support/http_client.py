@@ -19,6 +19,7 @@ from support.client import (
     PATIENCE,
     SANITIZER_REPORT,
     Json,
+    end_watchdogs,
     environment,
     strict_json,
 )
@@ -99,6 +100,7 @@ class HttpServer:
             code = self.process.wait(PATIENCE)
         finally:
             self.process.kill()
+            end_watchdogs(self.process.pid)
             for exchange in self._exchanges:
                 exchange.close()
         self._reader.join()

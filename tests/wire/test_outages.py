@@ -55,7 +55,7 @@ def test_a_subscriber_that_gave_up_on_a_frozen_link_still_gets_its_zero(base, dr
     base.wait_command(ZERO)
 
 
-@one_link
+@pytest.mark.links("rmw_zenoh")
 @pytest.mark.parametrize("outage", ["cut", "short freeze"])
 def test_a_subscriber_that_was_listed_but_hung_gets_its_zero_when_it_rejoins(base, driver, outage):
     """A real rmw_zenoh node can hang for 60 s after an outage, and drop what came meanwhile."""
