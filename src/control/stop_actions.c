@@ -21,7 +21,8 @@ typedef struct action {
     const graph_entry *entry;
     pthread_t thread;
     bool has_thread;
-    bool wanted; /* it is still to be cancelled */
+    bool wanted;  /* it is still to be cancelled */
+    bool untyped; /* its type could spare it, and is not known yet */
     bool step;
     bool running;
     nanos accepted; /* its oldest running goal */
@@ -37,9 +38,29 @@ typedef struct cancelling {
     waitlist answered;
 } cancelling;
 
-static void *cancel(void *context)
+/* A gripper may be known only by its type, which a bridge does not list. */
+static bool spare(action *a, nanos deadline)
 {
-    const action *a = context;
+    stopping *s = a->job->stop;
+    const robot_settings *configured = s->control->settings;
+    const graph_entry *entry = a->entry;
+    bool spared = policy_spares(configured, entry->name, entry->type);
+    if (!spared && !entry->type[0] && !configured->policy.stop_exclude.given &&
+        !action_is_known(entry->name)) {
+        resolved_name t;
+        error unknown; /* then the stop comes first */
+        name_query query = {NAME_ACTION, .name = entry->name};
+        a->untyped = robot_resolve(s->control->robot, &s->call, query, deadline, &t, &unknown) ||
+                     !t.type_name[0];
+        spared = !a->untyped && policy_spares(configured, entry->name, t.type_name);
+    }
+    if (spared)
+        stop_note(s, (stop_step){STEP_SPARED, .name = entry->name});
+    return spared;
+}
+
+static void send_cancel(const action *a)
+{
     stopping *s = a->job->stop;
     const char *name = a->entry->name;
     write_request w = {.subject = {WRITE_ACTION, .name = name},
@@ -55,27 +76,20 @@ static void *cancel(void *context)
     const char *text = outcome == CANCEL_ACCEPTED ? "accepted" : "delivered";
     if (rc != ERR_NOT_FOUND)
         stop_note(s, (stop_step){STEP_CANCEL, name, rc ? err.text : text, rc != OK});
+}
+
+static void *cancel(void *context)
+{
+    action *a = context;
+    stopping *s = a->job->stop;
+    /* A bridge can take a second to load a type. Here, that wait holds up no other action. */
+    if (!a->untyped || !spare(a, stop_step_deadline(s) + SECOND))
+        send_cancel(a);
     pthread_mutex_lock(&s->lock);
     a->job->unanswered--;
     waitlist_wake(&a->job->answered);
     pthread_mutex_unlock(&s->lock);
     return NULL;
-}
-
-/* A gripper may be known only by its type, which a bridge does not list. */
-static bool is_spared(stopping *s, const graph_entry *entry)
-{
-    const robot_settings *configured = s->control->settings;
-    resolved_name t;
-    error unknown; /* then the stop comes first */
-    if (policy_spares(configured, entry->name, entry->type))
-        return true;
-    name_query query = {NAME_ACTION, .name = entry->name};
-    return !entry->type[0] && !configured->policy.stop_exclude.given &&
-           !action_is_known(entry->name) &&
-           robot_resolve(s->control->robot, &s->call, query, stop_step_deadline(s) - SECOND, &t,
-                         &unknown) == OK &&
-           policy_spares(configured, entry->name, t.type_name);
 }
 
 static void look_at(void *context, size_t index)
@@ -87,10 +101,8 @@ static void look_at(void *context, size_t index)
     *a = (action){job, .entry = &g->entries[NAME_ACTION][index]};
     if ((g->parts & GRAPH_ENDS) && !a->entry->providers)
         return;
-    if (is_spared(s, a->entry)) {
-        stop_note(s, (stop_step){STEP_SPARED, .name = a->entry->name});
+    if (spare(a, stop_step_deadline(s) - SECOND))
         return;
-    }
     a->wanted = stop_may_reach(s, WRITE_ACTION, a->entry->name);
     a->step = action_is_step(a->entry->name);
     error unheard; /* which leaves its place in the order unknown */

@@ -35,11 +35,14 @@ def test_a_parent_is_cancelled_before_its_step(base, driver, names):
     base.bot.wait_event("goal_canceled", action=names[1])
 
 
-def test_a_gripper_that_is_known_only_by_its_type_is_spared(base, driver):
+def test_a_gripper_that_is_known_only_by_its_type_is_spared(base, driver, link):
     gripper = "control_msgs/action/GripperCommand"
     state = "float64 position\nfloat64 effort\nbool stalled\nbool reached_goal\n"
     base.bot.define("control_msgs/msg/GripperCommand", "float64 position\nfloat64 max_effort")
     base.bot.define(gripper, f"GripperCommand command\n---\n{state}---\n{state}")
+
+    if link.startswith("rosbridge") and not base.bot.real:
+        base.bot.front.import_times["control_msgs"] = 0.7  # As a busy real bridge takes.
 
     async def hold(goal):
         await goal.canceling.wait()

@@ -77,6 +77,7 @@ class Calls:
         server = servers[0]
         package, kind, leaf = server.type.split("/")
         if kind == "action":  # Python packages do not export these classes, so it tries `srv`.
+            await asyncio.sleep(bridge.import_times.get(package, 0))
             bridge.load(f"{package}/srv/{leaf}", "srv")
         request = bridge.converter.from_json(f"{server.type}_Request", frame.get("args", []))
         timeout = 0 if bridge.old else frame.get("timeout", 5)

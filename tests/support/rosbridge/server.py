@@ -177,6 +177,7 @@ class Rosbridge(Front):
         self.frames: list[Message] = []  # Each with its `connection` number and `time` added.
         self.headers: list[dict[str, str]] = []  # Of each handshake, with names in lower case.
         self.connections: list[Connection] = []  # The open ones.
+        self.import_times: dict[str, float] = {}  # Seconds that an action's package takes to load.
         self.converter = Converter(graph.types, old)
         self.topics = Topics(self)
         self.calls = Calls(self, private_goals or not old)
