@@ -39,6 +39,8 @@ def test_a_gripper_that_is_known_only_by_its_type_is_spared(base, driver, link):
     gripper = "control_msgs/action/GripperCommand"
     state = "float64 position\nfloat64 effort\nbool stalled\nbool reached_goal\n"
     base.bot.define("control_msgs/msg/GripperCommand", "float64 position\nfloat64 max_effort")
+    # An old bridge names an action's type only if its package has services too.
+    base.bot.define("control_msgs/srv/QueryCalibrationState", "---\nbool is_calibrated")
     base.bot.define(gripper, f"GripperCommand command\n---\n{state}---\n{state}")
 
     if link.startswith("rosbridge") and not base.bot.real:
