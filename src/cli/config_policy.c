@@ -12,11 +12,22 @@ enum { HOLD_MAX = 60, LENGTH_MAX = 10 };
 #define ROUND_TRIP_MIN 0.05
 #define ROUND_TRIP_MAX 5.0
 
-const char *const policy_keys[] = {
-    "readonly",        "allow",          "deny",      "confirm",        "topics",
-    "stop_exclude",    "cancel_on_exit", "audit_log", "max_round_trip", "obstacle_stop",
-    "obstacle_margin", "robot_radius",   NULL};
-const char *const limit_keys[] = {"max_linear_speed", "max_angular_speed", "velocity_hold", NULL};
+const char *const policy_keys[] = {"readonly",
+                                   "allow",
+                                   "deny",
+                                   "confirm",
+                                   "topics",
+                                   "stop_exclude",
+                                   "cancel_on_exit",
+                                   "audit_log",
+                                   "max_round_trip",
+                                   "obstacle_stop",
+                                   "obstacle_margin",
+                                   "robot_radius",
+                                   "allow_unchecked_trajectories",
+                                   NULL};
+const char *const limit_keys[] = {"max_linear_speed", "max_angular_speed", "max_joint_speed",
+                                  "velocity_hold", NULL};
 
 static status read_speed(entry e, double *out)
 {
@@ -30,6 +41,8 @@ static status read_limits(entry section, speed_limits *limits)
     status code = read_speed(entry_get(section, "max_linear_speed"), &limits->linear);
     if (code == OK)
         code = read_speed(entry_get(section, "max_angular_speed"), &limits->angular);
+    if (code == OK)
+        code = read_speed(entry_get(section, "max_joint_speed"), &limits->joint);
     if (code == OK)
         code = entry_number(hold, &limits->hold);
     if (code == OK && hold.node && (limits->hold <= 0 || limits->hold > HOLD_MAX))
@@ -45,8 +58,8 @@ static status read_topic(entry e, speed_limits robot_limits, topic_limits *out)
         read_limits(e, &out->limits) || read_limits(e, &out->stated))
         return e.file->err->code;
     if (entry_count(e) == 0)
-        return entry_fail(e, "sets no limit. Give it max_linear_speed, max_angular_speed or "
-                             "velocity_hold");
+        return entry_fail(e, "sets no limit. Give it max_linear_speed, max_angular_speed, "
+                             "max_joint_speed or velocity_hold");
     return OK;
 }
 
@@ -77,6 +90,7 @@ static status read_topics(entry section, policy *p)
         speed_limits *limits = &all[i].limits;
         limits->linear = fmin(limits->linear, stated.linear);
         limits->angular = fmin(limits->angular, stated.angular);
+        limits->joint = fmin(limits->joint, stated.joint);
         limits->hold = fmin(limits->hold, stated.hold);
     }
     p->topics = all;
@@ -122,6 +136,8 @@ status config_read_policy(entry section, policy *p)
     bool readonly = false;
     if (entry_switch(entry_get(section, "readonly"), &readonly) ||
         entry_switch(entry_get(section, "cancel_on_exit"), &p->cancel_on_exit) ||
+        entry_switch(entry_get(section, "allow_unchecked_trajectories"),
+                     &p->allow_unchecked_trajectories) ||
         config_add_rules(allow, p->allow) ||
         config_add_rules(entry_get(section, "deny"), p->deny) ||
         config_add_rules(entry_get(section, "confirm"), p->confirm) ||

@@ -5,35 +5,24 @@
 /* On a slow link the watchdog gets ready after the first command has left. */
 #define WATCHDOG_WAIT SECOND
 
+/* A trajectory begins when its controller has it, a little after it left. */
+#define TRAJECTORY_SLACK (200 * MILLISECOND)
+
 typedef struct sending {
     command_lease *lease;
     write_request *write;
     nanos hold, end;
 } sending;
 
-/* Makes the zero for a command, which takes in the one that is still owed, and tries the encoder.
- */
 static status prepare_zero(command_lease *lease, const write_request *w, error *err)
 {
     command_topic *t = lease->topic;
-    control *k = t->duty.control;
-    value earlier = {0}, input;
-    buf json = {0};
-    pthread_mutex_lock(&k->lock);
-    status rc =
-        t->duty.state.phase != PHASE_DONE ? value_open_json(buf_span(&t->zero), &earlier, err) : OK;
-    bool covers = !t->guard->write_stop(&json, &t->name, w->message.content, earlier);
-    if (rc == OK)
-        rc = json.failed ? error_memory(err) : value_open_json(buf_span(&json), &input, err);
-    buf trial = {0};
-    if (rc == OK)
-        rc = encode_message(&trial, t->name.type, input,
-                            (encode_options){.format = w->message.options.format}, err);
-    buf_free(rc ? &json : &t->zero);
-    if (rc == OK)
-        t->zero = json;
-    pthread_mutex_unlock(&k->lock);
-    buf_free(&trial);
+    guarded_command c = {&t->name, w->message.content, &w->arm};
+    bool covers = false;
+    lease->lasts = lease->moves && t->guard->lasts ? t->guard->lasts(c) : 0;
+    pthread_mutex_lock(&t->duty.control->lock);
+    status rc = command_topic_set_zero(t, c, &covers, err);
+    pthread_mutex_unlock(&t->duty.control->lock);
     /* A base ignores a zero whose stamp is old, so one with the caller's stamp settles nothing. */
     lease->settles = !lease->moves && covers && (w->timed || !type_field(t->name.type, "header"));
     return rc;
@@ -80,13 +69,15 @@ static void take_topic(command_lease *lease)
 }
 
 /* Under the lock. */
-static status start_motion(command_topic *t, nanos until, nanos connection, error *err)
+static status start_motion(command_lease *lease, nanos until, nanos connection, error *err)
 {
+    command_topic *t = lease->topic;
     /* Whoever heard a command that is still to be ended must hear the zero too. */
     int subscribers = t->duty.state.phase == PHASE_DONE ? 0 : t->motion.subscribers;
     t->motion = (struct motion_record){true, subscribers, subscribers, .connection = connection};
     t->commanded = true;
-    return duty_start(&t->duty, until, err);
+    t->joints.ends = lease->first_sent + lease->lasts + TRAJECTORY_SLACK;
+    return duty_start(&t->duty, t->guard->lasts ? NEVER : until, err);
 }
 
 /* The link's last question. From its answer on, the zero is owed. */
@@ -99,7 +90,7 @@ static status clear_message(void *context, error *err)
     nanos connection = round_trip_connection(k), now = clock_now();
     nanos until = clock_earlier(now + s->hold, s->end);
     lease->first_sent = lease->sent ? lease->first_sent : now;
-    bool lone_zero = t->guard && !lease->moves && !lease->stream;
+    bool lone_zero = t->guard && !t->guard->lasts && !lease->moves && !lease->stream;
     pthread_mutex_lock(&k->lock);
     status rc = lone_zero ? OK : gate_fence(s->write, err);
     if (rc == OK && (lease->sent || lease->moves) && t->newest > lease->number)
@@ -112,7 +103,7 @@ static status clear_message(void *context, error *err)
         rc = error_set(err, ERR_REFUSED, "the command on %s had ended before it could leave",
                        t->name.name);
     if (rc == OK && !lease->sent && lease->moves)
-        rc = start_motion(t, until, connection, err);
+        rc = start_motion(lease, until, connection, err);
     if (rc == OK && !lease->sent)
         take_topic(lease);
     pthread_mutex_unlock(&k->lock);
@@ -154,6 +145,9 @@ void lease_note_peers(command_lease *lease, const topic_peers *peers, bool after
     bool all_there = peers->subscribers < 0 || peers->subscribers >= m->subscribers;
     if (latest && in_force && after && lease->settles)
         duty_post(&t->duty, event_of(all_there ? EVENT_DELIVERED : EVENT_RELEASED));
+    /* An empty trajectory is meant as a stop, and most controllers refuse it. */
+    if (latest && after && !lease->moves && t->guard && t->guard->lasts)
+        duty_post(&t->duty, event_of(EVENT_RELEASED));
     pthread_mutex_unlock(&t->duty.control->lock);
 }
 

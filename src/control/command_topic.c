@@ -1,6 +1,8 @@
 /* The table of topics. command_lease.c publishes on them, and zero.c ends what that starts. */
 #include "control/command_topic.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 
 enum { GUARDED_TOPICS_MAX = 256 };
@@ -11,13 +13,15 @@ static bool same_topic(const resolved_name *a, const resolved_name *b)
            strcmp(a->hash, b->hash) == 0 && a->type == b->type;
 }
 
-static command_topic *add_topic(control *k, const resolved_name *name)
+static command_topic *add_topic(control *k, const resolved_name *name, const guard *kind)
 {
     command_topic *t = malloc(sizeof *t);
     if (!t)
         return NULL;
-    *t = (command_topic){
-        {&zero_duty, k, .name = t->name.name}, *name, guard_find(name), .next = k->topics};
+    *t = (command_topic){{kind && kind->lasts ? &hold_duty : &zero_duty, k, .name = t->name.name},
+                         *name,
+                         kind,
+                         .next = k->topics};
     robot_clock_init(&t->clock, k->robot, t->name.name);
     return k->topics = t;
 }
@@ -25,14 +29,20 @@ static command_topic *add_topic(control *k, const resolved_name *name)
 status lease_open(control *k, const resolved_name *topic, sequence number, command_lease *out,
                   error *err)
 {
+    return lease_open_guarded(k, topic, guard_find(topic), number, out, err);
+}
+
+status lease_open_guarded(control *k, const resolved_name *topic, const guard *kind,
+                          sequence number, command_lease *out, error *err)
+{
     size_t guarded = 0;
     pthread_mutex_lock(&k->lock);
     command_topic *t = k->topics;
-    for (; t && !same_topic(&t->name, topic); t = t->next)
+    for (; t && (t->guard != kind || !same_topic(&t->name, topic)); t = t->next)
         guarded += t->guard != NULL;
-    bool full = !t && guarded >= GUARDED_TOPICS_MAX && guard_find(topic);
+    bool full = !t && guarded >= GUARDED_TOPICS_MAX && kind;
     if (!t && !full)
-        t = add_topic(k, topic);
+        t = add_topic(k, topic, kind);
     if (t)
         t->users++;
     pthread_mutex_unlock(&k->lock);
@@ -122,22 +132,68 @@ static void demand_zero(command_topic *t)
     duty_post(&t->duty, event_of(EVENT_DEMANDED));
 }
 
-status command_topic_demand_zero(control *k, const resolved_name *topic, error *err)
+void command_topic_set_joints(command_topic *t, value names, const char *states_topic)
+{
+    arena_free(&t->joints.memory);
+    t->joints.names = name_list_read(names, &t->joints.memory);
+    text_copy(t->joints.states_topic, sizeof t->joints.states_topic, span_of(states_topic));
+}
+
+static status note_joints(command_topic *t, const arm *a, error *err)
+{
+    buf json = {0};
+    value names;
+    name_list_write(&json, NULL, a->joints);
+    status rc = json.failed ? error_memory(err) : value_open_json(buf_span(&json), &names, err);
+    if (rc == OK)
+        command_topic_set_joints(t, names, a->states_topic);
+    buf_free(&json);
+    return rc;
+}
+
+status command_topic_set_zero(command_topic *t, guarded_command c, bool *covers, error *err)
+{
+    value earlier = {0};
+    buf json = {0}, trial = {0};
+    status rc =
+        t->duty.state.phase != PHASE_DONE ? value_open_json(buf_span(&t->zero), &earlier, err) : OK;
+    *covers = !t->guard->write_stop(&json, c, earlier);
+    if (rc == OK && !t->name.type)
+        rc = error_set(err, ERR_NOT_FOUND, "%s", t->name.why_no_type.text);
+    if (rc == OK)
+        rc = json.failed ? error_memory(err)
+                         : encode_text(&trial, t->name.type, buf_span(&json),
+                                       (encode_options){.format = FORMAT_CDR}, err);
+    if (rc == OK && c.arm && c.arm->joints.count)
+        rc = note_joints(t, c.arm, err);
+    buf_free(rc ? &json : &t->zero);
+    if (rc == OK)
+        t->zero = json;
+    buf_free(&trial);
+    return rc;
+}
+
+/*
+ * A base's zero is right at any time. What stops joints depends on where they are, and on the
+ * controller that has the topic by now, so it is good only while its command is.
+ */
+static bool has_valid_zero(const command_topic *t)
+{
+    return t->zero.size && (!t->guard->needs || t->duty.state.phase != PHASE_DONE);
+}
+
+status command_topic_demand_zero(control *k, const guard *kind, guarded_command c, error *err)
 {
     command_lease lease;
-    status rc = lease_open(k, topic, 0, &lease, err);
+    bool covers;
+    status rc = lease_open_guarded(k, c.to, kind, 0, &lease, err);
     if (rc)
         return rc;
     command_topic *t = lease.topic;
     pthread_mutex_lock(&k->lock);
-    if (!t->zero.size) {
-        t->guard->write_stop(&t->zero, topic, (value){0}, (value){0});
-        if (t->zero.failed) {
-            buf_free(&t->zero);
-            rc = error_memory(err);
-        } else {
-            demand_zero(t);
-        }
+    if (!has_valid_zero(t) && (rc = command_topic_set_zero(t, c, &covers, err)) == OK) {
+        t->joints.ends = clock_now();
+        demand_zero(t);
     }
     pthread_mutex_unlock(&k->lock);
     lease_close(&lease);
@@ -149,9 +205,16 @@ void command_topics_demand_zeros(control *k)
     pthread_mutex_lock(&k->lock);
     /* A command that began after the stop has the last word. */
     for (command_topic *t = k->topics; t; t = t->next)
-        if (t->zero.size && !(t->duty.state.phase == PHASE_IN_FORCE && t->holder > k->stopped))
+        if (has_valid_zero(t) && !(t->duty.state.phase == PHASE_IN_FORCE && t->holder > k->stopped))
             demand_zero(t);
     pthread_mutex_unlock(&k->lock);
+}
+
+void command_topics_yield(control *k, name_list joints)
+{
+    for (command_topic *t = k->topics; t; t = t->next)
+        if (t->duty.state.phase == PHASE_WATCHING && name_lists_meet(t->joints.names, joints))
+            duty_post(&t->duty, event_of(EVENT_OVER));
 }
 
 size_t command_topics_halt(control *k)
@@ -167,14 +230,14 @@ size_t command_topics_halt(control *k)
     return streams;
 }
 
-void command_topics_visit(control *k,
+void command_topics_visit(control *k, nanos since,
                           void (*visit)(void *context, const resolved_name *topic,
                                         const char *failure),
                           void *context)
 {
     pthread_mutex_lock(&k->lock);
     for (const command_topic *t = k->topics; t; t = t->next)
-        if (t->zero.size)
+        if (has_valid_zero(t) || t->stopped >= since)
             visit(context, &t->name,
                   t->duty.state.phase == PHASE_IN_FORCE ? "a newer command is in force"
                                                         : duty_why_owed(&t->duty));
@@ -188,7 +251,11 @@ status command_topics_wait(control *k, call *c, nanos grace, error *err)
     pthread_mutex_lock(&k->lock);
     for (const command_topic *t = k->topics; rc == OK && t; t = t->next) {
         const obligation *state = &t->duty.state;
-        if (state->phase == PHASE_IN_FORCE && state->due + grace > deadline)
+        while (rc == OK && state->phase == PHASE_IN_FORCE && state->due == NEVER) {
+            rc = call_wait(c, &k->changed, &k->lock, NEVER, err);
+            deadline = clock_now() + grace;
+        }
+        if (rc == OK && state->phase == PHASE_IN_FORCE && state->due + grace > deadline)
             deadline = state->due + grace;
         while (rc == OK && (state->phase == PHASE_IN_FORCE || obligation_is_owed(*state)))
             rc = call_wait(c, &k->changed, &k->lock, deadline, err);
@@ -202,5 +269,6 @@ void command_topics_free(control *k)
     for (command_topic *t; (t = k->topics); free(t)) {
         k->topics = t->next;
         buf_free(&t->zero);
+        arena_free(&t->joints.memory);
     }
 }

@@ -30,10 +30,18 @@ typedef struct command_topic {
         nanos disturbed; /* when the link last failed under it; 0 if it has not */
     } motion;
     error disturbance; /* how it first failed then */
+    nanos stopped;     /* when its zero was last sent */
+    /* Where the guard is one of joints: those that the last command moves. */
+    struct joint_record {
+        name_list names;
+        char states_topic[ROS_NAME_MAX];
+        nanos ends; /* when a trajectory will have run */
+        arena memory;
+    } joints;
 } command_topic;
 
-/* How a zero is delivered and proven. */
-extern const duty_kind zero_duty;
+/* How a zero is delivered and proven. A trajectory's zero is its hold. */
+extern const duty_kind zero_duty, hold_duty;
 
 /* One call's place on a topic. */
 typedef struct command_lease {
@@ -43,6 +51,7 @@ typedef struct command_lease {
     nanos first_sent;
     bool stream;  /* set by the caller: more messages are to follow the first */
     bool moves;   /* its message asks for motion */
+    nanos lasts;  /* if its message is a trajectory */
     bool settles; /* its message is a zero that makes ours needless */
 } command_lease;
 
@@ -56,6 +65,10 @@ typedef enum lease_state {
 /* Joins a resolved topic, without disturbing whoever holds it. */
 status lease_open(control *k, const resolved_name *topic, sequence number, command_lease *out,
                   error *err);
+
+/* The same, under the guard that write_find_guard has found. */
+status lease_open_guarded(control *k, const resolved_name *topic, const guard *kind,
+                          sequence number, command_lease *out, error *err);
 
 /* Leaves the topic, unless none was joined. What is owed stays owed. */
 void lease_close(command_lease *lease);
@@ -105,12 +118,23 @@ status command_topic_advertise(command_topic *t, call *c, nanos deadline, error 
 /* Whether rosgate has asked for motion on a topic. */
 bool command_topic_was_commanded(control *k, const char *topic);
 
-/* Has a zero sent now on a guarded topic, unless rosgate has used it and so has done that already.
+/*
+ * Under the lock: makes the zero for a command, taking in the one that is still owed. *covers tells
+ * whether the command, if it asks for no motion, can stand in for that.
  */
-status command_topic_demand_zero(control *k, const resolved_name *topic, error *err);
+status command_topic_set_zero(command_topic *t, guarded_command c, bool *covers, error *err);
 
-/* Has a zero sent now on each guarded topic that rosgate has used. */
+/* Under the lock: notes which joints the topic moves, from a JSON array of their names. */
+void command_topic_set_joints(command_topic *t, value names, const char *states_topic);
+
+/* Has the zero for someone else's command sent now, unless our own on that topic has been. */
+status command_topic_demand_zero(control *k, const guard *kind, guarded_command c, error *err);
+
+/* Has a zero sent now on each topic of a base that rosgate has used, and on any other in force. */
 void command_topics_demand_zeros(control *k);
+
+/* Under the lock: a goal moves these joints now, so their motion is no sign of a missed hold. */
+void command_topics_yield(control *k, name_list joints);
 
 /*
  * Ends every lease, refuses the writes of all calls that have begun, and has the zeros that are
@@ -118,13 +142,15 @@ void command_topics_demand_zeros(control *k);
  */
 size_t command_topics_halt(control *k);
 
-/* Calls visit, under the lock, for each guarded topic that we have used. No `failure`, no doubt. */
-void command_topics_visit(control *k,
+/* Calls visit, under the lock, for each zero that is owed or was sent since `since`. No `failure`,
+ * no doubt. */
+void command_topics_visit(control *k, nanos since,
                           void (*visit)(void *context, const resolved_name *topic,
                                         const char *failure),
                           void *context);
 
-/* Waits until each zero has gone out at its time, or `grace` past it. */
+/* Waits until each trajectory has run, and each zero has gone out at its time or `grace` past it.
+ */
 status command_topics_wait(control *k, call *c, nanos grace, error *err);
 
 /* Frees the records, once the supervisor has ended. */

@@ -1,5 +1,6 @@
 #include "control/command_topic.h"
 #include "control/goal_record.h"
+#include "control/restore.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ void control_free(control *k)
         return;
     command_topics_free(k);
     goals_free_records(k);
+    restore_free(k);
     call_destroy(&k->supervisor.background);
     free(k);
 }
@@ -49,9 +51,9 @@ static void tell_zero(void *context, const resolved_name *topic, const char *fai
     (void)context;
     if (failure)
         fprintf(stderr,
-                "rosgate: the robot may still be moving, as the zero for %s is not known to have "
+                "rosgate: the robot may still be moving, as the %s for %s is not known to have "
                 "arrived: %s\n",
-                topic->name, failure);
+                trajectory_guard.matches(topic) ? "hold" : "zero", topic->name, failure);
 }
 
 static void tell_cancel(void *context, const cancel_report *report)
@@ -69,7 +71,7 @@ static void tell_cancel(void *context, const cancel_report *report)
 void control_report_exit(control *k, call *c, nanos since, nanos deadline)
 {
     supervisor_drain(k, c, deadline);
-    command_topics_visit(k, tell_zero, NULL);
+    command_topics_visit(k, since, tell_zero, NULL);
     goals_visit_cancels(k, since, tell_cancel, NULL);
     if (watchdog_has_work(k))
         fprintf(stderr, "rosgate: its watchdog process keeps trying to stop the robot for %g s\n",

@@ -121,6 +121,12 @@ static status give_time(void *context, nanos *time, error *err)
     return rc;
 }
 
+static status ask_guard(const write_request *w, error *err)
+{
+    guarded_command c = {w->to, w->message.content, &w->arm};
+    return w->guard && !w->own_stop ? w->guard->check(write_settings(w), c, err) : OK;
+}
+
 static status encode_and_guard(write_request *w, error *err)
 {
     status rc = outgoing_encode(&w->message, w->to, err);
@@ -128,7 +134,17 @@ static status encode_and_guard(write_request *w, error *err)
         return rc;
     /* A person is shown the same for each repeat of a call, which a stamp is not. */
     w->content = w->timed ? w->message.input : w->message.content;
-    return w->guard ? w->guard->check(write_settings(w), w->to, w->message.content, err) : OK;
+    return ask_guard(w, err);
+}
+
+/* Which joints to ask about is known only from the encoded message, whose "now" then gets old. */
+static status study_and_guard(write_request *w, error *err)
+{
+    bool of_joints = w->guard && w->guard->needs && !w->own_stop;
+    status rc = of_joints ? outgoing_encode(&w->message, w->to, err) : OK;
+    if (rc == OK && of_joints)
+        rc = write_read_joints(w, err);
+    return rc ? rc : encode_and_guard(w, err);
 }
 
 status write_set_message(write_request *w, const resolved_name *to, const ros_type *type,
@@ -137,18 +153,19 @@ status write_set_message(write_request *w, const resolved_name *to, const ros_ty
     outgoing_free(&w->message);
     w->to = to;
     w->type_name = to->type_name;
-    w->guard = guard_find(to);
+    w->guard = w->guard ? w->guard : guard_find(to);
     w->clock = clock;
     w->message = outgoing_for(w->control->robot, type, input);
     w->message.options = (encode_options){.format = w->message.options.format,
                                           .now = give_time,
                                           .context = w,
-                                          .stamp = w->guard != NULL};
-    if (w->guard && !type)
+                                          .stamp = w->guard && !w->guard->needs};
+    /* A goal of unknown type is searched for trajectories as it stands. */
+    if (w->guard && !type && to->kind == NAME_TOPIC)
         return error_set(err, ERR_NOT_FOUND,
                          "a command that moves the robot is never sent unchecked: %s",
                          to->why_no_type.text);
-    status rc = encode_and_guard(w, err);
+    status rc = study_and_guard(w, err);
     return rc == ERR_REFUSED ? gate_refuse(w, err) : rc;
 }
 
@@ -157,6 +174,8 @@ void write_free(write_request *w)
     outgoing_free(&w->message);
     inbox_free(w->clock_feed);
     w->clock_feed = NULL;
+    arm_free(&w->arm);
+    w->controllers = (managed_list){0};
 }
 
 status gate_seal(write_request *w, span *bytes, error *err)
@@ -210,9 +229,11 @@ static status admit(write_request *w, error *err)
         w->approved = rc == OK;
         if (w->deadline != NEVER)
             w->deadline = call_limit_deadline(w->call, w->deadline + clock_now() - asked);
-        /* The network can change while the person thinks. */
+        /* The network can change while the person thinks, and an arm can move. */
         if (rc == OK && w->check)
             rc = w->check(w, err);
+        if (rc == OK && w->arm.joints.count && (rc = write_read_joints(w, err)) == OK)
+            rc = w->timed ? encode_and_guard(w, err) : ask_guard(w, err);
     }
     if (rc == OK)
         rc = supervisor_let_stops_pass(w->control, w->call, w->deadline, err);

@@ -62,6 +62,10 @@ typedef struct write_request {
     const resolved_name *to; /* from here on, set by write_set_message and by the gate */
     outgoing message;
     const guard *guard;
+    bool own_stop;            /* set by the caller: a guard wrote the message, so none judges it */
+    arm arm;                  /* the joints that it moves */
+    managed_list controllers; /* listed only for a write that may move joints */
+    nanos studied;            /* how long those look-ups took */
     robot_clock *clock;
     inbox *clock_feed;
     bool clock_read;
@@ -78,6 +82,18 @@ typedef struct write_request {
  */
 status write_set_message(write_request *w, const resolved_name *to, const ros_type *type,
                          value input, robot_clock *clock, error *err);
+
+/* Sets `guard` ahead of write_set_message, asking the robot where the type alone does not tell. */
+status write_find_guard(write_request *w, const resolved_name *to, error *err);
+
+/* Reads, or reads again, what the guard needs to know of the joints that the message moves. */
+status write_read_joints(write_request *w, error *err);
+
+/* Moves the deadline by the time since `began`, which went on look-ups about joints. */
+void write_allow_for(write_request *w, nanos began);
+
+/* Why the joints' limits or positions were unknown to the guard, or "". */
+const char *write_why_unchecked(const write_request *w);
 
 /* Reads the write's clock, unless that was done, and keeps it current until write_free. */
 status write_follow_clock(write_request *w, error *err);

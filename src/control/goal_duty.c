@@ -67,7 +67,7 @@ static obligation_event send_cancel(duty *d, call *c, error *err)
                        .call = &k->supervisor.background,
                        .deadline = round_trip_attempt_deadline(k)};
     if (rc == OK)
-        rc = goal_write_cancel(&w, nameless ? NULL : &named, &outcome, err);
+        rc = goal_cancel_with_relays(&g->relays, c, &w, nameless ? NULL : &named, &outcome, err);
     if (rc == OK)
         *err = (error){0};
     if (link_failed(rc))
@@ -169,6 +169,7 @@ static bool describe(const duty *d, buf *out)
     jw_string(out, "action", g->action.name);
     jw_string(out, "id", goal_id_write(g->id, text));
     jw_string(out, "shown", goal_id_write(g->shown, text));
+    goal_write_relays(out, &g->relays);
     jw_bool(out, "listed", g->listed);
     jw_bool(out, "unconfirmed", g->unconfirmed || g->sight == SIGHT_SENDING);
     /* With no id, the watchdog must cancel every goal. It does not where we could try ourselves. */
@@ -197,6 +198,8 @@ static duty *adopt(control *k, value description)
     if (g) {
         g->sight = SIGHT_LOST;
         g->shown = shown;
+        if (!g->relays.count)
+            goal_read_relays(description, &g->relays);
         g->listed = value_bool(value_get(description, "listed"));
         g->unconfirmed = value_bool(value_get(description, "unconfirmed"));
         g->cancel.reason = "rosgate's watchdog";

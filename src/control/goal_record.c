@@ -57,8 +57,10 @@ goal *goal_find(const control *k, goal_id id)
 
 void goal_retire(goal *g, goal_status end, sample *result, const error *why)
 {
+    /* MoveIt aborts a goal whose controller was cancelled. */
+    bool ended_by_us = end == GOAL_CANCELED || (end == GOAL_ABORTED && g->relays.count);
     if (obligation_is_owed(g->duty.state))
-        g->cancel.outcome = end == GOAL_CANCELED ? CANCEL_ACCEPTED : CANCEL_ALREADY_ENDED;
+        g->cancel.outcome = ended_by_us ? CANCEL_ACCEPTED : CANCEL_ALREADY_ENDED;
     g->sight = SIGHT_OVER;
     g->status = end;
     sample_free(g->result);

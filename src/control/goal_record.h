@@ -12,11 +12,26 @@ typedef enum goal_sight {
     SIGHT_OVER,
 } goal_sight;
 
+enum { RELAYS_MAX = 8 };
+
+/* A controller's action, to which the server of our goal may hand its trajectory on. */
+typedef struct goal_relay {
+    char action[ROS_NAME_MAX];
+    bool spares; /* it was running the goal `spared` before ours was sent */
+    goal_id spared;
+} goal_relay;
+
+typedef struct goal_relays {
+    goal_relay items[RELAYS_MAX];
+    size_t count;
+} goal_relays;
+
 /* The first group is fixed; the rest is under control.lock. */
 typedef struct goal {
     duty duty;
     goal_id id;
     resolved_name action;
+    goal_relays relays;
     nanos lease;
     sequence number; /* of the call that sent it */
 
@@ -81,6 +96,18 @@ void goals_visit_cancels(control *k, nanos since,
 
 /* Sends one cancel through the gate. `w` needs its subject, purpose, control, call and deadline. */
 status goal_write_cancel(write_request *w, const goal_id *id, cancel_outcome *outcome, error *err);
+
+/* Finds the relays of a goal whose message is set. One that a controller takes itself has none. */
+status goal_find_relays(write_request *w, goal_relays *out, error *err);
+
+/* As goal_write_cancel, and cancels the goals that ours has started, for as long as `work` lasts.
+ */
+status goal_cancel_with_relays(const goal_relays *relays, call *work, write_request *w,
+                               const goal_id *id, cancel_outcome *outcome, error *err);
+
+/* Write the relays into a goal's description for the watchdog, and read them from it. */
+void goal_write_relays(buf *out, const goal_relays *relays);
+void goal_read_relays(value description, goal_relays *out);
 
 /* Frees the records, once the supervisor has ended and the link is closed. */
 void goals_free_records(control *k);

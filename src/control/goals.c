@@ -1,4 +1,6 @@
 /* Sends a goal. goal_record.c follows it from there, and goal_cancel.c ends it. */
+#include "base/text.h"
+#include "control/command_topic.h"
 #include "control/goal_record.h"
 
 #include <openssl/rand.h>
@@ -13,6 +15,7 @@ typedef struct sending {
     goal_report *report;
     write_request *write;
     goal *goal;
+    goal_relays relays;
 } sending;
 
 static status find_action(robot *r, call *c, const goal_request *request, nanos deadline,
@@ -68,6 +71,8 @@ static status clear_goal(void *context, error *err)
     status rc = presend_ask(gate_presend(s->write), err);
     if (rc == OK && s->goal->duty.state.phase == PHASE_DONE)
         rc = duty_start(&s->goal->duty, NEVER, err);
+    if (rc == OK)
+        command_topics_yield(k, s->write->arm.joints);
     pthread_mutex_unlock(&k->lock);
     return rc;
 }
@@ -118,6 +123,7 @@ static status send_goal(write_request *w, ros_link *link, error *err)
     link_info info;
     link->ops->info(link, &info);
     g->listed = info.shows_goal_ids;
+    g->relays = s->relays;
     g->lease = s->request->lease;
     g->number = call_number(w->call);
     g->outlives_us = !k->settings->policy.cancel_on_exit;
@@ -174,7 +180,13 @@ status goal_send(control *k, call *c, const goal_request *request, goal_report *
     if (rc == OK)
         rc = write_set_message(&w, &t, type_part(t.type, "goal"), request->goal, &k->clock, err);
     if (rc == OK)
+        rc = goal_find_relays(&w, &s.relays, err);
+    if (request->shown.kind != VALUE_NONE)
+        w.content = request->shown;
+    if (rc == OK)
         rc = gate_write(&w, err);
+    char unchecked[sizeof report->unchecked];
+    text_copy(unchecked, sizeof unchecked, span_of(write_why_unchecked(&w)));
     write_free(&w);
     if (rc && report->sent)
         return error_set(err, rc, "%s. The goal may have arrived, so rosgate is cancelling it",
@@ -183,8 +195,9 @@ status goal_send(control *k, call *c, const goal_request *request, goal_report *
         return rc;
 
     nanos until = w.deadline - allowed + request->timeout;
-    until = !request->wait ? 0 : w.approved ? call_limit_deadline(c, until) : until;
+    until = !request->wait ? 0 : w.approved || w.studied ? call_limit_deadline(c, until) : until;
     rc = goal_follow(k, c, report->id, until, report, err);
+    memcpy(report->unchecked, unchecked, sizeof unchecked);
     /* At exit every call is cancelled, and there cancel_on_exit decides. */
     if (call_cancelled(c) && !k->closing)
         demand_cancel(k, report->id, "the cancellation of its call");

@@ -10,6 +10,7 @@ typedef struct goal_request {
     const char *action;    /* canonical */
     const char *type_name; /* may be NULL */
     value goal;
+    value shown; /* unless VALUE_NONE, what a person and the audit log are shown in its place */
     nanos lease; /* cancel it when nobody has waited or asked for this long; 0 for never */
     bool wait;
     nanos timeout;

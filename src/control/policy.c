@@ -76,6 +76,7 @@ speed_limits policy_limits(const robot_settings *s, const char *topic, const cha
             fill_in(&limits->linear, &stated->linear, next->limits.linear, next->stated.linear);
         slower |=
             fill_in(&limits->angular, &stated->angular, next->limits.angular, next->stated.angular);
+        slower |= fill_in(&limits->joint, &stated->joint, next->limits.joint, next->stated.joint);
         fill_in(&limits->hold, &stated->hold, next->limits.hold, next->stated.hold);
         if (slower)
             found.pattern = next->pattern;

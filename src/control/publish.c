@@ -1,5 +1,6 @@
 #include "control/publish.h"
 
+#include "base/text.h"
 #include "control/policy.h"
 #include "control/round_trip.h"
 #include "control/services.h"
@@ -211,8 +212,8 @@ static status prepare(publishing *p, write_request *w, error *err)
     const resolved_name *t = &p->report->topic;
     command_topic *topic = p->lease.topic;
     /* Until it is read, this may be a stop, which must not wait for the robot's time. */
-    bool may_stop = topic->guard && p->plan.duration == 0 && !p->plan.pilot &&
-                    command_topic_was_commanded(w->control, t->name);
+    bool may_stop = topic->guard && !topic->guard->lasts && p->plan.duration == 0 &&
+                    !p->plan.pilot && command_topic_was_commanded(w->control, t->name);
     w->purpose = may_stop ? PURPOSE_STOP_OURS : PURPOSE_COMMAND;
     status rc = write_set_message(w, t, t->type, p->plan.message,
                                   topic->guard ? &topic->clock : &w->control->clock, err);
@@ -229,13 +230,19 @@ static status prepare(publishing *p, write_request *w, error *err)
     if (rc == OK && asked.moving && velocity_is_twist(t->type_name))
         rc = look_for_monitor(p, w, err);
     p->lease.stream = p->plan.duration > 0;
+    if (rc == OK && p->lease.stream && w->guard && w->guard->lasts)
+        rc = error_set(err, ERR_INPUT,
+                       "a trajectory is published once, and its points say how long it runs. Leave "
+                       "out duration and until");
     /* A stream of zeros also overrides other people's commands, so it is a write like any other. */
     if (asked.moving || p->lease.stream)
         w->purpose = PURPOSE_COMMAND;
     p->report->guarded = asked.moving;
     p->report->travel = (travel){asked.linear, .commanded_angular = asked.angular};
     /* The zero needs the robot's time even if the command brought its own stamp. */
-    return rc || !asked.moving || !type_field(t->type, "header") ? rc : write_follow_clock(w, err);
+    return rc || !asked.moving || w->guard->needs || !type_field(t->type, "header")
+               ? rc
+               : write_follow_clock(w, err);
 }
 
 status control_publish(control *k, call *c, const publish_request *request, publish_report *report,
@@ -272,16 +279,20 @@ status control_publish(control *k, call *c, const publish_request *request, publ
         return rc;
     if (t->missing && !command_topic_was_commanded(k, t->name))
         robot_hint(k->robot, c, t, w.deadline, report->nearest, sizeof report->nearest);
-    if ((rc = lease_open(k, t, call_number(c), &p.lease, err)) == OK &&
+    if ((rc = write_find_guard(&w, t, err)) == OK &&
+        (rc = lease_open_guarded(k, t, w.guard, call_number(c), &p.lease, err)) == OK &&
         (rc = prepare(&p, &w, err)) == OK) {
         const char *pattern = NULL;
         report->checked = t->type != NULL;
         report->hold = policy_limits(k->settings, t->name, &pattern).hold;
         snprintf(detail, sizeof detail, "at %g Hz for up to %g s", p.plan.rate_hz, p.plan.duration);
         w.detail = request->detail ? request->detail : p.lease.stream ? detail : NULL;
-        w.deadline = limit;
+        w.deadline = limit + w.studied;
         rc = gate_write(&w, err);
         report->sent = p.lease.sent;
+        report->of_joints = w.arm.joints.count;
+        report->lasts = w.guard && w.guard->lasts ? clock_seconds(p.lease.lasts) : NAN;
+        text_copy(report->unchecked, sizeof report->unchecked, span_of(write_why_unchecked(&w)));
         report->stamped = w.timed;
         report->time = robot_clock_get(w.clock).source;
     }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "control/gate.h"
+#include "control/restore.h"
 #include "observe/parameters.h"
 
 #include <stdio.h>
@@ -71,8 +72,15 @@ static status find_parameters(const resolved_name *t, value request, arena *memo
     return rc;
 }
 
-/* Reads the values that a request is about to change, for the audit log. They may stay unknown. */
-static void read_old_values(const write_request *w, write_name *names, size_t count, arena *memory)
+typedef struct old_value {
+    const char *node; /* NULL if the name is no parameter's */
+    parameter parameter;
+} old_value;
+
+/* Reads the values that a request is about to change, to log and to restore. They may stay unknown.
+ */
+static void read_old_values(const write_request *w, write_name *names, old_value *olds,
+                            size_t count, arena *memory)
 {
     robot *r = w->control->robot;
     nanos now = clock_now(), deadline = now + (w->deadline - now) / 2;
@@ -84,6 +92,7 @@ static void read_old_values(const write_request *w, write_name *names, size_t co
         const char *colon = n->kind == WRITE_PARAMETER ? strchr(n->name, ':') : NULL;
         const char *node =
             colon ? arena_copy(memory, (span){n->name, (size_t)(colon - n->name)}) : NULL;
+        olds[i] = (old_value){node, .parameter.name = colon ? colon + 1 : NULL};
         if (!node || (!listed && parameters_list(source_live(r), w->call, node, deadline, memory,
                                                  &listed, &listed_count, &unknown)))
             continue;
@@ -91,7 +100,8 @@ static void read_old_values(const write_request *w, write_name *names, size_t co
             if (strcmp(p->name, colon + 1) == 0 &&
                 parameters_read(source_live(r), w->call, node, deadline, memory, p, 1, &unknown) ==
                     OK)
-                n->old_value = p->json;
+                olds[i].parameter = *p;
+        n->old_value = olds[i].parameter.json;
     }
 }
 
@@ -122,12 +132,16 @@ static status write_call(write_request *w, error *err)
     status rc = find_parameters(w->to, w->message.content, &memory, &names, err);
     w->others = (const write_name *)names.data;
     w->other_count = names.size / sizeof(write_name);
-    if (rc == OK && names.failed)
+    old_value *olds = arena_alloc(&memory, w->other_count + 1, sizeof *olds);
+    if (rc == OK && (names.failed || !olds))
         rc = error_memory(err);
-    if (rc == OK && w->control->settings->policy.audit_log && (rc = gate_check(w, err)) == OK)
-        read_old_values(w, (write_name *)names.data, w->other_count, &memory);
+    if (rc == OK && (rc = gate_check(w, err)) == OK)
+        read_old_values(w, (write_name *)names.data, olds, w->other_count, &memory);
     if (rc == OK)
         rc = gate_write(w, err);
+    for (size_t i = 0; w->cleared && olds && i < w->other_count; i++)
+        if (olds[i].node && restore_may_have_changed(w, rc, i))
+            restore_remember(w->control, olds[i].node, &olds[i].parameter);
     if (w->cleared && may_have_arrived(rc))
         error_format(err, "%s. It may have acted on the request, or may yet", err->text);
     w->others = NULL;

@@ -3,6 +3,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "control/gate.h"
+#include "control/restore.h"
 #include "control/services.h"
 #include "observe/parameter_types.h"
 #include "types/encode.h"
@@ -20,6 +21,7 @@ typedef struct job {
     nanos deadline;
     char service[ROS_NAME_MAX + 16];
     size_t count;
+    int restored_type; /* that of a first value which is put back; else 0 */
     parameter before[CHANGES_MAX], after[CHANGES_MAX];
     value wanted[CHANGES_MAX];
     write_name names[CHANGES_MAX + 1]; /* then the service */
@@ -135,18 +137,17 @@ static status write_request_json(const job *j, const resolved_name *t, buf *out,
         return error_set(err, ERR_NOT_FOUND, "%s is not a parameter service that rosgate knows",
                          t->name);
     sample *response = NULL;
-    value root = {0};
-    status rc = parameters_ask(source_live(j->robot), j->call, j->node, "describe_parameters",
-                               "rcl_interfaces/srv/DescribeParameters", j->before, j->count,
-                               j->deadline, &response, &root, err);
-    if (rc == ERR_NOT_FOUND) /* the present values tell most of it */
-        rc = OK;
-    value_walk descriptors = value_items(value_get(root, "descriptors"));
+    value described; /* without them, the present values tell most of it */
+    status rc = parameters_describe(source_live(j->robot), j->call, j->node, j->deadline, j->before,
+                                    j->count, &response, &described, err);
+    value_walk descriptors = value_items(described);
     jw_object(out, NULL);
     jw_array(out, "parameters");
     for (size_t i = 0; rc == OK && i < j->count; i++) {
         value descriptor = value_next(&descriptors) ? descriptors.item : (value){0};
-        rc = write_change(out, holder, &j->before[i], descriptor, j->wanted[i], err);
+        parameter now = j->before[i];
+        now.type = j->restored_type ? j->restored_type : now.type;
+        rc = write_change(out, holder, &now, descriptor, j->wanted[i], err);
     }
     jw_end_array(out);
     jw_end_object(out);
@@ -183,6 +184,9 @@ static status send_changes(job *j, write_request *w, error *err)
         j->names[i].old_value = j->before[i].json;
     if (rc == OK)
         rc = gate_write(w, err);
+    for (size_t i = 0; w->cleared && !j->restored_type && i < j->count; i++)
+        if (restore_may_have_changed(w, rc, i))
+            restore_remember(w->control, j->node, &j->before[i]);
     if (w->cleared && may_have_arrived(rc))
         error_format(err, "%s. The change may have taken effect; get_parameters will tell",
                      err->text);
@@ -214,8 +218,8 @@ static status read_outcome(job *j, const sample *response, parameter_change **ou
     return j->memory->failed ? error_memory(err) : OK;
 }
 
-status parameters_set(control *k, call *c, const char *node, value wanted, arena *memory,
-                      parameter_change **out, size_t *count, error *err)
+static status set(control *k, call *c, const char *node, value wanted, int restored_type,
+                  arena *memory, parameter_change **out, size_t *count, error *err)
 {
     job *j = arena_alloc(memory, 1, sizeof *j);
     if (!j)
@@ -223,6 +227,7 @@ status parameters_set(control *k, call *c, const char *node, value wanted, arena
     j->robot = k->robot;
     j->call = c;
     j->node = node;
+    j->restored_type = restored_type;
     j->memory = memory;
     j->deadline = clock_now() + LOOKUP_TIME;
     snprintf(j->service, sizeof j->service, "%s/set_parameters", node);
@@ -238,6 +243,7 @@ status parameters_set(control *k, call *c, const char *node, value wanted, arena
                        j->names + 1,
                        j->count,
                        .content = wanted,
+                       .detail = restored_type ? "back to its first value" : NULL,
                        .control = k,
                        .call = c,
                        .deadline = j->deadline,
@@ -255,5 +261,34 @@ status parameters_set(control *k, call *c, const char *node, value wanted, arena
         rc = read_outcome(j, response, out, err);
     *count = rc ? 0 : j->count;
     sample_free(response);
+    return rc;
+}
+
+status parameters_set(control *k, call *c, const char *node, value wanted, arena *memory,
+                      parameter_change **out, size_t *count, error *err)
+{
+    return set(k, c, node, wanted, PARAMETER_NOT_SET, memory, out, count, err);
+}
+
+status parameter_put(control *k, call *c, const char *node, const parameter *first, arena *memory,
+                     parameter_change *out, error *err)
+{
+    buf json = {0};
+    arena scratch = {0}; /* a job is large, and a restore may run many */
+    value wanted;
+    parameter_change *changes = NULL;
+    size_t count = 0;
+    jw_object(&json, NULL);
+    jw_key_span(&json, span_of(first->name));
+    jw_raw(&json, NULL, span_of(first->unmasked));
+    jw_end_object(&json);
+    status rc = json.failed ? error_memory(err) : value_open_json(buf_span(&json), &wanted, err);
+    if (rc == OK &&
+        (rc = set(k, c, node, wanted, first->type, &scratch, &changes, &count, err)) == OK)
+        *out = (parameter_change){parameter_copy(memory, &changes->before),
+                                  parameter_copy(memory, &changes->after), changes->accepted,
+                                  arena_copy(memory, span_of(changes->reason))};
+    arena_free(&scratch);
+    buf_free(&json);
     return rc;
 }

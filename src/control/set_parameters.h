@@ -16,3 +16,7 @@ typedef struct parameter_change {
  */
 status parameters_set(control *k, call *c, const char *node, value wanted, arena *memory,
                       parameter_change **out, size_t *count, error *err);
+
+/* Sets one parameter to a value that was read from it earlier, with the type that it had then. */
+status parameter_put(control *k, call *c, const char *node, const parameter *first, arena *memory,
+                     parameter_change *out, error *err);

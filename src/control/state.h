@@ -28,5 +28,6 @@ struct control {
     supervisor supervisor;
     watchdog watchdog;
     struct command_topic *topics;
-    struct goal *goals; /* the newest first */
+    struct original *originals; /* of the parameters that we changed, the latest first */
+    struct goal *goals;         /* the newest first */
 };

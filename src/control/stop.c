@@ -63,14 +63,24 @@ static void zero_topic(void *context, size_t index)
         rc = robot_resolve(k->robot, &s->call, query, stop_step_deadline(s), &t, &err);
     }
     if (rc ? !velocity_is_type(entry->type) || command_topic_was_commanded(k, entry->name)
-           : !guard_find(&t))
+           : !velocity_guard.matches(&t))
         return;
     if (rc == OK && (rc = robot_link(k->robot, &s->call, stop_step_deadline(s), &link, &err)) == OK)
         rc = link->control->peers(link, &s->call, &t, stop_step_deadline(s), &peers, &err);
     if ((rc == OK && peers.subscribers == 0) || !stop_may_reach(s, WRITE_TOPIC, entry->name))
         return;
-    if (rc || command_topic_demand_zero(k, &t, &err))
+    if (rc || command_topic_demand_zero(k, &velocity_guard, (guarded_command){.to = &t}, &err))
         stop_note(s, (stop_step){STEP_ZERO, entry->name, err.text, true});
+}
+
+/* Index 0 is the bases, which must not wait for a controller manager's answer. */
+static void stop_topics(void *context, size_t index)
+{
+    stopping *s = context;
+    if (index)
+        stop_joints(s);
+    else
+        run_side_by_side(s->graphs[NAME_TOPIC]->counts[NAME_TOPIC], STEPS_AT_ONCE, zero_topic, s);
 }
 
 /* Stops what is not ours: index 0 the topics, and 1 the actions. */
@@ -85,7 +95,7 @@ static void stop_others(void *context, size_t index)
     else if (kind == NAME_ACTION)
         stop_actions(s);
     else
-        run_side_by_side(s->graphs[kind]->counts[kind], STEPS_AT_ONCE, zero_topic, s);
+        run_side_by_side(2, 2, stop_topics, s);
 }
 
 /*
@@ -115,8 +125,8 @@ static bool reach_robot(stopping *s)
 
 static void note_zero(void *context, const resolved_name *topic, const char *failure)
 {
-    stop_note(context, (stop_step){STEP_ZERO, topic->name, failure ? failure : "delivered",
-                                   failure != NULL});
+    stop_note(context, (stop_step){trajectory_guard.matches(topic) ? STEP_HOLD : STEP_ZERO,
+                                   topic->name, failure ? failure : "delivered", failure != NULL});
 }
 
 static void note_own_goal(void *context, const cancel_report *report)
@@ -164,7 +174,7 @@ status control_stop(control *k, call *c, stop_report *report, error *err)
     if (reached)
         run_side_by_side(2, 2, stop_others, &s);
     supervisor_drain(k, &s.call, stop_step_deadline(&s) - (reached ? 0 : SECOND));
-    command_topics_visit(k, note_zero, &s);
+    command_topics_visit(k, began, note_zero, &s);
     goals_visit_cancels(k, began, note_own_goal, &s);
     stop_watch(&s, c);
     /* A subscriber misses what a new publisher sends before the two have found each other. */

@@ -6,6 +6,7 @@
 
 typedef enum stop_step_kind {
     STEP_ZERO,      /* a zero on a topic */
+    STEP_HOLD,      /* a hold on a topic of trajectories */
     STEP_CANCEL,    /* the cancel of all of an action's goals */
     STEP_OWN_GOAL,  /* the cancel of a goal of ours */
     STEP_SPARED,    /* an action in stop_exclude */

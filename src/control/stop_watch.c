@@ -107,7 +107,9 @@ static void see(watcher *w, const sample *m)
     } else if (s->role == BASE && odometry_read(root, &place)) {
         travel_add(&s->travel, place, m->received);
     } else if (s->role == COMMANDS && m->received > w->began + ECHO_TIME) {
-        s->active = velocity_read(s->topic.type_name, root).moving;
+        const guard *kind =
+            joint_velocity_guard.matches(&s->topic) ? &joint_velocity_guard : &velocity_guard;
+        s->active = kind->read(&s->topic, root).moving;
     }
 }
 

@@ -28,5 +28,8 @@ nanos stop_step_deadline(const stopping *s);
  */
 void stop_actions(stopping *s);
 
+/* Zeroes the velocity controllers of graphs[NAME_TOPIC], and holds the arms that are moving. */
+void stop_joints(stopping *s);
+
 /* Watches the base and the joints come to rest, and notes what goes on regardless. */
 void stop_watch(stopping *s, call *c);

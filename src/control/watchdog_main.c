@@ -42,7 +42,7 @@ static void read_settings(value given, arena *memory, robot_settings *one, setti
 
 static duty *adopt(control *k, value description)
 {
-    static const duty_kind *const kinds[] = {&zero_duty, &cancel_duty};
+    static const duty_kind *const kinds[] = {&zero_duty, &hold_duty, &cancel_duty};
     char name[16];
     value_text(value_get(description, "kind"), name, sizeof name);
     for (size_t i = 0; i < COUNT(kinds); i++)

@@ -4,6 +4,8 @@
 #include "base/json_writer.h"
 #include "control/round_trip.h"
 
+#include <stdio.h>
+
 /* A zero whose stamp was off by more than this is sent again, since a controller may drop it. */
 #define STAMP_ERROR (100 * MILLISECOND)
 
@@ -74,19 +76,24 @@ static status deliver(command_topic *t, call *c, ros_link **link, error *err)
     value input;
     pthread_mutex_lock(&k->lock);
     buf_add(&json, t->zero.data, t->zero.size);
-    const char *detail =
-        t->motion.ours ? "the zero that ends rosgate's motion" : "a zero, by stop_robot";
+    t->stopped = clock_now();
+    char detail[80];
+    if (t->motion.ours)
+        snprintf(detail, sizeof detail, "the %s that ends rosgate's motion%s", t->duty.kind->name,
+                 k->all->is_watchdog ? ", by its watchdog" : "");
+    else
+        snprintf(detail, sizeof detail, "a %s, by stop_robot", t->duty.kind->name);
     pthread_mutex_unlock(&k->lock);
     write_request w = {OPERATION_PUBLISH,
                        {WRITE_TOPIC, .name = t->name.name},
                        .purpose = PURPOSE_STOP_OURS,
-                       .detail = k->all->is_watchdog
-                                     ? "the zero that ends rosgate's motion, by its watchdog"
-                                     : detail,
+                       .detail = detail,
                        .control = k,
                        .call = c,
                        .send = publish_zero,
-                       .context = t};
+                       .context = t,
+                       .guard = t->guard,
+                       .own_stop = true};
     status rc = json.failed ? error_memory(err) : value_open_json(buf_span(&json), &input, err);
     if (rc == OK)
         rc = round_trip_connect(k, c, link, err);
@@ -126,7 +133,7 @@ static obligation_event count_subscribers(command_topic *t, const topic_peers *p
     return event_of(EVENT_UNHEARD);
 }
 
-static obligation_event send_zero(duty *d, call *c, error *err)
+obligation_event zero_send(duty *d, call *c, error *err)
 {
     command_topic *t = (command_topic *)d;
     control *k = d->control;
@@ -149,7 +156,7 @@ static obligation_event send_zero(duty *d, call *c, error *err)
     return m.ours ? count_subscribers(t, &peers, err) : event_of(EVENT_OVER);
 }
 
-static bool describe(const duty *d, buf *out)
+bool zero_describe(const duty *d, buf *out)
 {
     command_topic *t = (command_topic *)d;
     clock_reading clock = robot_clock_get(&t->clock);
@@ -158,6 +165,9 @@ static bool describe(const duty *d, buf *out)
     jw_string(out, "hash", t->name.hash);
     jw_string(out, "definition", t->name.type->hash);
     jw_raw(out, "zero", buf_span(&t->zero));
+    name_list_write(out, "joints", t->joints.names);
+    jw_string(out, "joint_states", t->joints.states_topic);
+    jw_int(out, "ends", t->joints.ends);
     jw_int(out, "subscribers", t->motion.subscribers);
     jw_int(out, "clock_source", clock.source);
     jw_int(out, "clock_value", clock.value);
@@ -181,7 +191,7 @@ static status find_definition(control *k, value description, resolved_name *name
     return rc ? rc : found.type ? OK : ERR_NOT_FOUND;
 }
 
-static duty *adopt(control *k, value description)
+duty *zero_adopt(control *k, value description)
 {
     resolved_name name = {.kind = NAME_TOPIC};
     command_lease lease;
@@ -189,7 +199,12 @@ static duty *adopt(control *k, value description)
     value_text(value_get(description, "topic"), name.name, sizeof name.name);
     value_text(value_get(description, "type"), name.type_name, sizeof name.type_name);
     value_text(value_get(description, "hash"), name.hash, sizeof name.hash);
-    if (find_definition(k, description, &name, &err) || lease_open(k, &name, 0, &lease, &err))
+    char states_topic[ROS_NAME_MAX];
+    value_text(value_get(description, "joint_states"), states_topic, sizeof states_topic);
+    const guard *kind =
+        joint_velocity_guard.matches(&name) ? &joint_velocity_guard : guard_find(&name);
+    if (find_definition(k, description, &name, &err) ||
+        lease_open_guarded(k, &name, kind, 0, &lease, &err))
         return NULL;
     command_topic *t = lease.topic;
     int subscribers = (int)value_int(value_get(description, "subscribers"));
@@ -201,13 +216,15 @@ static duty *adopt(control *k, value description)
     t->zero.size = 0;
     value_write(&t->zero, NULL, value_get(description, "zero"));
     t->motion = (struct motion_record){true, subscribers, .served = subscribers};
+    command_topic_set_joints(t, value_get(description, "joints"), states_topic);
+    t->joints.ends = value_int(value_get(description, "ends"));
     bool has_zero = t->zero.size;
     pthread_mutex_unlock(&k->lock);
     lease_close(&lease);
     return has_zero ? &t->duty : NULL;
 }
 
-static void prepare(duty *d, call *c)
+void zero_prepare(duty *d, call *c)
 {
     error unready; /* the zero itself will try again */
     command_topic_advertise((command_topic *)d, c, round_trip_attempt_deadline(d->control),
@@ -216,8 +233,8 @@ static void prepare(duty *d, call *c)
 
 const duty_kind zero_duty = {.name = "zero",
                              .holds = true,
-                             .send = send_zero,
+                             .send = zero_send,
                              .watch = zero_watch,
-                             .describe = describe,
-                             .adopt = adopt,
-                             .prepare = prepare};
+                             .describe = zero_describe,
+                             .adopt = zero_adopt,
+                             .prepare = zero_prepare};

@@ -1,4 +1,5 @@
 /* Watches the link while a command is in force, and the robot after its zero. */
+#include "base/text.h"
 #include "control/base_odometry.h"
 #include "control/round_trip.h"
 #include "control/zero.h"
@@ -16,7 +17,7 @@
 /* A robot that has lost this share of its speed since the last look is braking. */
 #define BRAKING 0.95
 
-enum { ODOMETRY, COMMANDS };
+enum { ODOMETRY, JOINTS, COMMANDS };
 
 typedef struct watch {
     command_topic *topic;
@@ -27,6 +28,7 @@ typedef struct watch {
     nanos began;
     nanos listening; /* from when a command on the topic is someone else's; 0 until we listen */
     travel travel;
+    joint_motion joints;
     double speed; /* at the last look */
 } watch;
 
@@ -66,6 +68,27 @@ static obligation_event keep_link_ready(command_topic *t, call *c, error *err)
     return event_of(EVENT_TICK);
 }
 
+status zero_watch_joints(command_topic *t, inbox *in, call *c, int tag, error *err)
+{
+    char topic[ROS_NAME_MAX];
+    control *k = t->duty.control;
+    pthread_mutex_lock(&k->lock);
+    text_copy(topic, sizeof topic, span_of(t->joints.states_topic));
+    pthread_mutex_unlock(&k->lock);
+    return arm_watch_states(in, c, topic, tag, round_trip_attempt_deadline(k), err);
+}
+
+/* The motion of the topic's joints, or else of the base, by what was seen from `since` on. */
+static rest_verdict judge(const watch *w, nanos since, nanos now)
+{
+    if (!w->topic->guard->needs)
+        return travel_judge(&w->travel, since, now);
+    pthread_mutex_lock(&w->control->lock);
+    rest_verdict seen = joints_judge(&w->joints, w->topic->joints.names, now);
+    pthread_mutex_unlock(&w->control->lock);
+    return now < since ? (rest_verdict){0} : seen;
+}
+
 /* Reads until a time. Sets *over if the robot is at rest, or someone else has commanded it. */
 static status read_until(watch *w, nanos time, bool *over, bool *commanded, error *err)
 {
@@ -79,10 +102,11 @@ static status read_until(watch *w, nanos time, bool *over, bool *commanded, erro
         if (s->tag == COMMANDS)
             *commanded =
                 s->received > w->listening && w->topic->guard->read(&w->topic->name, root).moving;
+        else if (s->tag == JOINTS)
+            joint_motion_add(&w->joints, root, s->received);
         else if (odometry_read(root, &place))
             travel_add(&w->travel, place, s->received);
-        *over = *commanded ||
-                travel_judge(&w->travel, w->began + SETTLING_TIME, s->received).state == REST_STILL;
+        *over = *commanded || judge(w, w->began + SETTLING_TIME, s->received).state == REST_STILL;
     }
     return rc == ERR_TIMEOUT ? OK : rc;
 }
@@ -125,7 +149,7 @@ static status listen_for_commands(watch *w, error *err)
 static obligation_event_kind conclude(watch *w)
 {
     nanos now = clock_now();
-    rest_verdict seen = travel_judge(&w->travel, w->began, now);
+    rest_verdict seen = judge(w, w->began, now);
     bool braking = seen.speed + seen.turning < BRAKING * w->speed;
     w->speed = seen.speed + seen.turning;
     if (!w->listening || now < w->listening + LISTEN_TIME || now < w->began + PASSING_TIME)
@@ -145,8 +169,10 @@ static obligation_event watch_robot(watch *w, error *err)
 {
     resolved_name odometry_topic;
     nanos deadline = round_trip_attempt_deadline(w->control);
-    if (base_resolve_odometry(w->control->robot, w->call, w->topic->name.name, deadline,
-                              &odometry_topic, err) == OK)
+    if (w->topic->guard->needs)
+        zero_watch_joints(w->topic, w->inbox, w->call, JOINTS, err);
+    else if (base_resolve_odometry(w->control->robot, w->call, w->topic->name.name, deadline,
+                                   &odometry_topic, err) == OK)
         inbox_subscribe(w->inbox, w->call, &odometry_topic,
                         (feed_options){.tag = ODOMETRY, .current = true}, deadline, err);
     bool over = false, commanded = false, returned = false;
@@ -189,5 +215,6 @@ obligation_event zero_watch(duty *d, call *c, obligation_phase phase, error *err
     }
     obligation_event seen = watch_robot(&w, err);
     inbox_free(w.inbox);
+    joint_motion_free(&w.joints);
     return seen;
 }

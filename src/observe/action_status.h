@@ -14,6 +14,7 @@ typedef struct goal_report {
     goal_status status;
     sample *feedback, *result;
     error why;                /* why no result will come, if that is so */
+    char unchecked[256];      /* what was missing for a full check of its trajectory, or "" */
     const char *cancelled_by; /* what made rosgate cancel it, or NULL */
 } goal_report;
 

@@ -123,6 +123,12 @@ static void take_value(parameter *p, value holder, arena *memory, buf *text)
     else
         write_plain(text, p->type, plain);
     p->json = arena_copy(memory, buf_span(text));
+    text->size = 0;
+    if (p->type == PARAMETER_DOUBLE || p->type == PARAMETER_DOUBLES)
+        write_plain(text, p->type, plain);
+    else
+        value_write(text, NULL, plain);
+    p->unmasked = arena_copy(memory, buf_span(text));
 }
 
 /* ERR_NOT_FOUND if the node gives too few values, as it does when one name is unknown or not set.
@@ -165,22 +171,34 @@ static status fetch_around_unset(data_source from, call *c, const char *node, na
                                    err);
 }
 
+status parameters_describe(data_source from, call *c, const char *node, nanos deadline,
+                           const parameter *items, size_t count, sample **response,
+                           value *descriptors, error *err)
+{
+    value root = {0};
+    status rc = parameters_ask(from, c, node, "describe_parameters",
+                               "rcl_interfaces/srv/DescribeParameters", items, count, deadline,
+                               response, &root, err);
+    *descriptors = value_get(root, "descriptors");
+    /* One name that the node does not know spoils the whole answer. */
+    if (value_count(*descriptors) != count)
+        *descriptors = (value){0};
+    return rc == ERR_NOT_FOUND ? OK : rc;
+}
+
 /* JSON from rosbridge cannot carry a byte array: a request for one is never answered. */
 static status mark_byte_arrays(data_source from, call *c, const char *node, nanos deadline,
                                parameter *items, size_t count, error *err)
 {
     sample *response = NULL;
-    value root = {0};
-    status rc = parameters_ask(from, c, node, "describe_parameters",
-                               "rcl_interfaces/srv/DescribeParameters", items, count, deadline,
-                               &response, &root, err);
-    value descriptors = value_get(root, "descriptors");
-    bool complete = value_count(descriptors) == count;
-    for (value_walk w = value_items(descriptors); complete && value_next(&w);)
+    value descriptors;
+    status rc =
+        parameters_describe(from, c, node, deadline, items, count, &response, &descriptors, err);
+    for (value_walk w = value_items(descriptors); value_next(&w);)
         if (value_int(value_get(w.item, "type")) == PARAMETER_BYTES)
             items[w.index].type = PARAMETER_BYTES;
     sample_free(response);
-    return rc == ERR_NOT_FOUND ? OK : rc;
+    return rc;
 }
 
 status parameters_read(data_source from, call *c, const char *node, nanos deadline, arena *memory,
@@ -239,4 +257,15 @@ status parameters_answer_types(robot *r, call *c, const char *service, value nam
     buf_free(&json);
     arena_free(&memory);
     return rc;
+}
+
+static const char *copy(arena *memory, const char *text)
+{
+    return text ? arena_copy(memory, span_of(text)) : NULL;
+}
+
+parameter parameter_copy(arena *memory, const parameter *p)
+{
+    return (parameter){copy(memory, p->name), p->type, copy(memory, p->json),
+                       copy(memory, p->unmasked)};
 }

@@ -25,11 +25,13 @@ typedef struct speed_limits {
     double linear;  /* m/s */
     double angular; /* rad/s */
     double hold;    /* seconds from a velocity command to its zero */
+    double joint;   /* rad/s or m/s; it lowers the URDF's limits, and is infinite unless set */
 } speed_limits;
 
-#define DEFAULT_SPEED_LIMITS ((speed_limits){.linear = 2, .angular = 4, .hold = 1})
+#define DEFAULT_SPEED_LIMITS                                                                       \
+    ((speed_limits){.linear = 2, .angular = 4, .hold = 1, .joint = INFINITY})
 
-#define NO_SPEED_LIMITS ((speed_limits){INFINITY, INFINITY, INFINITY})
+#define NO_SPEED_LIMITS ((speed_limits){INFINITY, INFINITY, INFINITY, INFINITY})
 
 #define DEFAULT_MAX_ROUND_TRIP 0.5
 #define DEFAULT_OBSTACLE_MARGIN 0.15
@@ -43,6 +45,7 @@ typedef struct topic_limits {
 typedef struct policy {
     bool readonly;
     bool cancel_on_exit;
+    bool allow_unchecked_trajectories; /* with no URDF, or no fresh joint states */
     patterns allow[WRITE_KINDS], deny[WRITE_KINDS], confirm[WRITE_KINDS];
     patterns stop_exclude; /* actions; if not given, landing and gripper actions */
     speed_limits limits;

@@ -45,5 +45,16 @@ void joint_motion_add(joint_motion *m, value joint_state, nanos received);
 /* The verdict at `now`, on the clock of `received`. */
 rest_verdict joint_motion_judge(const joint_motion *m, nanos now);
 
+/* What is known of one joint. A number that is not known is NaN. */
+typedef struct joint_now {
+    double position, velocity; /* as last reported */
+    nanos stamp, received;     /* of that report */
+    bool fresh; /* its position came recently, from a driver whose stamps were seen to advance */
+    rest_verdict motion;
+} joint_now;
+
+/* The same for one joint. */
+joint_now joint_motion_get(const joint_motion *m, const char *name, nanos now);
+
 /* Frees the contents. */
 void joint_motion_free(joint_motion *m);

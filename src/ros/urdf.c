@@ -138,3 +138,11 @@ status urdf_read_joints(span xml, arena *memory, const urdf_joint **joints, size
     buf_free(&r.joints);
     return r.rc;
 }
+
+const urdf_joint *urdf_find_joint(const urdf_joint *joints, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(joints[i].name, name) == 0)
+            return &joints[i];
+    return NULL;
+}

@@ -21,3 +21,6 @@ typedef struct urdf_joint {
  */
 status urdf_read_joints(span xml, arena *memory, const urdf_joint **joints, size_t *count,
                         error *err);
+
+/* The joint of that name, or NULL. */
+const urdf_joint *urdf_find_joint(const urdf_joint *joints, size_t count, const char *name);

@@ -1,6 +1,6 @@
 /* Sending, following and cancelling action goals. */
 #include "base/text.h"
-#include "control/goals.h"
+#include "tools/goal_result.h"
 #include "tools/reading.h"
 
 static void add_goal_id(buf *out, goal_id id)
@@ -79,7 +79,8 @@ static status explain_end(const goal_report *report, value result, error *err)
         code.kind == VALUE_INT && value_int(code) != 0 && report->type
             ? type_constant_name(type_part(report->type, "result"), "", value_int(code))
             : NULL;
-    value_text(value_get(result, "error_msg"), said, sizeof said);
+    if (!*value_text(value_get(result, "error_msg"), said, sizeof said))
+        value_text(value_get(result, "error_string"), said, sizeof said);
     return error_set(err, ERR_REMOTE,
                      "the goal ended as %s%s%s%s%s. diagnose with focus=goal can tell why",
                      goal_status_text(report->status), name ? ", with error_code " : "",
@@ -110,29 +111,41 @@ static status report_exit(tool_call *t, const goal_report *report, error *err)
         report->over ? "" : ", and has not seen it end");
 }
 
+nanos goal_lease_for(const tool_call *t)
+{
+    return t->fleet->settings->leased_goals ? GOAL_LEASE : 0;
+}
+
+status goal_add_outcome(tool_call *t, goal_report *report, error *err)
+{
+    return cancel_before_exit(t, report) ? report_exit(t, report, err)
+                                         : explain_end(report, add_goal(t, report, true), err);
+}
+
 static status send_action_goal(tool_call *t, error *err)
 {
     goal_request request = {.action = arg_text(t, "action_name"),
                             .type_name = arg_text(t, "action_type"),
-                            .lease = t->fleet->settings->leased_goals ? GOAL_LEASE : 0,
+                            .lease = goal_lease_for(t),
                             .wait = arg_bool(t, "wait_for_result"),
                             .timeout = (nanos)(arg_number(t, "timeout") * 1e9)};
     goal_report report = {0};
     status rc = arg_value(t, "goal", &request.goal, err);
     if (rc == OK)
         rc = goal_send(t->control, t->call, &request, &report, err);
-    bool cancelled = rc == OK && request.wait && cancel_before_exit(t, &report);
     jw_string(t->out, "action", request.action);
     if (report.sent)
         add_goal_id(t->out, report.id);
     result_add_link(t);
     if (rc == OK && !report.type)
         jw_bool(t->out, "checked", false);
+    if (report.unchecked[0])
+        jw_string(t->out, "trajectory_unchecked", report.unchecked);
     if (rc)
         jw_bool(t->out, "success", false);
-    else if (cancelled)
-        rc = report_exit(t, &report, err);
-    else if (request.wait || report.why.code)
+    else if (request.wait)
+        rc = goal_add_outcome(t, &report, err);
+    else if (report.why.code)
         rc = explain_end(&report, add_goal(t, &report, true), err);
     else
         add_pending(t, &report);
@@ -319,8 +332,9 @@ static const tool_arg status_args[] = {
 
 const tool action_tools[] = {
     {"send_action_goal", "Send a goal",
-     "Sends an action goal and waits for its result. This can move a real robot, with no speed "
-     "limit. success is true only if it succeeded. After the timeout it keeps running.",
+     "Sends an action goal and waits for its result. This can move a real robot, and only "
+     "trajectories have speed limits. success is true only if it succeeded. After the timeout it "
+     "keeps running.",
      TOOL_WRITES, send_args, send_action_goal},
     {"get_action_status", "Goal status", "Shows a goal's status, last feedback and result.",
      TOOL_BAG | TOOL_AT, status_args, get_action_status},

@@ -3,6 +3,7 @@
 #include "tools/bag_access.h"
 #include "tools/policy_report.h"
 #include "tools/reading.h"
+#include "tools/state_report.h"
 
 #include <ctype.h>
 
@@ -41,6 +42,7 @@ static void add_overview(tool_call *t, const graph *g)
         }
         jw_end_array(t->out);
     }
+    state_report_add_all(t, g);
     jw_uint(t->out, "boilerplate_hidden", hidden);
     if (g->why_empty)
         jw_string(t->out, "hint", g->why_empty);
@@ -204,6 +206,7 @@ static void add_node(tool_call *t, const graph *g, const char *name)
 {
     link_info link = source_info(tool_source(t));
     jw_string(t->out, "kind", "node");
+    state_report_add_node(t, g, name);
     add_names_of(t->out, "publishes", g, NAME_TOPIC, name, true);
     if (link.topics_only)
         return;
@@ -275,7 +278,9 @@ static status describe_name(tool_call *t, const char *name, nanos deadline, erro
         if (kind == NAME_KINDS ? graph_has_node(g, name) : graph_find(g, kind, name) != NULL)
             matches[count++] = kind;
     jw_string(t->out, "name", name);
-    rc = count ? add_match(t, g, matches[0], name, deadline, err) : refuse_name(g, name, err);
+    rc = count                                   ? add_match(t, g, matches[0], name, deadline, err)
+         : state_report_add_hardware(t, g, name) ? OK
+                                                 : refuse_name(g, name, err);
     if (count > 1) {
         jw_array(t->out, "also");
         for (size_t i = 1; i < count && rc == OK; i++) {

@@ -1,6 +1,6 @@
 /* Reading, searching and setting parameters. */
 #include "base/text.h"
-#include "control/set_parameters.h"
+#include "control/restore.h"
 #include "observe/secrets.h"
 #include "tools/result.h"
 
@@ -107,6 +107,63 @@ static status check_names_found(const tool_call *t, const node_reading *n, error
     return OK;
 }
 
+static void add_range(buf *out, value range)
+{
+    /* A range that is open at one end has the largest number of its type there. */
+    if (value_number(value_get(range, "from_value")) > (double)INT64_MIN)
+        value_write(out, "min", value_get(range, "from_value"));
+    if (value_number(value_get(range, "to_value")) < (double)INT64_MAX)
+        value_write(out, "max", value_get(range, "to_value"));
+    if (value_number(value_get(range, "step")) > 0)
+        value_write(out, "step", value_get(range, "step"));
+}
+
+static void add_descriptor(buf *out, const parameter *p, value descriptor)
+{
+    static const char *const types[] = {
+        NULL,         "bool",       "integer",       "double",       "string",
+        "byte array", "bool array", "integer array", "double array", "string array"};
+    static const char *const texts[] = {"description", "additional_constraints"};
+    static const char *const flags[] = {"read_only", "dynamic_typing"};
+    uint64_t type = p->type ? (uint64_t)p->type : value_uint(value_get(descriptor, "type"));
+    buf scratch = {0};
+    jw_key_span(out, span_of(p->name));
+    jw_object(out, NULL);
+    jw_string(out, "type", type < COUNT(types) ? types[type] : NULL);
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        span text = value_string(value_get(descriptor, texts[i]), &scratch);
+        if (text.size)
+            secrets_write_text(out, texts[i], text);
+    }
+    value real = value_at(value_get(descriptor, "floating_point_range"), 0);
+    add_range(out,
+              real.kind != VALUE_NONE ? real : value_at(value_get(descriptor, "integer_range"), 0));
+    for (size_t i = 0; i < COUNT(flags); i++)
+        if (value_bool(value_get(descriptor, flags[i])))
+            jw_bool(out, flags[i], true);
+    jw_end_object(out);
+    buf_free(&scratch);
+}
+
+/* The values stand without them, so a node that does not tell is no error. */
+static void add_descriptors(tool_call *t, const node_reading *n)
+{
+    sample *response = NULL;
+    value descriptors;
+    error untold = {.text = "the node does not describe these parameters"};
+    parameters_describe(t->source, t->call, n->node, clock_now() + NODE_TIME, n->chosen,
+                        n->chosen_count, &response, &descriptors, &untold);
+    if (descriptors.kind == VALUE_NONE) {
+        jw_string(t->out, "no_descriptors", untold.text);
+    } else {
+        jw_object(t->out, "descriptors");
+        for (value_walk w = value_items(descriptors); value_next(&w);)
+            add_descriptor(t->out, &n->chosen[w.index], w.item);
+        jw_end_object(t->out);
+    }
+    sample_free(response);
+}
+
 static status get_from_node(tool_call *t, const char *node, error *err)
 {
     node_reading n = {.node = node};
@@ -115,6 +172,8 @@ static status get_from_node(tool_call *t, const char *node, error *err)
     if (rc == OK) {
         add_values(t->out, "parameters", &n);
         add_unreadable(t->out, &n, 1);
+        if (arg_count(t, "names") && n.chosen_count)
+            add_descriptors(t, &n);
         rc = check_names_found(t, &n, err);
     }
     arena_free(&n.memory);
@@ -206,9 +265,57 @@ static bool holds_mask(value v)
     return false;
 }
 
+static void add_change(buf *out, const parameter_change *change, bool done)
+{
+    jw_object(out, NULL);
+    jw_bool(out, "set", done);
+    add_value(out, "old", &change->before);
+    add_value(out, "value", &change->after);
+    if (!change->after.json)
+        jw_bool(out, "read_back", false);
+    if (!done)
+        secrets_write_text(out, "reason", span_of(change->reason));
+    jw_end_object(out);
+}
+
+static status restore_parameters(tool_call *t, const char *node, error *err)
+{
+    restored *list = NULL;
+    size_t count = 0, failed = 0;
+    status rc = arg_given(t, "parameters")
+                    ? error_set(err, ERR_INPUT,
+                                "restore puts back the first values, so give no parameters with it")
+                    : parameters_restore(t->control, t->call, node, &t->memory, &list, &count, err);
+    result_add_link(t);
+    jw_object(t->out, "restored");
+    for (size_t i = 0; i < count; i++) {
+        const char *key =
+            arena_printf(&t->memory, "%s:%s", list[i].node, list[i].change.before.name);
+        jw_key_span(t->out, span_of(key ? key : ""));
+        add_change(t->out, &list[i].change, list[i].done);
+        failed += !list[i].done;
+    }
+    jw_end_object(t->out);
+    jw_bool(t->out, "success", rc == OK && !failed);
+    if (rc == OK && !count)
+        jw_string(t->out, "hint", "This rosgate process has no changed parameter to put back.");
+    if (rc == OK && failed)
+        return error_set(err, ERR_REMOTE,
+                         "%zu of %zu parameters could not be put back; each has its reason", failed,
+                         count);
+    return rc;
+}
+
 static status set_parameters(tool_call *t, error *err)
 {
     const char *node = arg_text(t, "node");
+    if (arg_bool(t, "restore"))
+        return restore_parameters(t, node, err);
+    if (!node || !arg_given(t, "parameters")) {
+        t->result->wrong_call = true;
+        return error_set(err, ERR_INPUT, "set_parameters needs %s, unless restore is true",
+                         node ? "parameters" : "node");
+    }
     parameter_change *changes = NULL;
     const parameter_change *refused = NULL;
     size_t count = 0;
@@ -226,15 +333,7 @@ static status set_parameters(tool_call *t, error *err)
     for (size_t i = 0; i < count; i++) {
         const parameter_change *change = &changes[i];
         jw_key_span(t->out, span_of(change->before.name));
-        jw_object(t->out, NULL);
-        jw_bool(t->out, "set", change->accepted);
-        add_value(t->out, "old", &change->before);
-        add_value(t->out, "value", &change->after);
-        if (!change->after.json)
-            jw_bool(t->out, "read_back", false);
-        if (!change->accepted)
-            secrets_write_text(t->out, "reason", span_of(change->reason));
-        jw_end_object(t->out);
+        add_change(t->out, change, change->accepted);
         if (!change->accepted && !refused)
             refused = change;
     }
@@ -252,14 +351,15 @@ static status set_parameters(tool_call *t, error *err)
 
 static const tool_arg get_args[] = {
     {"node", ARG_NAME, .description = "Default: search all nodes"},
-    {"names", ARG_WORDS, .description = "Default: all"},
+    {"names", ARG_WORDS, .description = "Adds their ranges and descriptions"},
     {"match", ARG_WORD, .description = "Part of a parameter's name, or a * pattern"},
     {0},
 };
 
 static const tool_arg set_args[] = {
-    {"node", ARG_NAME, "Name from list_nodes", .required = true},
-    {"parameters", ARG_OBJECT, "Names and their new values", .required = true},
+    {"node", ARG_NAME, .description = "Name from list_nodes"},
+    {"parameters", ARG_OBJECT, .description = "Names and their new values"},
+    {"restore", ARG_BOOL, .description = "Instead, put back all that this process changed"},
     {0},
 };
 

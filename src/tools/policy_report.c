@@ -6,6 +6,8 @@ static void add_limits(buf *out, speed_limits limits)
 {
     jw_double(out, "max_linear_speed", limits.linear);
     jw_double(out, "max_angular_speed", limits.angular);
+    if (isfinite(limits.joint))
+        jw_double(out, "max_joint_speed", limits.joint);
     jw_double(out, "velocity_hold", limits.hold);
 }
 
@@ -94,6 +96,8 @@ void policy_report_add(tool_call *t, const graph *g)
     if (p->stop_exclude.given)
         add_list(t->out, "stop_exclude", &p->stop_exclude);
     jw_bool(t->out, "cancel_on_exit", p->cancel_on_exit);
+    if (p->allow_unchecked_trajectories)
+        jw_bool(t->out, "allow_unchecked_trajectories", true);
     jw_bool(t->out, "audited", p->audit_log != NULL);
     if (g && !g->why_empty)
         add_idle_patterns(t->out, s, g);

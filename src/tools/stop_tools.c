@@ -11,6 +11,7 @@ typedef struct step_list {
 
 static const step_list lists[] = {
     {"zeroed", "topic", "outcome", STEP_ZERO, true},
+    {"held", "topic", "outcome", STEP_HOLD, false},
     {"cancelled", "action", "outcome", STEP_CANCEL, true},
     {"own_goals", "goal", "outcome", STEP_OWN_GOAL, false},
     {"spared", NULL, NULL, STEP_SPARED, true},
@@ -109,7 +110,8 @@ static status stop_robot(tool_call *t, error *err)
 const tool stop_tools[] = {
     {"stop_robot", "Stop the robot",
      "Stops the robot now. Ends our streams, cancels everyone's goals except landing and gripping, "
-     "zeroes the velocity topics, and reports whether it came to rest. No substitute for an "
+     "zeroes the velocity topics, holds arms, and reports whether it came to rest. No substitute "
+     "for an "
      "emergency stop.",
      TOOL_WRITES | TOOL_IDEMPOTENT | TOOL_URGENT | TOOL_ANY_ROBOT | TOOL_STOPS, NULL, stop_robot},
     {0},

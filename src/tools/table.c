@@ -27,7 +27,11 @@ extern const tool write_tools[];
 
 extern const tool action_tools[];
 
+extern const tool joint_tools[];
+
 extern const tool stop_tools[];
+
+extern const tool state_tools[];
 
 extern const tool parameter_tools[];
 
@@ -51,9 +55,11 @@ static const tool *const families[] = {
     move_tools,      /* driving the base */
     write_tools,     /* publishing and calling */
     action_tools,    /* goals */
+    joint_tools,     /* an arm's goals, made for the caller */
     stop_tools,      /* an end to both */
     parameter_tools, /* the nodes' settings */
     record_tools,    /* keeping it all */
+    state_tools,     /* their states */
     status_tools,    /* the connection */
     zenoh_tools,     /* plain Zenoh */
 };

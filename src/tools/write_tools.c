@@ -74,7 +74,7 @@ static void warn_of_stream(buf *list, const publish_request *request, const publ
                   "The pose on %s jumped, which was not counted as distance. It was reset, or two "
                   "nodes publish it.",
                   report->odom_topic);
-    if (!report->guarded || !report->zero_delivered)
+    if (!report->guarded || !report->zero_delivered || report->of_joints)
         return;
     if (went->readings < 2)
         jw_string(list, NULL, "No odometry was heard, so how far the robot went is unknown.");
@@ -101,6 +101,9 @@ static void add_warnings(tool_call *t, const publish_request *request, const pub
         jw_printf(&list, NULL,
                   "The message went unchecked, and rosbridge drops a bad one without a word: %s",
                   report->topic.why_no_type.text);
+    if (report->sent && report->unchecked[0])
+        jw_printf(&list, NULL, "The joints' limits could not all be checked: %s.",
+                  report->unchecked);
     warn_of_stream(&list, request, report);
     drive_add_warnings(t, &list, report);
 }
@@ -115,7 +118,9 @@ static void add_publication(tool_call *t, const publish_report *report)
     else
         jw_null(t->out, "subscribers");
     jw_bool(t->out, "guarded", report->guarded);
-    if (report->guarded && report->end == END_NONE && report->delivered)
+    if (report->guarded && !isnan(report->lasts))
+        jw_rounded(t->out, "runs_for_s", report->lasts, 3);
+    else if (report->guarded && report->end == END_NONE && report->delivered)
         jw_rounded(t->out, "zero_after_s", report->hold, 3);
     if (!report->checked)
         jw_bool(t->out, "checked", false);

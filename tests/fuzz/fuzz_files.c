@@ -25,8 +25,8 @@ static void read_urdf(span xml)
 /* A limit of NaN would let every speed through. */
 static void require_sound(speed_limits l, span text)
 {
-    require(l.linear >= 0 && l.angular >= 0 && l.hold > 0 && l.hold <= 60, "limits are numbers",
-            text);
+    require(l.linear >= 0 && l.angular >= 0 && l.joint >= 0 && l.hold > 0 && l.hold <= 60,
+            "limits are numbers", text);
 }
 
 static void check_policy(const policy *p, span text)

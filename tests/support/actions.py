@@ -45,7 +45,10 @@ class Goal:
 
 
 class Action:
-    """`execute(goal)` gives (status, result). `accept` and `cancel` judge a goal's request."""
+    """`execute(goal)` gives (status, result). `accept` and `cancel` judge a goal's request.
+
+    A `deaf` server reads a cancel only when its goals have ended.
+    """
 
     def __init__(
         self,
@@ -56,6 +59,7 @@ class Action:
         accept: Callable[[Message], bool] = lambda _: True,
         cancel: Callable[[Message], bool] = lambda _: True,
         result_timeout: float = 900,
+        deaf: bool = False,
     ) -> None:
         self.graph = node.graph
         self.goals: dict[bytes, Goal] = {}
@@ -65,7 +69,11 @@ class Action:
         prefix = f"{name}/_action"
         self._services = [
             node.service(f"{prefix}/send_goal", f"{type_name}_SendGoal", self._send_goal),
-            node.service(f"{prefix}/cancel_goal", "action_msgs/srv/CancelGoal", self._cancel),
+            node.service(
+                f"{prefix}/cancel_goal",
+                "action_msgs/srv/CancelGoal",
+                self._cancel_late if deaf else self._cancel,
+            ),
             node.service(f"{prefix}/get_result", f"{type_name}_GetResult", self._get_result),
         ]
         self.feedback = node.publisher(f"{prefix}/feedback", f"{type_name}_FeedbackMessage")
@@ -119,6 +127,11 @@ class Action:
             return {"status": 0}
         await goal.ended.wait()
         return {"status": goal.status, "result": goal.result}
+
+    async def _cancel_late(self, request: Message) -> Message:
+        for goal in list(self.goals.values()):
+            await goal.ended.wait()
+        return self._cancel(request)
 
     def _cancel(self, request: Message) -> Message:
         def instant(info: Message) -> tuple[int, int]:

@@ -62,7 +62,7 @@ def test_the_list_holds_the_contract_and_fits_every_client(demo):
             assert (
                 {"type", "description"} <= set(schema) <= {"type", "description", "items", "enum"}
             )
-    assert len(json.dumps(listing, separators=(",", ":"))) < 22000
+    assert len(json.dumps(listing, separators=(",", ":"))) < 27000
 
 
 def test_the_contracts_numbers_are_clamped_and_not_refused(demo, robots, start_rosgate):

@@ -1,0 +1,154 @@
+#include "observe/arm.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* A URDF is latched but can be large. Joint states need two messages, and a slow driver is at 2 Hz.
+ */
+#define MODEL_TIME (3 * SECOND)
+#define STATES_TIME (1500 * MILLISECOND)
+
+enum { MODEL, STATES };
+
+/* Looks in the namespace of `near` and in each above it, and then takes the only one there is. */
+static bool find_topic(const graph *g, const char *near, const char *leaf, char out[ROS_NAME_MAX])
+{
+    for (int size = (int)strlen(near); g && size >= 0; size--)
+        if (near[size] == '/' && snprintf(out, ROS_NAME_MAX, "%.*s%s", size, near, leaf) > 0 &&
+            graph_find(g, NAME_TOPIC, out))
+            return true;
+    const char *only = leaf;
+    size_t count = 0;
+    for (size_t i = 0; g && i < g->counts[NAME_TOPIC]; i++) {
+        if (text_ends(g->entries[NAME_TOPIC][i].name, leaf)) {
+            only = g->entries[NAME_TOPIC][i].name;
+            count++;
+        }
+    }
+    text_copy(out, ROS_NAME_MAX, span_of(count == 1 ? only : leaf));
+    return !g || count == 1;
+}
+
+status arm_watch_states(inbox *in, call *c, const char *topic, int tag, nanos deadline, error *err)
+{
+    return inbox_watch(in, c, topic, "sensor_msgs/msg/JointState",
+                       (feed_options){.tag = tag, .current = true}, deadline, err);
+}
+
+static status read_model(arm *a, inbox *in, call *c, const char *topic, error *err)
+{
+    sample *s = NULL;
+    value root;
+    buf scratch = {0};
+    status rc = inbox_watch(in, c, topic, "std_msgs/msg/String", (feed_options){MODEL, .limit = 1},
+                            clock_now() + LOOKUP_TIME, err);
+    if (rc == OK && (rc = inbox_next(in, c, clock_now() + MODEL_TIME, &s, err)) == ERR_TIMEOUT)
+        error_format(err, "no URDF came on %s", topic);
+    if (rc == OK && (rc = sample_open(s, &root, err)) == OK)
+        rc = urdf_read_joints(value_string(value_get(root, "data"), &scratch), &a->memory,
+                              &a->model, &a->model_count, err);
+    a->model = rc ? NULL : a->model;
+    inbox_stop_feed(in, MODEL);
+    buf_free(&scratch);
+    sample_free(s);
+    return rc;
+}
+
+/* A joint that the URDF does not have is not waited for. */
+static const char *find_unknown(const arm *a, unsigned parts)
+{
+    for (size_t i = 0; i < a->joints.count; i++) {
+        joint_now joint = joint_motion_get(&a->motion, a->joints.items[i], clock_now());
+        if ((!joint.fresh || ((parts & ARM_REST) && joint.motion.state == REST_UNKNOWN)) &&
+            (!a->model || arm_get_model(a, a->joints.items[i])))
+            return a->joints.items[i];
+    }
+    return NULL;
+}
+
+static status read_states(arm *a, inbox *in, call *c, nanos lag, unsigned parts, error *err)
+{
+    status rc = arm_watch_states(in, c, a->states_topic, STATES, clock_now() + LOOKUP_TIME, err);
+    nanos deadline = clock_now() + STATES_TIME + lag;
+    for (const char *unknown; rc == OK && (unknown = find_unknown(a, parts));) {
+        sample *s = NULL;
+        value root;
+        if ((rc = inbox_next(in, c, deadline, &s, err)) == ERR_TIMEOUT)
+            error_format(err, "%s has no fresh position of the joint %.100s", a->states_topic,
+                         unknown);
+        if (rc == OK && s->tag == STATES && !s->latched && (rc = sample_open(s, &root, err)) == OK)
+            joint_motion_add(&a->motion, root, s->received);
+        sample_free(s);
+    }
+    if (rc == OK && (rc = inbox_catch_up(in, c, lag, err)) == ERR_TIMEOUT)
+        error_format(err, "%s comes over %g s late (max_round_trip)", a->states_topic,
+                     clock_seconds(lag));
+    return rc;
+}
+
+/* Keeps a failure as the reason why something is unknown, unless it ends the call. */
+static status note(status rc, error *reason, error *err)
+{
+    if (rc == OK)
+        *reason = (error){0};
+    return ends_the_call(rc) ? error_set(err, rc, "%s", reason->text) : OK;
+}
+
+status arm_read(arm *a, robot *r, call *c, const char *near, unsigned parts, error *err)
+{
+    char topic[ROS_NAME_MAX];
+    graph *g = NULL;
+    inbox *in = inbox_new(r);
+    status rc = in ? robot_graph(r, c, GRAPH_TOPICS, NULL, clock_now() + LOOKUP_TIME, &g, err)
+                   : error_memory(err);
+    rc = ends_the_call(rc) ? rc : OK; /* with no graph, the usual names may work */
+    if (g)
+        inbox_use_graph(in, g);
+    if (rc == OK && (parts & ARM_MODEL))
+        rc =
+            note(find_topic(g, near, "/robot_description", topic)
+                     ? read_model(a, in, c, topic, &a->no_model)
+                     : error_set(&a->no_model, ERR_NOT_FOUND, "the robot has no URDF on %s", topic),
+                 &a->no_model, err);
+    bool has_states = find_topic(g, near, "/joint_states", a->states_topic);
+    nanos lag = (nanos)(robot_get_settings(r)->policy.max_round_trip * 1e9);
+    joint_motion_free(&a->motion);
+    if (rc == OK && (parts & (ARM_POSITIONS | ARM_REST)))
+        rc = note(has_states ? read_states(a, in, c, lag, parts, &a->no_states)
+                             : error_set(&a->no_states, ERR_NOT_FOUND, "the robot has no topic %s",
+                                         a->states_topic),
+                  &a->no_states, err);
+    a->time = clock_now();
+    inbox_free(in);
+    graph_release(g);
+    return rc;
+}
+
+rest_verdict joints_judge(const joint_motion *m, name_list joints, nanos now)
+{
+    rest_verdict all = {.state = joints.count ? REST_STILL : REST_UNKNOWN};
+    for (size_t i = 0; i < joints.count; i++) {
+        rest_verdict one = joint_motion_get(m, joints.items[i], now).motion;
+        all.state = rest_of_both(all.state, one.state);
+        all.speed = fmax(all.speed, one.speed);
+    }
+    return all;
+}
+
+joint_now arm_get_joint(const arm *a, const char *name)
+{
+    return joint_motion_get(&a->motion, name, a->time);
+}
+
+const urdf_joint *arm_get_model(const arm *a, const char *name)
+{
+    return urdf_find_joint(a->model, a->model_count, name);
+}
+
+void arm_free(arm *a)
+{
+    joint_motion_free(&a->motion);
+    arena_free(&a->memory);
+    *a = (arm){0};
+}
