@@ -7,31 +7,19 @@ import re
 
 import cbor2
 import pytest
+from support import captures
 from support.actions import CANCELED
-from support.client import PATIENCE, REPO
+from support.client import PATIENCE
 from support.parameters import to_message
 from support.standin import StandIn
 from websockets.asyncio.client import connect
 
-CAPTURES = REPO.parent / "shared" / "captures"
 RECORDED = {"rosbridge-2.7": "rosbridge-2.7.1", "rosbridge-2.1": "rosbridge-2.1.0"}
 FILES = ["errors", "services", "actions", "publish", "topics", "rosapi", "params"]
 TIMED_OUT = "Timeout exceeded"
 LONGEST_SILENCE = 0.4
 
-NOT_REPLAYED = {
-    "not modelled": ["advertise_service", "subscribe png"],
-    "takes 5 s or more": ["never answers, then another call", "answers after 7 s, timeout 10"],
-    "depends on what else was installed": ["interfaces"],
-    "counts frames in a span of time": ["/rosout", "throttle_rate 500", "unsubscribe"],
-}
-# The first runs for 6 s, and in the second the robot got stray memory.
-NOT_REPLAYED_ON_2_1 = ["cancelled", "Tame: fixed string array too short"]
-
-pytestmark = [
-    pytest.mark.links("rosbridge"),
-    pytest.mark.skipif(not CAPTURES.is_dir(), reason="the recordings in ../shared are absent"),
-]
+pytestmark = pytest.mark.links("rosbridge")
 
 
 def steady(value, key=None):
@@ -181,10 +169,7 @@ async def replay(link, cases):
 
 @pytest.mark.parametrize("file", FILES)
 def test_stand_in_answers_as_recorded(link, file):
-    left_out = [name for names in NOT_REPLAYED.values() for name in names]
-    left_out += NOT_REPLAYED_ON_2_1 if link == "rosbridge-2.1" else []
-    lines = (CAPTURES / RECORDED[link] / f"{file}.jsonl").read_text().splitlines()
-    cases = [case for case in map(json.loads, lines) if case["case"] not in left_out]
+    cases = captures.cases(f"{RECORDED[link]}/{file}.jsonl")
     assert cases
     chained = [case for case in cases if file == "params" and "rosapi_exited" not in case]
     groups = [chained, *([case] for case in cases if case not in chained)]

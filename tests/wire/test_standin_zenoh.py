@@ -5,30 +5,16 @@ import re
 
 import pytest
 import zenoh
+from support import captures
 from support.cdr import plain
 from support.client import PATIENCE, REPO
 from support.model import Endpoint, Service
 from support.zenoh_front import open_client
 
-CAPTURES = REPO.parent / "shared" / "captures"
 LAYOUTS = {"rmw_zenoh-0.2.10": 33, "rmw_zenoh-0.2.3": 77}
 FILES = ["services", "service-errors", "put", "latched", "type-descriptions"]
-NOT_REPLAYED = {
-    "holds no requests": ["first put of a new session"],
-    "has overlapping queries": [
-        "never answers, then another call",
-        "two calls with one sequence number and gid",
-    ],
-}
 
-pytestmark = [
-    pytest.mark.links("rmw_zenoh"),
-    pytest.mark.skipif(not CAPTURES.is_dir(), reason="the recordings in ../shared are absent"),
-]
-
-
-def read_lines(path):
-    return [json.loads(line) for line in (CAPTURES / path).read_text().splitlines()]
+pytestmark = pytest.mark.links("rmw_zenoh")
 
 
 def steady(value):
@@ -98,19 +84,17 @@ def replay(robot, case):
     "path", [*(f"rmw_zenoh-0.2.10/{name}" for name in FILES), "rmw_zenoh-0.2.3/exchanges"]
 )
 def test_stand_in_answers_as_recorded(make_robot, subtests, path):
-    left_out = [name for names in NOT_REPLAYED.values() for name in names]
-    for case in read_lines(f"{path}.jsonl"):
-        if case["case"] not in left_out:
-            layout = LAYOUTS[path.split("/")[0]]
-            with subtests.test(case["case"]), make_robot(probe=True, attachment=layout) as robot:
-                replay(robot, case)
+    for case in captures.cases(f"{path}.jsonl"):
+        layout = LAYOUTS[path.split("/")[0]]
+        with subtests.test(case["case"]), make_robot(probe=True, attachment=layout) as robot:
+            replay(robot, case)
 
 
 def test_tokens_are_the_recorded_ones(standin):
     def anonymous(tokens):
         return sorted(re.sub(r"/[0-9a-f]{20,}/\d+(/\d+)?/", "/", str(token)) for token in tokens)
 
-    recorded = json.loads((CAPTURES / "rmw_zenoh-0.2.10/liveliness.json").read_text())
+    recorded = captures.document("rmw_zenoh-0.2.10/liveliness.json")
     caches = recorded["publisher_cache_tokens"]
     with open_client(standin.url) as session:
         for key, tokens in [
@@ -122,14 +106,14 @@ def test_tokens_are_the_recorded_ones(standin):
 
 
 def test_hashes_are_the_recorded_ones(standin):
-    recorded = json.loads((CAPTURES / "type-hashes.json").read_text())["hashes"]
+    recorded = dict(map(str.split, (REPO / "tests/data/type-hashes.txt").read_text().splitlines()))
     held = {name: recorded[name] for name in recorded if name in standin.types.structs}
     assert len(held) > 300
     assert {name: standin.types.hash(name) for name in held} == held
 
 
 def test_cdr_is_the_recorded_one(standin):
-    for case in read_lines("cdr.jsonl"):
+    for case in map(json.loads, (REPO / "tests/data/cdr.jsonl").read_text().splitlines()):
         decoded = standin.decode(case["type"], bytes.fromhex(case["cdr"]))
         assert plain(decoded, words=True) == case["value"]
         assert standin.encode(case["type"], case["value"]).hex() == case["cdr_clean"]

@@ -1,20 +1,16 @@
 """Plays real rmw_zenoh's recorded tokens and replies to rosgate, and compares what it sends."""
 
 import base64
-import json
 
 import pytest
 import zenoh
-from support.client import REPO
+from support import captures
+from support.types_driver import PROBE_MSGS
 from support.zenoh_peer import Peer, eventually
 
-CAPTURES = REPO.parent / "shared" / "captures"
 CURRENT, LABELLED = "rmw_zenoh-0.2.10", "rmw_zenoh-0.2.3"
 
-pytestmark = [
-    pytest.mark.links("rmw_zenoh"),
-    pytest.mark.skipif(not CAPTURES.is_dir(), reason="the recordings in ../shared are absent"),
-]
+pytestmark = pytest.mark.links("rmw_zenoh")
 
 
 class Recording:
@@ -23,11 +19,10 @@ class Recording:
     def __init__(self, release, peer):
         self.peer = peer
         self.cases = {}
-        for path in (CAPTURES / release).glob("*.jsonl"):
-            for line in path.read_text().splitlines():
-                case = json.loads(line)
+        for path in sorted((captures.KEPT / release).glob("*.jsonl")):
+            for case in captures.cases(f"{release}/{path.name}"):
                 self.cases.setdefault(case["case"], case["steps"])
-        self.tokens = json.loads((CAPTURES / release / "liveliness.json").read_text())["tokens"]
+        self.tokens = captures.document(f"{release}/liveliness.json")["tokens"]
         peer.token(*self.tokens)
         history = self.steps("history of /tf_static", "reply")
         peer.serve(f"{history[0]['key']}/@adv/pub/**", lambda query: self.reply(query, history))
@@ -93,10 +88,10 @@ def same(shown, recorded):
 
 @pytest.fixture
 def play(make_robot, robots, start_rosgate):
-    def start(release):
+    def start(release, *flags):
         router = make_robot(admin=False)
         peer = robots.enter_context(Peer(router.front.port))
-        return Recording(release, peer), start_rosgate(*router.flags)
+        return Recording(release, peer), start_rosgate(*router.flags, *flags)
 
     return start
 
@@ -128,7 +123,8 @@ def test_graph_history_put_and_request(play, release):
 
 
 def test_every_recorded_sample_decodes(play):
-    robot, client = play(CURRENT)
+    # The recorded description of Awkward is among those that quote other projects' files.
+    robot, client = play(CURRENT, *([] if captures.WHOLE.exists() else ["--types", PROBE_MSGS]))
     recorded = {case: robot.steps(case, "sample") for case in robot.cases if case.startswith("/")}
     samples = {topic: steps[0] for topic, steps in recorded.items() if "value" in steps[0]}
     assert {"/awkward", "/wide", "/nothing", "/odom"} <= samples.keys()
