@@ -175,6 +175,13 @@ void call_progress(call *c, const char *format, ...)
     c->hooks->progress(c->owner, message);
 }
 
+status call_deliver(call *c, span item, error *err)
+{
+    return c->hooks && c->hooks->deliver
+               ? c->hooks->deliver(c->owner, item, err)
+               : error_set(err, ERR_UNSUPPORTED, "this caller takes no stream");
+}
+
 status call_confirm(call *c, const char *question, error *err)
 {
     if (!c->hooks || !c->hooks->confirm)

@@ -1,6 +1,7 @@
 /* One request's context, and the one way to wait. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -17,6 +18,8 @@ typedef struct call_hooks {
     void (*progress)(void *owner, const char *message);
     /* Asks the person. OK only for an explicit yes; else ERR_REFUSED, ERR_CONFIRM or as a wait. */
     status (*confirm)(void *owner, const char *question, error *err);
+    /* Takes one item of a stream, on the call's own thread. A failure ends the stream. */
+    status (*deliver)(void *owner, span item, error *err);
 } call_hooks;
 
 /* Several threads may use one call at once. The fields are private. */
@@ -86,6 +89,9 @@ void call_progress(call *c, const char *format, ...) __attribute__((format(print
 
 /* Asks the person, as call_hooks.confirm does. ERR_REFUSED when nobody can be asked. */
 status call_confirm(call *c, const char *question, error *err);
+
+/* Hands on one item of a stream. ERR_UNSUPPORTED if the caller takes none. */
+status call_deliver(call *c, span item, error *err);
 
 /* Runs job(context, 0 .. count-1) on up to `width` threads, this one too, and waits for all. */
 void run_side_by_side(size_t count, size_t width, void (*job)(void *context, size_t index),

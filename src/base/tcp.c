@@ -2,8 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
 #include <netdb.h>
-#include <stdbool.h>
+#include <netinet/tcp.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,4 +44,71 @@ void tcp_abort(const char *local, const char *remote)
     }
     if (descriptors)
         closedir(descriptors);
+}
+
+/* Gives the address's family, or 0. */
+static uint8_t read_end(const char *host, const char *port, __be32 *address, __be16 *number,
+                        struct inet_diag_sockid *id)
+{
+    struct addrinfo *found, hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV};
+    if (getaddrinfo(host, port, &hints, &found) != 0)
+        return 0;
+    uint8_t family = (uint8_t)found->ai_family;
+    const struct sockaddr_in *four = (const void *)found->ai_addr;
+    const struct sockaddr_in6 *six = (const void *)found->ai_addr;
+    *number = four->sin_port;
+    if (family == AF_INET6) {
+        memcpy(address, &six->sin6_addr, sizeof six->sin6_addr);
+        id->idiag_if = six->sin6_scope_id;
+    } else {
+        *address = four->sin_addr.s_addr;
+    }
+    freeaddrinfo(found);
+    return family;
+}
+
+bool tcp_silence(const char *connection, nanos *out)
+{
+    struct {
+        struct nlmsghdr head;
+        struct inet_diag_req_v2 body;
+    } ask = {
+        {.nlmsg_len = sizeof ask, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST},
+        {.sdiag_protocol = IPPROTO_TCP,
+         .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+         .idiag_states = ~0U,
+         .id.idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}};
+    struct inet_diag_sockid *id = &ask.body.id;
+    char words[4][80];
+    if (sscanf(connection, "%79s %79s %79s %79s", words[0], words[1], words[2], words[3]) != 4 ||
+        !read_end(words[0], words[1], id->idiag_dst, &id->idiag_dport, id) ||
+        !(ask.body.sdiag_family =
+              read_end(words[2], words[3], id->idiag_src, &id->idiag_sport, id)))
+        return false;
+    struct {
+        struct nlmsghdr head;
+        struct inet_diag_msg body;
+        char attributes[4096];
+    } answer;
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    ssize_t left =
+        fd >= 0 && send(fd, &ask, sizeof ask, 0) > 0 ? recv(fd, &answer, sizeof answer, 0) : 0;
+    if (fd >= 0)
+        close(fd);
+    left -= (ssize_t)(sizeof answer.head + sizeof answer.body);
+    /* For a connection that is gone, the kernel answers with the socket that listens on its port.
+     */
+    if (left <= 0 || answer.head.nlmsg_type != SOCK_DIAG_BY_FAMILY ||
+        answer.body.idiag_state != TCP_ESTABLISHED)
+        return false;
+    for (struct rtattr *at = (void *)answer.attributes; RTA_OK(at, left); at = RTA_NEXT(at, left)) {
+        struct tcp_info info;
+        if (at->rta_type != INET_DIAG_INFO ||
+            RTA_PAYLOAD(at) < offsetof(struct tcp_info, tcpi_pmtu))
+            continue;
+        memcpy(&info, RTA_DATA(at), offsetof(struct tcp_info, tcpi_pmtu));
+        *out = clock_earlier(info.tcpi_last_data_recv, info.tcpi_last_ack_recv) * MILLISECOND;
+        return true;
+    }
+    return false;
 }

@@ -240,6 +240,17 @@ status configure(const options *o, arena *memory, settings *out, error *err)
     return memory->failed ? error_memory(err) : OK;
 }
 
+status configure_check(const options *o, double *max_wait, error *err)
+{
+    arena memory = {0};
+    settings s = {0};
+    status code = configure(o, &memory, &s, err);
+    if (max_wait)
+        *max_wait = s.max_wait;
+    arena_free(&memory);
+    return code;
+}
+
 static void log_rule(const char *key, const patterns *by_kind)
 {
     for (write_kind kind = 0; kind < WRITE_KINDS; kind++) {

@@ -10,3 +10,6 @@ status configure(const options *o, arena *memory, settings *out, error *err);
 
 /* Turns the debug log on if the settings ask for it, and begins it with them. */
 void configure_start_log(const options *o, const settings *s);
+
+/* Only checks the settings. Unless max_wait is NULL, it gets theirs. */
+status configure_check(const options *o, double *max_wait, error *err);

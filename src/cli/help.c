@@ -1,28 +1,13 @@
 #include "cli/help.h"
 
-#include "cli/client_config.h"
-#include "cli/manual.h"
 #include "cli/options.h"
+#include "cli/terminal.h"
 #include "tools/table.h"
 
 #include <stdio.h>
 #include <strings.h>
 
 enum { WIDTH = 100, COLUMN = 26 };
-
-const command_help commands[] = {
-    {"", "[flags]", "Serve MCP on stdio, or with --http on HTTP", NULL},
-    {"call", "[flags] call TOOL [JSON | key=value ...]",
-     "Run one tool and print its JSON. Exits with 1 if it failed, and 2 for a wrong call", NULL},
-    {"sim", "sim [--listen ENDPOINT] [--fault NAME] [--robots N] [--domain N] [--zenoh ROUTER]",
-     "Run the demo robot with its own Zenoh router, which --zenoh links to another", NULL},
-    {"client-config", "[flags] client-config CLIENT",
-     "Print what to paste into claude-code, claude-desktop, cursor, vscode, codex or gemini",
-     client_names},
-    {"generate", "generate man | markdown | bash | zsh | fish",
-     "Print the man page, the tool reference or a completion script", manual_kinds},
-    {0},
-};
 
 span help_tool_summary(const tool *which)
 {
@@ -55,7 +40,7 @@ void help_describe_arg(buf *out, const tool_arg *arg)
     }
 }
 
-status help_choose(const char *command, const char *word, const char *const *choices, size_t *index,
+status help_choose(const char *asker, const char *word, const char *const *choices, size_t *index,
                    error *err)
 {
     for (*index = 0; word && choices[*index]; ++*index) {
@@ -64,36 +49,29 @@ status help_choose(const char *command, const char *word, const char *const *cho
     }
     buf list = {0};
     add_choices(&list, choices);
-    error_format(err, "%s needs one of: %s", command, buf_text(&list));
+    error_format(err, "%s needs one of: %s", asker, buf_text(&list));
     buf_free(&list);
     return error_with(err, ERR_INPUT);
-}
-
-/* Appends text, for a cursor that is at `margin`, in lines that all begin there. */
-static void add_wrapped(buf *out, span text, int margin)
-{
-    size_t room = (size_t)(WIDTH - margin);
-    const char *space;
-    while (text.size > room && (space = memrchr(text.data, ' ', room + 1))) {
-        size_t used = (size_t)(space - text.data);
-        buf_printf(out, "%.*s\n%*s", (int)used, text.data, margin, "");
-        text = (span){space + 1, text.size - used - 1};
-    }
-    buf_printf(out, "%.*s\n", (int)text.size, text.data);
 }
 
 static void add_row(buf *out, const char *term, span text)
 {
     buf_printf(out, "  %-*s ", COLUMN - 3, term);
-    add_wrapped(out, text, COLUMN);
+    terminal_wrap(out, text, COLUMN, WIDTH);
 }
 
 void help_write(buf *out)
 {
     buf_add_text(out, "rosgate lets an AI agent see, diagnose and safely drive a ROS 2 robot.\n\n");
     buf_add_text(out, "Usage:\n");
-    for (const command_help *row = commands; row->name; row++)
-        buf_printf(out, "  rosgate %s\n      %s\n", row->usage, row->help);
+    for (const command *row = commands; row->name; row++)
+        if (!row->show)
+            buf_printf(out, "  rosgate %s\n      %s\n", row->usage, row->help);
+
+    buf_add_text(out, "\nCommands for people (rosgate COMMAND --help shows a command's flags):\n");
+    for (const command *row = commands; row->name; row++)
+        if (row->show)
+            add_row(out, row->usage, span_of(row->help));
 
     buf_add_text(out, "\nFlags, with the variables that stand in for them:\n");
     for (const flag *row = flags; row < flags + FLAG_COUNT; row++) {
@@ -101,7 +79,8 @@ void help_write(buf *out)
         snprintf(term, sizeof term, "--%s %s", row->name, row->value ? row->value : "");
         snprintf(text, sizeof text, "%s%s%s", row->help, row->variable ? ". $" : "",
                  row->variable ? row->variable : "");
-        add_row(out, term, span_of(text));
+        if (!row->is_argument)
+            add_row(out, term, span_of(text));
     }
 
     buf_add_text(out, "\nTools (rosgate call TOOL --help shows the arguments):\n");
@@ -111,8 +90,9 @@ void help_write(buf *out)
 
 void help_write_tool(buf *out, const tool *which)
 {
-    buf_printf(out, "Usage: rosgate [flags] call %s [JSON | key=value ...]\n\n", which->name);
-    add_wrapped(out, span_of(which->description), 0);
+    buf_printf(out, "Usage: rosgate [flags] call %s [FIRST] [key=value | JSON | YAML ...]\n\n",
+               which->name);
+    terminal_wrap(out, span_of(which->description), 0, WIDTH);
     const tool_arg *arg;
     for (size_t i = 0; (arg = tool_arg_at(which, NULL, i)); i++) {
         buf text = {0};
@@ -122,4 +102,25 @@ void help_write_tool(buf *out, const tool *which)
         add_row(out, arg->name, buf_span(&text));
         buf_free(&text);
     }
+}
+
+void help_write_command(buf *out, const command *which)
+{
+    const tool *target = command_tool(which);
+    buf_printf(out, "Usage: rosgate %s [flags]\n\n%s.\n\n", which->usage, which->help);
+    for (const flag *row = flags; row < flags + FLAG_COUNT; row++) {
+        const tool_arg *arg = command_arg(target, row->name);
+        if (row != &flags[FLAG_JSON] && !(row->is_argument && command_takes(target, row->name)))
+            continue;
+        char term[64];
+        buf text = {0};
+        snprintf(term, sizeof term, "--%s %s", row->name, row->value ? row->value : "");
+        if (arg && row->value && strcmp(row->name, "duration") != 0)
+            help_describe_arg(&text, arg);
+        else
+            buf_add_text(&text, row->help);
+        add_row(out, term, buf_span(&text));
+        buf_free(&text);
+    }
+    buf_add_text(out, "\nrosgate --help lists the flags that name a robot or a bag.\n");
 }

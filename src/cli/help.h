@@ -1,17 +1,7 @@
 /* rosgate's account of itself, all made from the tables of commands, flags and tools. */
 #pragma once
 
-#include "base/buf.h"
-#include "tools/tool.h"
-
-typedef struct command_help {
-    const char *name; /* "" for serving */
-    const char *usage, *help;
-    const char *const *choices; /* for the word after it, ending with NULL; may be NULL */
-} command_help;
-
-/* Ends with a row that has no name. */
-extern const command_help commands[];
+#include "cli/commands.h"
 
 /* The first sentence of a tool's description. */
 span help_tool_summary(const tool *which);
@@ -23,7 +13,7 @@ const char *help_arg_kind(const tool_arg *arg);
 void help_describe_arg(buf *out, const tool_arg *arg);
 
 /* Finds the word after a command, which may be NULL, among its choices. The error lists them. */
-status help_choose(const char *command, const char *word, const char *const *choices, size_t *index,
+status help_choose(const char *asker, const char *word, const char *const *choices, size_t *index,
                    error *err);
 
 /* Appends `rosgate --help`. */
@@ -31,3 +21,6 @@ void help_write(buf *out);
 
 /* Appends `rosgate call TOOL --help`. */
 void help_write_tool(buf *out, const tool *which);
+
+/* Appends `rosgate COMMAND --help`, for a command that is a view of a tool. */
+void help_write_command(buf *out, const command *which);

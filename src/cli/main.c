@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client_config.h"
+#include "cli/completion.h"
 #include "cli/configure.h"
 #include "cli/demo.h"
 #include "cli/help.h"
@@ -17,7 +18,7 @@
 
 static int fail(const error *err)
 {
-    fprintf(stderr, "rosgate: %s\n", err->text);
+    screen_warn("%s", err->text);
     return err->code == ERR_SYSTEM ? EXIT_FAILED : EXIT_WRONG_USE;
 }
 
@@ -34,16 +35,18 @@ static int run_with_fleet(const options *o, int stop_fd)
     fleet *f = NULL;
     error err;
     status code = configure(o, &memory, &s, &err);
-    s.one_call = is_command(o, "call");
+    s.one_call = o->words[0];
+    if (command_tool(command_find(o->words[0]))) /* a person's screen needs no budget */
+        s.max_output = 0;
     if (code == OK && o->values[FLAG_DEMO])
         code = demo_start(o, &memory, &s, &demo, &err);
     if (code == OK)
         configure_start_log(o, &s);
     if (code == OK)
         code = fleet_new(&s, &f, &err);
-    int exit_code = code != OK              ? fail(&err)
-                    : is_command(o, "call") ? shell_call(o, f, stop_fd)
-                                            : serve(o, f, stop_fd);
+    int exit_code = code != OK    ? fail(&err)
+                    : o->words[0] ? shell_call(o, f, stop_fd)
+                                  : serve(o, f, stop_fd);
     log_debug("closing the links, to exit with %d", exit_code);
     fleet_free(f);
     sim_stop(demo);
@@ -61,7 +64,7 @@ static status refuse_command(const char *name, error *err)
         return error_set(err, ERR_INPUT,
                          "an address or a file needs its flag: --rosbridge, --zenoh or --config");
     nearest near = {.wanted = name};
-    for (const command_help *row = commands + 1; row->name; row++)
+    for (const command *row = commands + 1; row->name; row++)
         nearest_offer(&near, row->name);
     char hint[128];
     return error_set(err, ERR_INPUT, "there is no command '%.80s'.%s See rosgate --help", name,
@@ -71,7 +74,9 @@ static status refuse_command(const char *name, error *err)
 static status write_help(const options *o, buf *out, error *err)
 {
     const tool *which;
-    if (!is_command(o, "call") || !o->words[1])
+    if (command_tool(command_find(o->words[0])))
+        help_write_command(out, command_find(o->words[0]));
+    else if (!is_command(o, "call") || !o->words[1])
         help_write(out);
     else if (tool_find(o->words[1], &which, err) == OK)
         help_write_tool(out, which);
@@ -111,39 +116,48 @@ static int print_text(const options *o)
 }
 
 /* A flag that would do nothing is an error. */
-static status check_flags(const options *o, error *err)
+static status check_flag(const options *o, flag_id id, error *err)
 {
+    const tool *viewed = command_tool(command_find(o->words[0]));
     bool calls = is_command(o, "call"), simulates = is_command(o, "sim");
-    for (flag_id id = 0; id < FLAG_COUNT; id++) {
-        const char *needs = NULL;
-        bool for_sim = id == FLAG_LISTEN || id == FLAG_ROBOTS;
-        if (!o->values[id])
-            continue;
-        if (simulates ? !for_sim && id != FLAG_FAULT && id != FLAG_DOMAIN && id != FLAG_ZENOH
-                      : calls && (id == FLAG_HTTP || id == FLAG_MAX_WAIT))
-            return error_set(err, ERR_INPUT, "--%s does not go with %s", flags[id].name,
-                             o->words[0]);
-        if (id == FLAG_IMAGE && !calls)
-            needs = "call";
-        else if (for_sim && !simulates)
-            needs = "sim";
-        else if (id == FLAG_FAULT && !simulates && !o->values[FLAG_DEMO])
-            needs = "--demo or sim";
-        if (needs)
-            return error_set(err, ERR_INPUT, "--%s goes only with %s", flags[id].name, needs);
-    }
-    return OK;
+    bool for_sim = id == FLAG_LISTEN || id == FLAG_ROBOTS;
+    bool for_serving = id == FLAG_HTTP || id == FLAG_MAX_WAIT;
+    if (!o->values[id])
+        return OK;
+    if (simulates ? !for_sim && id != FLAG_FAULT && id != FLAG_DOMAIN && id != FLAG_ZENOH
+        : viewed  ? for_serving || id == FLAG_MAX_OUTPUT ||
+                        (flags[id].is_argument && !command_takes(viewed, flags[id].name))
+                  : calls && for_serving)
+        return error_set(err, ERR_INPUT, "--%s does not go with %s", flags[id].name, o->words[0]);
+    if (flags[id].is_argument && calls)
+        return error_set(err, ERR_INPUT, "call takes a tool's arguments as %s=VALUE, not as --%s",
+                         flags[id].name, flags[id].name);
+    const char *needs = NULL;
+    if (id == FLAG_IMAGE && !calls)
+        needs = "call";
+    else if (for_sim && !simulates)
+        needs = "sim";
+    else if (id == FLAG_FAULT && !simulates && !o->values[FLAG_DEMO])
+        needs = "--demo or sim";
+    else if (id == FLAG_SSH && !is_command(o, "client-config"))
+        needs = "client-config";
+    else if (id == FLAG_WATCH_SSH && (o->words[0] || o->values[FLAG_HTTP]))
+        needs = "serving on stdio";
+    else if ((flags[id].is_argument || (id == FLAG_JSON && !calls)) && !viewed)
+        needs = "a command such as echo. See rosgate --help";
+    return needs ? error_set(err, ERR_INPUT, "--%s goes only with %s", flags[id].name, needs) : OK;
 }
 
 static int dispatch(const options *o)
 {
     error err;
-    bool runs = !o->words[0] || is_command(o, "call") || is_command(o, "sim");
-    if (o->values[FLAG_HELP] || o->values[FLAG_VERSION])
+    const command *row = command_find(o->words[0]);
+    if (o->values[FLAG_HELP] || o->values[FLAG_VERSION] || (o->words[0] && !row))
         return print_text(o);
-    if (check_flags(o, &err))
-        return fail(&err);
-    if (!runs)
+    for (flag_id id = 0; id < FLAG_COUNT; id++)
+        if (check_flag(o, id, &err))
+            return fail(&err);
+    if (row && row->choices)
         return print_text(o);
     int stop_fd = signals_open();
     if (stop_fd < 0) {
@@ -155,6 +169,46 @@ static int dispatch(const options *o)
     return run_with_fleet(o, stop_fd);
 }
 
+/* The value of a flag that we do not know looks like a word, so `stop` may come after some. */
+static bool asks_to_stop(options *o, bool faulty)
+{
+    const char **word = o->words;
+    while (faulty && *word && !command_find(*word))
+        word++;
+    if (!*word || !(strcmp(*word, "stop") == 0 ||
+                    (strcmp(*word, "call") == 0 && word[1] && strcmp(word[1], "stop_robot") == 0)))
+        return false;
+    for (const char **to = o->words; (*to = *word); to++)
+        word++;
+    return true;
+}
+
+/*
+ * A stop is never refused for its arguments. Wrong flags are left out: last of all the file, and
+ * only if a flag names the robot too, since a stop that goes elsewhere is a false comfort.
+ */
+static void forgive_flags(options *o)
+{
+    static const char *no_types[] = {NULL};
+    error err;
+    for (flag_id id = 0; id < FLAG_HELP; id++) {
+        options alone = {.types = id == FLAG_TYPES ? o->types : no_types, .words = o->words};
+        alone.values[id] = o->values[id];
+        bool names_link = o->values[FLAG_ROSBRIDGE] || o->values[FLAG_ZENOH] || o->values[FLAG_DDS];
+        bool names_robot = id <= FLAG_DOMAIN || (id == FLAG_CONFIG && !names_link);
+        if (!o->values[id] || names_robot)
+            continue;
+        status code = check_flag(o, id, &err);
+        if (code == OK && id == FLAG_BAG && names_link)
+            code = error_set(&err, ERR_INPUT, "--bag does not go with a robot");
+        if (code == OK && (code = configure_check(&alone, NULL, &err)) == OK)
+            continue;
+        screen_warn("the stop goes ahead, though %s", err.text);
+        o->values[id] = NULL;
+        o->types[0] = id == FLAG_TYPES ? NULL : o->types[0];
+    }
+}
+
 int main(int argc, char **argv)
 {
     /* Left to itself, glibc keeps freed frames and canvases in eight heaps for each core. */
@@ -163,9 +217,18 @@ int main(int argc, char **argv)
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
     if (argc == 3 && strcmp(argv[1], WATCHDOG_COMMAND) == 0)
         return watchdog_main();
+    if (argc == 3 && strcmp(argv[1], COMPLETION_COMMAND) == 0)
+        return completion_main(argv[2]);
     options o;
     error err;
-    int exit_code = options_parse(argc, argv, &o, &err) == OK ? dispatch(&o) : fail(&err);
+    status code = options_parse(argc, argv, &o, &err);
+    if (code != ERR_SYSTEM && asks_to_stop(&o, code)) {
+        if (code)
+            screen_warn("the stop goes ahead, though %s", err.text);
+        forgive_flags(&o);
+        code = OK;
+    }
+    int exit_code = code == OK ? dispatch(&o) : fail(&err);
     options_free(&o);
     return exit_code;
 }

@@ -1,6 +1,7 @@
 #include "cli/manual.h"
 
 #include "base/text.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/options.h"
 #include "tools/table.h"
@@ -43,7 +44,7 @@ static void write_man(buf *out)
     buf_add_text(out, ".TH ROSGATE 1 \"\" \"rosgate " ROSGATE_VERSION "\"\n.ad l\n.nh\n.SH NAME\n"
                       "rosgate \\- let an AI agent see, diagnose and safely drive a ROS 2 robot\n"
                       ".SH SYNOPSIS\n");
-    for (const command_help *row = commands; row->name; row++) {
+    for (const command *row = commands; row->name; row++) {
         buf_printf(&term, "rosgate %s", row->usage);
         buf_add_text(&text, row->help);
         add_roff_item(out, &term, &text);

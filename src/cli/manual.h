@@ -1,4 +1,4 @@
-/* The reference pages and shell completion, made from the tables that --help shows. */
+/* The reference pages, made from the tables that --help shows. */
 #pragma once
 
 #include "base/buf.h"
@@ -9,8 +9,3 @@ extern const char *const manual_kinds[];
 
 /* Appends the text of that kind, which may be NULL. */
 status manual_write(buf *out, const char *kind, error *err);
-
-/* Append a completion script. */
-void completion_write_bash(buf *out);
-void completion_write_zsh(buf *out);
-void completion_write_fish(buf *out);

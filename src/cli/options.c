@@ -45,7 +45,30 @@ const flag flags[FLAG_COUNT] = {
     [FLAG_LISTEN] = {"listen", "ENDPOINT",
                      .help = "With sim: default tcp/127.0.0.1:7447; port 0 is any free one"},
     [FLAG_ROBOTS] = {"robots", "N", .help = "With sim: that many robots, in consecutive domains"},
-    [FLAG_HELP] = {"help", .help = "Show this help; after call TOOL, the tool's"},
+    [FLAG_SSH] = {"ssh", "HOST",
+                  .help = "With client-config: start rosgate on that host, over ssh"},
+    [FLAG_WATCH_SSH] = {"watch-ssh",
+                        .help = "Stop and exit if the ssh that started rosgate goes silent"},
+    [FLAG_JSON] = {"json", .help = "With a command for people: print JSON"},
+    [FLAG_ROBOT] = {"robot", "NAME", .help = "Which robot of a fleet", .is_argument = true},
+    [FLAG_FOCUS] = {"focus", "WORD", .help = "With doctor: what to look into", .is_argument = true},
+    [FLAG_FIELDS] = {"fields", "PATHS", .help = "With echo: only these fields",
+                     .is_argument = true},
+    [FLAG_CONDITION] = {"condition", "TEXT",
+                        .help = "With echo: only messages for which this holds",
+                        .is_argument = true},
+    [FLAG_ONCE] = {"once", .help = "End after one message", .is_argument = true},
+    [FLAG_MESSAGES] = {"count", "N", .help = "End after this many messages", .is_argument = true},
+    [FLAG_LEVEL] = {"level", "LEVEL", .help = "With logs: the least severe to show",
+                    .is_argument = true},
+    [FLAG_MATCH] = {"match", "TEXT", .help = "Only what holds this text, or fits this * pattern",
+                    .is_argument = true},
+    [FLAG_DURATION] = {"duration", "SECONDS", .help = "End after this many seconds",
+                       .is_argument = true},
+    [FLAG_FROM] = {"from", "TIME", .help = "With --bag: the start of the span",
+                   .is_argument = true},
+    [FLAG_TO] = {"to", "TIME", .help = "With --bag: the end of the span", .is_argument = true},
+    [FLAG_HELP] = {"help", .help = "Show this help, or that of a command or a tool"},
     [FLAG_VERSION] = {"version", .help = "Show the version"},
 };
 
@@ -80,7 +103,7 @@ static status take_flag(options *o, flag_id id, const char *text, error *err)
 {
     const flag *row = &flags[id];
     /* An unset shell variable must not turn `--config $FILE --readonly` into something else. */
-    if (text && (text_trim(span_of(text)).size == 0 || text_starts(text, "--")))
+    if (text && row->value && (text_trim(span_of(text)).size == 0 || text_starts(text, "--")))
         return error_set(err, ERR_INPUT, "--%s needs %s", row->name, row->value);
     if (text && o->values[id] && !row->repeats)
         return error_set(err, ERR_INPUT, "--%s is given twice", row->name);
@@ -99,20 +122,26 @@ status options_parse(int argc, char **argv, options *out, error *err)
         table[i] = (struct option){flags[i].name, flags[i].value ? required_argument : no_argument,
                                    NULL, FIRST_FLAG + i};
     const char **type = out->types, **word = out->words;
+    status code = OK;
     opterr = 0;
     for (int found; (found = getopt_long(argc, argv, "-h", table, NULL)) != -1;) {
-        if (found == '?')
-            return refuse_flag(argv[optind - 1], err);
+        error later, *to = code ? &later : err;
+        status fault = OK;
         if (found == WORD)
             *word++ = optarg;
-        else if (take_flag(out, found == 'h' ? FLAG_HELP : found - FIRST_FLAG, optarg, err))
-            return err->code;
+        else if (found == '?')
+            fault = refuse_flag(argv[optind - 1], to);
+        else
+            fault = take_flag(out, found == 'h' ? FLAG_HELP : found - FIRST_FLAG, optarg, to);
         if (found == FIRST_FLAG + FLAG_TYPES)
             *type++ = optarg;
+        if (fault && optarg && optarg == argv[optind - 1] && text_starts(optarg, "--"))
+            optind--; /* it is the next flag, and no value */
+        code = code ? code : fault;
     }
     while (optind < argc)
         *word++ = argv[optind++];
-    return OK;
+    return code;
 }
 
 void options_free(options *o)

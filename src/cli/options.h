@@ -30,6 +30,20 @@ typedef enum flag_id {
     FLAG_FAULT,
     FLAG_LISTEN,
     FLAG_ROBOTS,
+    FLAG_SSH,
+    FLAG_WATCH_SSH,
+    FLAG_JSON,
+    FLAG_ROBOT,
+    FLAG_FOCUS,
+    FLAG_FIELDS,
+    FLAG_CONDITION,
+    FLAG_ONCE,
+    FLAG_MESSAGES,
+    FLAG_LEVEL,
+    FLAG_MATCH,
+    FLAG_DURATION,
+    FLAG_FROM,
+    FLAG_TO,
     FLAG_HELP,
     FLAG_VERSION,
     FLAG_COUNT,
@@ -42,6 +56,7 @@ typedef struct flag {
     const char *variable; /* that stands in for it, or NULL */
     const char *help;
     bool repeats;
+    bool is_argument; /* a shell command gives it to its tool, under the same name */
 } flag;
 
 extern const flag flags[FLAG_COUNT];
@@ -56,7 +71,10 @@ typedef struct options {
     const char **words;             /* the command and what follows it; ends with NULL */
 } options;
 
-/* Reads the flags, which may stand anywhere. The caller frees *out, after a failure too. */
+/*
+ * Reads the flags, which may stand anywhere. ERR_INPUT names the first fault, and the rest of the
+ * line is read all the same. The caller frees *out, after a failure too.
+ */
 status options_parse(int argc, char **argv, options *out, error *err);
 
 /* Frees the contents of o. */

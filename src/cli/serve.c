@@ -1,5 +1,6 @@
 #include "cli/serve.h"
 
+#include "cli/ssh_watch.h"
 #include "mcp/transport.h"
 #include "tools/prompts.h"
 #include "tools/resources.h"
@@ -140,10 +141,12 @@ int serve(const options *o, fleet *f, int stop_fd)
     if (!address && isatty(STDIN_FILENO))
         fputs("rosgate: waiting for an MCP client on stdin. For the shell, see rosgate --help\n",
               stderr);
+    ssh_watch *watch = o->values[FLAG_WATCH_SSH] ? ssh_watch_start(f) : NULL;
     error err;
     status code = address ? mcp_serve_http(&service, address, getenv("ROSGATE_TOKEN"),
                                            HTTP_IDLE_SECONDS, stop_fd, &err)
                           : mcp_serve_stdio(&service, stop_fd, &err);
+    ssh_watch_end(watch);
     if (code != OK)
         fprintf(stderr, "rosgate: %s\n", err.text);
     if (code == ERR_TIMEOUT) /* a stuck thread may still use the fleet, which is wound down */

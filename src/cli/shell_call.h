@@ -1,8 +1,8 @@
-/* `rosgate call`: one tool, from the shell. */
+/* One tool, from the shell: `rosgate call`, and the commands that are views of a tool. */
 #pragma once
 
 #include "cli/options.h"
 #include "control/fleet.h"
 
-/* Runs the tool that the words after `call` name, and returns the exit code. */
+/* Runs the command that the words name, and returns the exit code. */
 int shell_call(const options *o, fleet *f, int stop_fd);

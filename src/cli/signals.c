@@ -24,3 +24,8 @@ int signals_open(void)
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     return signalfd(-1, &stops, SFD_CLOEXEC);
 }
+
+void signals_allow_suspending(void)
+{
+    signal(SIGTSTP, SIG_DFL);
+}

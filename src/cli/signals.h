@@ -6,3 +6,6 @@
  * starts, since each inherits what is blocked.
  */
 int signals_open(void);
+
+/* Gives Ctrl-Z back to a command that only reads. */
+void signals_allow_suspending(void);

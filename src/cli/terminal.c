@@ -114,3 +114,15 @@ void terminal_indent(buf *out, span json)
         flat &= !closes;
     }
 }
+
+void terminal_wrap(buf *out, span text, int margin, size_t width)
+{
+    size_t room = width - (size_t)margin;
+    const char *space;
+    while (text.size > room && (space = memrchr(text.data, ' ', room + 1))) {
+        size_t used = (size_t)(space - text.data);
+        buf_printf(out, "%.*s\n%*s", (int)used, text.data, margin, "");
+        text = (span){space + 1, text.size - used - 1};
+    }
+    buf_printf(out, "%.*s\n", (int)text.size, text.data);
+}

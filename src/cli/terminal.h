@@ -1,4 +1,4 @@
-/* What `rosgate call` does for a person at a terminal. */
+/* What a call does for a person at a terminal. */
 #pragma once
 
 #include "base/buf.h"
@@ -20,3 +20,6 @@ void terminal_clear(terminal *t);
 
 /* Appends compact JSON with indentation. A list of plain values stays on one line. */
 void terminal_indent(buf *out, span json);
+
+/* Appends text, for a cursor that is at `margin`, in lines that all begin there. */
+void terminal_wrap(buf *out, span text, int margin, size_t width);

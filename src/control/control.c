@@ -46,6 +46,16 @@ void control_wind_down(control *k, bool cancel_goals)
         goals_let_run(k);
 }
 
+bool control_is_commanding(control *k)
+{
+    bool commanding = false;
+    pthread_mutex_lock(&k->lock);
+    for (const duty *d = LIST_FIRST(&k->supervisor.duties); d; d = LIST_NEXT(d, in_supervisor))
+        commanding |= d->state.phase == PHASE_IN_FORCE;
+    pthread_mutex_unlock(&k->lock);
+    return commanding;
+}
+
 static void tell_zero(void *context, const resolved_name *topic, const char *failure)
 {
     (void)context;

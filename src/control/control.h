@@ -20,5 +20,8 @@ void control_wind_down(control *k, bool cancel_goals);
 /* Waits for the stops that were asked for since `since`, and says on stderr what became of them. */
 void control_report_exit(control *k, call *c, nanos since, nanos deadline);
 
+/* Whether a velocity or a goal of ours is in force. */
+bool control_is_commanding(control *k);
+
 /* Waits until every zero that is owed has gone out at its proper time. */
 status control_wait_for_zeros(control *k, call *c, error *err);

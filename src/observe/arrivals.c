@@ -1,5 +1,7 @@
 #include "observe/arrivals.h"
 
+#include "base/json_writer.h"
+
 #include <math.h>
 
 void moments_add(moments *m, double x)
@@ -86,4 +88,20 @@ int64_t arrivals_lost(const arrivals *a)
             lost = skipped < INT64_MAX - lost ? lost + skipped : INT64_MAX;
     }
     return a->publisher_count ? lost : -1;
+}
+
+void arrivals_write(buf *out, const arrivals *a, nanos end)
+{
+    double rate = arrivals_rate(a, end), size = (double)a->bytes / (double)a->count;
+    jw_rounded(out, "rate_hz", rate, 2);
+    if (!a->count)
+        return;
+    jw_rounded(out, "jitter_ms", arrivals_jitter(a) * 1000, 2);
+    jw_rounded(out, "longest_gap_ms", clock_seconds(arrivals_longest_gap(a, end)) * 1000, 1);
+    jw_rounded(out, "bytes_per_s", rate * size, 0);
+    jw_rounded(out, "mean_bytes", size, 0);
+    if (arrivals_lost(a) < 0)
+        jw_null(out, "lost");
+    else
+        jw_int(out, "lost", arrivals_lost(a));
 }

@@ -43,3 +43,6 @@ nanos arrivals_longest_gap(const arrivals *a, nanos end);
 
 /* How many sequence numbers were skipped; -1 if the link does not number messages. */
 int64_t arrivals_lost(const arrivals *a);
+
+/* Writes those figures, and the bandwidth, as members of a JSON object. */
+void arrivals_write(buf *out, const arrivals *a, nanos end);

@@ -213,14 +213,24 @@ status inbox_next(inbox *in, call *c, nanos deadline, sample **out, error *err)
     return *out ? OK : rc;
 }
 
-status inbox_catch_up(inbox *in, call *c, nanos allowed, error *err)
+static status catch_up(inbox *in, call *c, bool all, nanos allowed, error *err)
 {
     ros_link *link = in->robot->link;
     status rc = OK;
     for (const feed *f = in->feeds; rc == OK && f; f = f->next)
-        if (f->options.current && f->subscription)
+        if ((all || f->options.current) && f->subscription)
             rc = link->ops->catch_up(link, c, f->subscription, clock_now() + allowed, err);
     return rc;
+}
+
+status inbox_catch_up(inbox *in, call *c, nanos allowed, error *err)
+{
+    return catch_up(in, c, false, allowed, err);
+}
+
+status inbox_prove(inbox *in, call *c, nanos allowed, error *err)
+{
+    return catch_up(in, c, true, allowed, err);
 }
 
 size_t inbox_dropped(inbox *in)

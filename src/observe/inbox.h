@@ -51,6 +51,9 @@ status inbox_next(inbox *in, call *c, nanos deadline, sample **out, error *err);
  */
 status inbox_catch_up(inbox *in, call *c, nanos allowed, error *err);
 
+/* The same for every topic. A ping may take another connection, and so does not prove these. */
+status inbox_prove(inbox *in, call *c, nanos allowed, error *err);
+
 /* How many messages were dropped because the reader fell behind or memory was short. */
 size_t inbox_dropped(inbox *in);
 

@@ -194,6 +194,11 @@ size_t listener_dropped(const listener *l)
     return l->dropped + (l->reader ? l->source.ops->dropped(l->reader) : 0);
 }
 
+status listener_prove(listener *l, nanos allowed, error *err)
+{
+    return l->source.ops->prove ? l->source.ops->prove(l->reader, l->call, allowed, err) : OK;
+}
+
 void listener_stop(listener *l, size_t index)
 {
     l->source.ops->stop(l->reader, index);

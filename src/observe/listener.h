@@ -76,6 +76,9 @@ const char *listener_hint(const listener *l, size_t index);
 /* How many messages were lost because the reader fell behind or memory was short. */
 size_t listener_dropped(const listener *l);
 
+/* Proves, with a round trip behind each topic's messages, that they would still come. */
+status listener_prove(listener *l, nanos allowed, error *err);
+
 /* Ends one topic, or all. Closing twice is harmless, and what was learnt can still be asked for. */
 void listener_stop(listener *l, size_t index);
 void listener_close(listener *l);

@@ -19,6 +19,16 @@ const char *log_level_text(int level)
                                 : "debug";
 }
 
+const char *const log_level_names[] = {"debug", "info", "warn", "warning", "error", "fatal", NULL};
+
+int log_least_level(const char *name)
+{
+    int level = LOG_FATAL;
+    while (level > LOG_DEBUG && *log_level_text(level) != *name)
+        level -= LOG_INFO - LOG_DEBUG;
+    return level > LOG_DEBUG ? level : 0;
+}
+
 static int by_time(const void *a, const void *b)
 {
     const entry *x = *(entry *const *)a, *y = *(entry *const *)b;

@@ -38,5 +38,9 @@ const log_line *const *logbook_lines(logbook *book, size_t *count);
 /* "debug", "info", "warn", "error" or "fatal". */
 const char *log_level_text(int level);
 
-/* Frees the contents. */
+/* The levels as people name them, ending with NULL, and the least_level for one of those names. */
+extern const char *const log_level_names[];
+int log_least_level(const char *name);
+
+/* Frees the contents, and leaves the book empty. */
 void logbook_free(logbook *book);

@@ -301,6 +301,8 @@ static void keep_writing(recorder *r, call *c)
         }
         r->totals = bag_writer_totals(r->file.writer);
         pthread_mutex_unlock(&r->lock);
+        if (rc == ERR_TIMEOUT)
+            call_progress(c, "%.0f s recorded", clock_seconds(clock_now() - r->start));
     }
     r->lost = rc == ERR_LINK_LOST;
 }

@@ -100,6 +100,9 @@ typedef struct source_ops {
      */
     nanos (*now)(void *reader);
 
+    /* As inbox_prove. NULL for a source of the past. */
+    status (*prove)(void *reader, call *c, nanos allowed, error *err);
+
     /* Ends one topic. Its filter does not run after this, though queued samples may still come. */
     void (*stop)(void *reader, size_t index);
 

@@ -132,6 +132,11 @@ static nanos live_now(void *reader)
     return clock_now();
 }
 
+static status live_prove(void *reader, call *c, nanos allowed, error *err)
+{
+    return inbox_prove(((live_reader *)reader)->inbox, c, allowed, err);
+}
+
 static void live_stop(void *reader, size_t index)
 {
     inbox_stop_feed(((live_reader *)reader)->inbox, (int)index);
@@ -165,6 +170,7 @@ data_source source_live(robot *r)
         .open = live_open,
         .next = live_next,
         .now = live_now,
+        .prove = live_prove,
         .stop = live_stop,
         .dropped = live_dropped,
         .close = live_close,

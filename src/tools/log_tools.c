@@ -2,14 +2,6 @@
 #include "observe/logbook.h"
 #include "tools/reading.h"
 
-static int least_level(const char *name)
-{
-    int level = LOG_FATAL;
-    while (level > LOG_DEBUG && *log_level_text(level) != *name)
-        level -= LOG_INFO - LOG_DEBUG;
-    return level > LOG_DEBUG ? level : 0;
-}
-
 static void add_lines(tool_call *t, logbook *book, nanos now)
 {
     size_t count;
@@ -41,7 +33,7 @@ static void add_lines(tool_call *t, logbook *book, nanos now)
 
 static status read_log(tool_call *t, listener *l, error *err)
 {
-    logbook book = {.least_level = least_level(arg_text(t, "level")),
+    logbook book = {.least_level = log_least_level(arg_text(t, "level")),
                     .node = arg_text(t, "node"),
                     .match = arg_text(t, "match")};
     status rc = OK;
@@ -91,10 +83,8 @@ static status get_logs(tool_call *t, error *err)
     return rc;
 }
 
-static const char *const levels[] = {"debug", "info", "warn", "warning", "error", "fatal", NULL};
-
 static const tool_arg log_args[] = {
-    {"level", ARG_WORD, .description = "The least severe to show", .choices = levels},
+    {"level", ARG_WORD, .description = "The least severe to show", .choices = log_level_names},
     {"node", ARG_WORD, .description = "Part of a node's name, or a * pattern"},
     {"match", ARG_WORD, .description = "Part of the text, or a * pattern"},
     {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 2, .min = WAIT_MIN,

@@ -8,22 +8,11 @@ enum { TOPICS_MAX = 32 };
 
 static void write_timing(buf *out, const topic_stats *w, nanos end)
 {
-    const arrivals *a = &w->arrivals;
-    double rate = arrivals_rate(a, end), size = (double)a->bytes / (double)a->count;
-    jw_rounded(out, "rate_hz", rate, 2);
-    if (!a->count)
-        return;
-    jw_rounded(out, "jitter_ms", arrivals_jitter(a) * 1000, 2);
-    jw_rounded(out, "longest_gap_ms", clock_seconds(arrivals_longest_gap(a, end)) * 1000, 1);
-    jw_rounded(out, "bytes_per_s", rate * size, 0);
-    jw_rounded(out, "mean_bytes", size, 0);
-    jw_rounded(out, "delay_ms", w->delay.count ? w->delay.mean * 1000 : NAN, 2);
+    arrivals_write(out, &w->arrivals, end);
+    if (w->arrivals.count)
+        jw_rounded(out, "delay_ms", w->delay.count ? w->delay.mean * 1000 : NAN, 2);
     if (w->delay_from)
         jw_string(out, "delay_from", w->delay_from);
-    if (arrivals_lost(a) < 0)
-        jw_null(out, "lost");
-    else
-        jw_int(out, "lost", arrivals_lost(a));
 }
 
 static void write_field(tool_call *t, const field_stats *f)

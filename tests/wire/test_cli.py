@@ -2,16 +2,14 @@
 
 import json
 import os
-import pty
-import shutil
 import signal
-import subprocess
 import tomllib
 
 import pytest
-from support.client import BINARY, PATIENCE, RpcError, environment, run
+from support.client import RpcError, run
 from support.http_client import HttpServer, stateless
 from support.model import LATCHED
+from support.shell import Command
 
 NOWHERE = ["--rosbridge", "ws://127.0.0.1:0"]  # Nothing can listen on port 0.
 FLEET = {"robots": {name: {"rosbridge": NOWHERE[1]} for name in ("rover", "arm")}}
@@ -33,8 +31,8 @@ FLEET = {"robots": {name: {"rosbridge": NOWHERE[1]} for name in ("rover", "arm")
         (["list_topics"], "rosgate call list_topics"),
         (["call"], "needs a tool"),
         (["call", "list_topic"], "Did you mean list_topics"),
-        (["call", "describe", "/scan"], "neither key=value"),
-        (["call", "describe", "{name: 1}"], "invalid JSON"),
+        (["call", "describe", "/scan", "/odom"], "needs a name"),
+        (["call", "describe", "{name: 1"], "invalid YAML"),
         (["call", "describe", "name=a", '{"name": "b"}'], "given twice"),
         (["client-config", "emacs"], "claude-code, claude-desktop"),
         (["client-config", "cursor", "--http", "80"], "cannot pass --rosbridge"),
@@ -60,34 +58,18 @@ def test_call_exits_by_outcome(tmp_path):
 
 @pytest.mark.links("rmw_zenoh")
 def test_call_takes_json_or_pairs(robot):
-    for word in ("name=std_msgs/Bool", "name:=std_msgs/Bool", ' {"name": "std_msgs/Bool"}'):
+    for word in (
+        "std_msgs/Bool",
+        "name=std_msgs/Bool",
+        "name:=std_msgs/Bool",
+        ' {"name": "std_msgs/Bool"}',
+    ):
         assert run(*robot.flags, "call", "describe", word).json["name"] == "std_msgs/msg/Bool"
-
-
-class Terminal:
-    """rosgate on a pseudo-terminal."""
-
-    def __init__(self, *words):
-        self.master, slave = pty.openpty()
-        ends = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
-        self.process = subprocess.Popen([BINARY, *map(str, words)], env=environment(), **ends)
-        self.shown = b""
-        os.close(slave)
-
-    def read_until(self, text):
-        while text not in self.shown:
-            self.shown += os.read(self.master, 4096)
-
-    def finish(self):
-        with pytest.raises(OSError):  # How Linux reports the end of a terminal.
-            self.read_until(b"\0")
-        os.close(self.master)
-        return self.process.wait(PATIENCE)
 
 
 def test_a_terminal_gets_the_same_json_indented():
     words = [*NOWHERE, "call", "get_connection_status"]
-    terminal = Terminal(*words)
+    terminal = Command(*words, terminal=True)
     assert terminal.finish() == 0
     assert terminal.shown.decode().splitlines() == json.dumps(run(*words).json, indent=2).split(
         "\n"
@@ -102,9 +84,9 @@ def test_a_terminal_asks_before_a_write_and_a_pipe_cannot_answer(robot, tmp_path
     piped = run(*words, 'message={"data": "piped"}', stdin="yes\n")
     assert piped.returncode == 1 and "terminal" in piped.json["error"]
     for answer, exit_code in (("", 1), ("yet", 1), ("Y", 0)):
-        terminal = Terminal(*words, "message=" + json.dumps({"data": answer}))
+        terminal = Command(*words, "message=" + json.dumps({"data": answer}), terminal=True)
         terminal.read_until(b"[y/N]")
-        os.write(terminal.master, f"{answer}\n".encode())
+        os.write(terminal.reader, f"{answer}\n".encode())
         assert terminal.finish() == exit_code
     assert robot.wait_received("/latched_in") == [{"data": "Y"}]
 
@@ -112,7 +94,7 @@ def test_a_terminal_asks_before_a_write_and_a_pipe_cannot_answer(robot, tmp_path
 @pytest.mark.links("rmw_zenoh")
 def test_a_terminal_shows_progress_and_a_signal_is_reported(robot):
     goal = ["action_name=/fibonacci", 'goal={"order": 40}']
-    terminal = Terminal(*robot.flags, "call", "send_action_goal", *goal)
+    terminal = Command(*robot.flags, "call", "send_action_goal", *goal, terminal=True)
     terminal.read_until(b"\r\x1b[K")
     terminal.process.send_signal(signal.SIGINT)
     assert terminal.finish() == 1 and b"cancelled by a signal" in terminal.shown
@@ -136,32 +118,12 @@ def test_help_and_the_generated_pages_cover_every_tool(start_rosgate):
     tools = client.request("tools/list")["tools"]
     assert run("--version").stdout == f"rosgate {client.server['serverInfo']['version']}\n"
     overview = run("--help").stdout
-    pages = [run("generate", kind).stdout for kind in ("man", "markdown", "bash", "zsh", "fish")]
+    pages = [run("generate", kind).stdout for kind in ("man", "markdown")]
     for tool in tools:
         assert f"\n  {tool['name']} " in overview
         for page in [run("call", tool["name"], "--help").stdout, *pages]:
             assert all(name in page for name in [tool["name"], *tool["inputSchema"]["properties"]])
     assert len(client.server["instructions"]) < 2000
-
-
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("--read", "--readonly"),
-        ("--zenoh call ca", "call"),
-        ("--domain = 3 call list_to", "list_topics"),
-        ("call --readonly describe na", "name="),
-        ("client-config cu", "cursor"),
-        ("--zenoh ca", ""),
-    ],
-)
-def test_bash_completes(typed, offered):
-    words = ["rosgate", *typed.split()]
-    script = f"""compopt() {{ :; }}; COMP_WORDS=({" ".join(words)}); COMP_CWORD={len(words) - 1}
-        _rosgate rosgate {words[-1]} {words[-2]}; echo "${{COMPREPLY[*]}}" """
-    script = run("generate", "bash").stdout + script
-    assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered
 
 
 @pytest.mark.parametrize(
