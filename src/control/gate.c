@@ -159,6 +159,7 @@ status write_set_message(write_request *w, const resolved_name *to, const ros_ty
     w->message.options = (encode_options){.format = w->message.options.format,
                                           .now = give_time,
                                           .context = w,
+                                          .unit_rotations = true,
                                           .stamp = w->guard && !w->guard->needs};
     /* A goal of unknown type is searched for trajectories as it stands. */
     if (w->guard && !type && to->kind == NAME_TOPIC)

@@ -104,7 +104,7 @@ static void add_constants(buf *out, const ros_type *type)
 static void add_definition(tool_call *t, const ros_type *type)
 {
     buf text = {0};
-    type_write_definition(&text, type);
+    type_write_commented(&text, type);
     jw_span(t->out, "definition", buf_span(&text));
     t->out->failed |= text.failed;
     buf_free(&text);

@@ -99,7 +99,7 @@ static status read_type(data_source source, call *c, const char *given, nanos de
     const ros_type *type = NULL;
     status code = source_find_type(source, c, name, deadline, &type, err);
     if (code == OK)
-        type_write_definition(text, type);
+        type_write_commented(text, type);
     return code;
 }
 

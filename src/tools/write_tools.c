@@ -1,6 +1,7 @@
 /* Publishing messages and calling services. */
 #include "control/publish.h"
 #include "control/services.h"
+#include "ros/service_answer.h"
 #include "tools/drive_result.h"
 #include "tools/result.h"
 
@@ -182,6 +183,8 @@ static status call_service(tool_call *t, error *err)
         jw_string(t->out, NULL, err->bridge_status);
         jw_end_array(t->out);
     }
+    if (rc == OK)
+        rc = service_judge_answer(what.name, values, err);
     sample_free(response);
     return rc;
 }
@@ -189,7 +192,9 @@ static status call_service(tool_call *t, error *err)
 static const tool_arg publish_args[] = {
     {"topic", ARG_NAME, .description = "Its name", .required = true},
     {"message", ARG_OBJECT,
-     .description = "Omitted fields take their defaults; a time may be \"now\"", .required = true},
+     .description = "Omitted fields take their defaults; a time may be \"now\", a duration "
+                    "seconds, a quaternion {\"yaw_deg\":90}, a constant its name",
+     .required = true},
     {"msg_type", ARG_WORD, .description = "Only if the robot cannot tell"},
     {"duration", ARG_NUMBER, .description = "Seconds to keep publishing",
      .max = STREAM_SECONDS_MAX},
@@ -218,7 +223,8 @@ const tool write_tools[] = {
      "after 1 s by default or when its stream ends.",
      TOOL_WRITES, publish_args, publish_message},
     {"call_service", "Call a service",
-     "Calls a service and returns its response as values. success means that it answered. "
+     "Calls a service and returns its response as values. success means that it answered; an "
+     "answer that reports a failure is an error. "
      "Read-only mode allows only known look-ups.",
      TOOL_WRITES, call_args, call_service},
     {0},

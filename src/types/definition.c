@@ -35,8 +35,14 @@ static void write_literal(buf *out, ros_kind kind, const char *json)
             buf_add_char(out, *json);
 }
 
-static void write_members(buf *out, const ros_type *type, bool for_bag)
+static void write_members(buf *out, const ros_type *type, const char *package, bool for_bag)
 {
+    /* The comments of other packages, such as a Header's, would bury those that matter. */
+    if (type->source && package &&
+        strncmp(type->name, package, strcspn(type->name, "/") + 1) == 0) {
+        buf_printf(out, "%s\n", type->source);
+        return;
+    }
     for (size_t i = 0; i < type->constant_count; i++) {
         const ros_constant *constant = &type->constants[i];
         buf_printf(out, "%s %s=", ros_kind_name(constant->kind), constant->name);
@@ -69,7 +75,8 @@ static size_t section_count(const ros_type *type)
     return count;
 }
 
-static void write_definition(buf *out, const ros_type *type, bool for_bag)
+/* Comments are kept for the package that `package` begins with, unless that is NULL. */
+static void write_definition(buf *out, const ros_type *type, const char *package, bool for_bag)
 {
     static const char rule[] =
         "================================================================================";
@@ -79,10 +86,10 @@ static void write_definition(buf *out, const ros_type *type, bool for_bag)
     if (sections)
         shown.field_count = sections;
     else
-        write_members(out, type, for_bag);
+        write_members(out, type, package, for_bag);
     for (size_t i = 0; i < sections; i++) {
         buf_add_text(out, i ? "---\n" : "");
-        write_members(out, type->fields[i].nested, for_bag);
+        write_members(out, type->fields[i].nested, package, for_bag);
     }
     buf used = {0};
     type_list_used(&used, &shown);
@@ -93,7 +100,7 @@ static void write_definition(buf *out, const ros_type *type, bool for_bag)
         buf_printf(out, "%s\nMSG: ", for_bag ? rule : "===");
         write_type(out, &part, for_bag);
         buf_add_char(out, '\n');
-        write_members(out, part.nested, for_bag);
+        write_members(out, part.nested, package, for_bag);
     }
     out->failed |= used.failed;
     buf_free(&used);
@@ -101,12 +108,17 @@ static void write_definition(buf *out, const ros_type *type, bool for_bag)
 
 void type_write_definition(buf *out, const ros_type *type)
 {
-    write_definition(out, type, false);
+    write_definition(out, type, NULL, false);
+}
+
+void type_write_commented(buf *out, const ros_type *type)
+{
+    write_definition(out, type, type->name, false);
 }
 
 void type_write_bag_definition(buf *out, const ros_type *type)
 {
-    write_definition(out, type, true);
+    write_definition(out, type, NULL, true);
 }
 
 static void write_zero(buf *out, const char *key, const ros_field *field)

@@ -2,7 +2,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "types/encoder.h"
+#include "types/shorthand.h"
 
 #include <strings.h>
 
@@ -17,8 +17,12 @@ static status put_item(encoder *e, const place *at, value v)
     if (e->out->size - e->start > ENCODED_MAX)
         return error_set(e->err, ERR_LIMIT, "the message is over the limit of %d MiB",
                          ENCODED_MAX >> 20);
-    return at->field->nested ? put_object(e, at, at->field->nested, v)
-                             : encoder_put_primitive(e, at, v);
+    ros_kind kind = at->field->kind;
+    if (kind == ROS_NESTED)
+        return put_object(e, at, at->field->nested, v);
+    bool number = kind != ROS_BOOL && kind != ROS_STRING && kind != ROS_WSTRING;
+    status rc = number ? shorthand_constant(e, at, &v) : OK;
+    return rc ? rc : encoder_put_primitive(e, at, v);
 }
 
 /* Checks a list's length, and writes it where CDR has one. */
@@ -133,6 +137,11 @@ static status omit_string(encoder *e, const place *at, value v)
 static bool is_time(const ros_type *type)
 {
     return type && strcmp(type->name, "builtin_interfaces/msg/Time") == 0;
+}
+
+static bool is_duration(const ros_type *type)
+{
+    return strcmp(type->name, "builtin_interfaces/msg/Duration") == 0;
 }
 
 static bool is_header(const ros_type *type)
@@ -264,10 +273,24 @@ static status put_fields(encoder *e, const place *at, const ros_type *type, valu
     return rc;
 }
 
+static status put_members(encoder *e, const place *at, const ros_type *type, value object)
+{
+    if (type->field_count != 4 || strcmp(type->name, "geometry_msgs/msg/Quaternion") != 0)
+        return put_fields(e, at, type, object);
+    buf json = {0};
+    status rc = shorthand_quaternion(e, at, &object, &json);
+    if (rc == OK)
+        rc = put_fields(e, at, type, object);
+    buf_free(&json);
+    return rc;
+}
+
 static status not_an_object(const encoder *e, const place *at, const ros_type *type, value v)
 {
     buf wanted = {0};
-    buf_add_text(&wanted, is_time(type) ? "\"now\" or an object (" : "an object (");
+    buf_add_text(&wanted, is_time(type)       ? "\"now\" or an object ("
+                          : is_duration(type) ? "a number of seconds or an object ("
+                                              : "an object (");
     write_field_names(&wanted, type);
     buf_add_char(&wanted, ')');
     status rc = encoder_refuse(e, at, buf_text(&wanted), v);
@@ -278,14 +301,17 @@ static status not_an_object(const encoder *e, const place *at, const ros_type *t
 static status put_object(encoder *e, const place *at, const ros_type *type, value v)
 {
     if (v.kind == VALUE_OBJECT || v.kind == VALUE_NONE)
-        return put_fields(e, at, type, v);
+        return put_members(e, at, type, v);
+    nanos length = 0;
+    if (is_duration(type) && shorthand_duration(e, v, &length))
+        return put_time(e, length);
     char word[8];
     if (is_time(type) && strcasecmp(value_text(v, word, sizeof word), "now") == 0)
         return put_now(e);
     buf text = {0};
     value inner = encoder_unwrap(v, &text);
-    status rc =
-        inner.kind == VALUE_OBJECT ? put_fields(e, at, type, inner) : not_an_object(e, at, type, v);
+    status rc = inner.kind == VALUE_OBJECT ? put_members(e, at, type, inner)
+                                           : not_an_object(e, at, type, v);
     buf_free(&text);
     return rc;
 }

@@ -15,14 +15,16 @@ typedef struct encode_options {
     void *context;
     bool stamp;       /* a header.stamp that was left out counts as "now" */
     bool null_is_nan; /* the input came from a robot, whose null is a float that was not finite */
+    bool unit_rotations; /* a quaternion that is far from unit length is refused */
 } encode_options;
 
 /*
  * Appends `input` to out as a message of `type`. Strict: an unknown or repeated field, a wrong
  * kind, a number out of range or a wrong length is ERR_INPUT, with the field's path and the nearest
  * name. Takes numbers and objects inside strings, "NaN", "Infinity" and "-Infinity", and base64 or
- * number lists for bytes. VALUE_NONE is an empty message. ERR_UNSUPPORTED for a value that
- * rosbridge would drop: a bounded or wide string other than the default. A failure appends nothing.
+ * number lists for bytes; also angles for a quaternion, seconds for a duration and a constant's
+ * name. VALUE_NONE is an empty message. ERR_UNSUPPORTED for a value that rosbridge would drop: a
+ * bounded or wide string other than the default. A failure appends nothing.
  */
 status encode_message(buf *out, const ros_type *type, value input, encode_options options,
                       error *err);

@@ -95,7 +95,8 @@ static status read_structure(type_set *set, value v, char name[ROS_NAME_MAX], er
     return rc;
 }
 
-/* Constants exist only in the sources. One that we cannot parse, such as IDL, just gives none. */
+/* Constants and comments exist only in the sources. One that we cannot parse, such as IDL, just
+ * gives none. */
 static void read_constants(type_set *set, value sources)
 {
     type_set parsed = {.memory = set->memory};
@@ -113,6 +114,7 @@ static void read_constants(type_set *set, value sources)
         if (d) {
             d->type.constants = source->type.constants;
             d->type.constant_count = source->type.constant_count;
+            d->type.source = source->type.source;
         }
     }
     buf_free(&scratch);

@@ -12,6 +12,7 @@ typedef struct parser {
     buf fields, uses, constants; /* of the structure being read */
     map names;                   /* of its fields and constants */
     buf json;
+    buf source; /* its lines */
 } parser;
 
 bool take_line(span *rest, span *line)
@@ -183,7 +184,10 @@ static status end_structure(parser *p, const char *name, const char *suffix, err
     memcpy(d->uses, buf_span(&p->uses).data, p->uses.size);
     d->type.constants = memcpy(constants, buf_span(&p->constants).data, p->constants.size);
     d->type.constant_count = constant_count;
-    p->fields.size = p->uses.size = p->constants.size = 0;
+    span source = text_trim(buf_span(&p->source));
+    if (!p->source.failed && memchr(source.data, '#', source.size))
+        d->type.source = arena_copy(p->set->memory, source);
+    p->fields.size = p->uses.size = p->constants.size = p->source.size = 0;
     map_free(&p->names, NULL);
     return OK;
 }
@@ -199,7 +203,10 @@ static status read_structures(parser *p, const char *name, const char *const *su
         p->line++;
         if (memchr(line.data, 0, line.size))
             return error_set(err, ERR_DATA, "this is not UTF-8 text; save the file as UTF-8");
+        span whole = line;
         line = text_trim(take_until(&line, "#"));
+        if (!span_is(line, "---"))
+            buf_printf(&p->source, "%.*s\n", (int)whole.size, whole.data);
         if (take(&line, "@optional")) /* changes neither the hash nor the encoding */
             line = text_trim(line);
         if (line.size == 0)
@@ -229,6 +236,7 @@ static status read_text(type_set *set, const char *name, const char *const *suff
     buf_free(&p.uses);
     buf_free(&p.constants);
     buf_free(&p.json);
+    buf_free(&p.source);
     map_free(&p.names, NULL);
     return rc;
 }

@@ -234,7 +234,7 @@ static status find_by_hash(type_registry *registry, type_query query, const ros_
     span text;
     char owner[ROS_NAME_MAX];
     type_owner(query.name, owner);
-    if (learnt->constant_count || !builtin_find(owner, JAZZY, &text) ||
+    if (learnt->constant_count || learnt->source || !builtin_find(owner, JAZZY, &text) ||
         find_variant(registry, query, out, err))
         *out = learnt;
     return OK;
@@ -271,7 +271,7 @@ static bool index_type(type_registry *registry, const ros_type *type)
     if (!by_hash || !by_name)
         return false;
     const ros_type *same = by_hash->value;
-    if (!same || same->constant_count <= type->constant_count)
+    if (!same || (same->constant_count <= type->constant_count && (type->source || !same->source)))
         by_hash->value = (void *)type;
     bool only = registry->by_name.count > names || (same && by_name->value == same);
     by_name->value = only ? by_hash->value : NULL;

@@ -57,6 +57,7 @@ struct ros_type {
     size_t field_count; /* 0 for an empty type, which is one dummy byte in CDR */
     const ros_constant *constants;
     size_t constant_count;
+    const char *source;     /* its section of the file, if that has comments; else NULL */
     size_t least_size;      /* a lower bound on its CDR size, at least 1: it checks a count */
     uint32_t float64_count; /* if it holds nothing else, as a pose does, how many; or else 0 */
 };
@@ -113,6 +114,9 @@ void type_list_used(buf *used, const ros_type *type);
 
 /* Appends the text of a .msg, .srv or .action file for type, then one for each type it uses. */
 void type_write_definition(buf *out, const ros_type *type);
+
+/* The same as the files have it, with their comments, for the types of type's own package. */
+void type_write_commented(buf *out, const ros_type *type);
 
 /* The same for a message or a generated part of an action, in the form that bags keep. */
 void type_write_bag_definition(buf *out, const ros_type *type);

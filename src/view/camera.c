@@ -4,6 +4,7 @@
 #include "view/codec.h"
 
 #include <endian.h>
+#include <stdio.h>
 
 static void set_size(camera_picture *p, size_t width, size_t height, size_t max_size)
 {
@@ -80,8 +81,14 @@ static status show_png(const char *format, span file, size_t max_size, camera_pi
     status rc = codec_read_png(file, &p->decoded, &r, &deep, err);
     if (rc)
         return rc;
-    if (deep) {
-        raw_frame frame = {.encoding = text_starts(format, "16UC1") ? "16UC1" : "mono16",
+    /* image_transport writes a mosaic as a grey PNG, with a format such as "bayer_rggb8; png". */
+    bool mosaic = text_starts(format, "bayer_") && (deep || r.layout == PIXELS_GREY);
+    char bayer[16];
+    snprintf(bayer, sizeof bayer, "%.10s%d", format, deep ? 16 : 8);
+    if (deep || mosaic) {
+        raw_frame frame = {.encoding = mosaic                         ? bayer
+                                       : text_starts(format, "16UC1") ? "16UC1"
+                                                                      : "mono16",
                            .width = r.width,
                            .height = r.height,
                            .big_endian = BYTE_ORDER == BIG_ENDIAN,

@@ -7,7 +7,7 @@
 /* Two bytes anywhere. The vectorizer shuffles half as much for these as for single bytes. */
 typedef uint16_t word __attribute__((aligned(1), may_alias));
 
-typedef enum family { PLAIN, BAYER, YUV422, DEPTH } family;
+typedef enum family { PLAIN, BAYER, YUV422, YUV420, YUV444, DEPTH } family;
 
 typedef struct encoding {
     const char *name;
@@ -15,6 +15,7 @@ typedef struct encoding {
     uint8_t channels, bytes; /* in a pixel, and in a channel */
     pixel_layout layout;
     uint8_t red_x, red_y; /* where a Bayer pattern has its red */
+    bool v_first;         /* in the plane of U and V that follows a plane of Y */
     uint8_t luma;         /* where a YUV pixel has its Y */
 } encoding;
 
@@ -45,6 +46,9 @@ static const encoding encodings[] = {
     {"uyvy", YUV422, 2, 1, PIXELS_RGBX, .luma = 1},
     {"yuv422_yuy2", YUV422, 2, 1, PIXELS_RGBX, .luma = 0},
     {"yuyv", YUV422, 2, 1, PIXELS_RGBX, .luma = 0},
+    {"nv12", YUV420, 1, 1, PIXELS_RGBX, .v_first = false},
+    {"nv21", YUV420, 1, 1, PIXELS_RGBX, .v_first = true},
+    {"nv24", YUV444, 1, 1, PIXELS_RGBX, .v_first = false},
     {"16UC1", DEPTH, 1, 2, .layout = PIXELS_RGB},
     {"32FC1", DEPTH, 1, 4, .layout = PIXELS_RGB},
 };
@@ -143,6 +147,28 @@ PIXEL_LOOP static void yuv_row(const raster *r, size_t y, uint8_t *restrict out)
         yuv_pairs(row, r->width / 2, 0, (word *)out);
 }
 
+/* In 4:2:0, four pixels share a U and a V. In 4:4:4 each has its own, so those rows are twice as
+ * long. */
+PIXEL_LOOP static void planar_row(const raster *r, size_t y, uint8_t *restrict out)
+{
+    const encoding *e = r->context;
+    const uint8_t *luma = r->data + y * r->step;
+    const word *tints =
+        (const word *)(r->data + (r->height + (e->family == YUV420 ? y / 2 : y * 2)) * r->step);
+    word *pixels = (word *)out;
+    int u_shift = e->v_first ? 8 : 0;
+    size_t width = r->width;
+    for (size_t i = 0; e->family == YUV420 && i < width / 2; i++) {
+        int16_t u = (int16_t)((le16toh(tints[i]) >> u_shift & 0xff) - 128);
+        int16_t v = (int16_t)((le16toh(tints[i]) >> (8 - u_shift) & 0xff) - 128);
+        yuv_pixel(luma[2 * i], u, v, pixels + 4 * i);
+        yuv_pixel(luma[2 * i + 1], u, v, pixels + 4 * i + 2);
+    }
+    for (size_t i = 0; e->family == YUV444 && i < width; i++)
+        yuv_pixel(luma[i], (int16_t)((le16toh(tints[i]) & 0xff) - 128),
+                  (int16_t)((le16toh(tints[i]) >> 8) - 128), pixels + 2 * i);
+}
+
 static unsigned read_16(const uint8_t *at, bool big_endian)
 {
     return big_endian ? (unsigned)at[0] << 8 | at[1] : (unsigned)at[1] << 8 | at[0];
@@ -187,19 +213,24 @@ static status check_layout(const raw_frame *f, const encoding *e, size_t *step, 
         return rc;
     size_t row = f->width * e->channels * e->bytes;
     *step = f->step ? f->step : row; /* frames made by hand often leave it out */
+    size_t rows = f->height * (e->family == YUV420 ? 3 : e->family == YUV444 ? 6 : 2) / 2;
+    /* Some publishers make step times height the size of both planes together. */
+    if (rows > f->height && *step > row && *step == f->data.size / f->height)
+        *step = f->data.size / rows;
     if (*step < row || *step > INT32_MAX)
         return error_set(err, ERR_DATA,
                          "the frame's step is %zu bytes, but a row of %" PRIu64 " %s pixels takes "
                          "%zu. The publisher has its step or its encoding wrong.",
                          *step, f->width, e->name, row);
-    size_t needed = *step * (f->height - 1) + row;
+    size_t needed = e->family == YUV444 ? *step * (rows - 2) + 2 * row : *step * (rows - 1) + row;
     if (f->data.size < needed)
         return error_set(err, ERR_DATA,
                          "the frame claims %" PRIu64 " x %" PRIu64 " %s pixels, which take %zu "
                          "bytes, but has only %zu",
                          f->width, f->height, e->name, needed, f->data.size);
     if ((e->family == BAYER && (f->width < 2 || f->height < 2)) ||
-        (e->family == YUV422 && f->width % 2))
+        (e->family == YUV422 && f->width % 2) ||
+        (e->family == YUV420 && (f->width % 2 || f->height % 2)))
         return error_set(err, ERR_DATA, "a %s frame cannot be %" PRIu64 " x %" PRIu64 " pixels",
                          e->name, f->width, f->height);
     return OK;
@@ -213,7 +244,8 @@ status encoding_read(const raw_frame *frame, visible *out, error *err)
     if (e == encodings + COUNT(encodings))
         return error_set(err, ERR_UNSUPPORTED,
                          "rosgate cannot show the encoding '%s'. It shows RGB, BGR, mono, Bayer, "
-                         "YUV 4:2:2, 16UC1 and 32FC1; look for a compressed topic of this camera.",
+                         "YUV 4:2:2, NV12, NV21, NV24, 16UC1 and 32FC1; look for a compressed "
+                         "topic of this camera.",
                          frame->encoding);
     size_t step = 0;
     status rc = check_layout(frame, e, &step, err);
@@ -230,6 +262,9 @@ status encoding_read(const raw_frame *frame, visible *out, error *err)
         out->pixels = depth_colour(&out->depth);
         return OK;
     }
-    out->pixels.convert = e->family == BAYER ? bayer_row : e->family == YUV422 ? yuv_row : NULL;
+    if (e->family != PLAIN)
+        out->pixels.convert = e->family == BAYER    ? bayer_row
+                              : e->family == YUV422 ? yuv_row
+                                                    : planar_row;
     return e->bytes == 2 ? stretch(e, frame->big_endian, out, err) : OK;
 }

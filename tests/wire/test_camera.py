@@ -74,10 +74,23 @@ def mosaic(pattern, card=CARD):
     return cells
 
 
-def yuv422(order):
+def yuv():
     r, g, b = np.moveaxis(CARD / 255, 2, 0)
     y = 16 + 65.481 * r + 128.553 * g + 24.966 * b
-    u, v = 128 - 37.797 * r - 74.203 * g + 112 * b, 128 + 112 * r - 93.786 * g - 18.214 * b
+    return y, 128 - 37.797 * r - 74.203 * g + 112 * b, 128 + 112 * r - 93.786 * g - 18.214 * b
+
+
+def two_planes(encoding, padding=0):
+    y, u, v = yuv()
+    every = 1 if encoding == "nv24" else 2
+    tints = np.stack((v, u) if encoding == "nv21" else (u, v), 2)[::every, ::every]
+    frame = raw(encoding, y.round().astype("uint8"), padding)
+    frame["data"] += raw(encoding, tints.round().astype("uint8"), padding * 2 // every)["data"]
+    return frame
+
+
+def yuv422(order):
+    y, u, v = yuv()
     planes = {"y": y[:, ::2], "Y": y[:, 1::2], "u": u[:, ::2], "v": v[:, ::2]}
     return np.stack([planes[letter] for letter in order], 2).round().astype("uint8")
 
@@ -115,6 +128,23 @@ def test_raw_and_compressed_frames_on_every_link(rosgate):
     result = rosgate.call("get_camera_image", topic="/camera/image_raw/compressed", timeout=30)
     assert "jpeg" in result["format"] and picture(result).shape == (48, 64, 3)
     assert result.images[0].data == base64.b64decode(result["data_base64"])
+
+
+@one_link
+def test_frames_of_two_planes_and_a_bayer_png(look):
+    for encoding in ("nv12", "NV21", "nv24"):
+        frame = two_planes(encoding.lower())
+        whole_step = {**frame, "step": len(frame["data"]) // 48}
+        for variant in (frame, two_planes(encoding.lower(), padding=8), whole_step):
+            assert_quarters(look({**variant, "encoding": encoding}), COLOURS, encoding)
+        assert "has only" in look({**frame, "data": frame["data"][:-1]})["error"]
+    assert "cannot be" in look({**two_planes("nv12"), "height": 47})["error"]
+    for name, cells in [
+        ("bayer_grbg8", mosaic("grbg")),
+        ("bayer_bggr16", mosaic("bggr") * np.uint16(257)),
+    ]:
+        result = look({"format": f"{name}; png compressed {name}", "data": saved(cells, "PNG")})
+        assert_quarters(result, COLOURS / 230 * 255 if "16" in name else COLOURS, name)
 
 
 def test_a_wrong_topic_is_explained(rosgate):
