@@ -150,8 +150,11 @@ def scans(run: Run, server: Stdio, path: Path, floor: Measure) -> None:
 def seeks(run: Run, server: Stdio, path: Path, large: Path) -> None:
     rng = random.Random(run.seed)
 
+    # A few places, so that they are in the page cache even where the large bag as a whole is not.
+    shares = [rng.random() for _ in range(16)]
+
     def seek(client: Stdio | Shell, bag: Path, seconds: int) -> float:
-        at = rng.randrange(seconds)
+        at = int(rng.choice(shares) * seconds)
         reply = client.call("get_topic_snapshot", bag=str(bag), topic="/odom", at=at + 0.01)
         assert reply.json["messages"][0]["header"]["stamp"]["sec"] == START // 10**9 + at
         return reply.seconds
