@@ -137,6 +137,7 @@ void dds_connection_take(dds_connection *cn, const dds_frame *f, span payload)
 
 static void tick(dds_connection *cn)
 {
+    dds_publishers_repeat(cn);
     dds_ping_tick(cn);
     dds_publishers_expire(cn, clock_now());
     dds_clients_expire(cn, clock_now());

@@ -219,7 +219,11 @@ status dds_request(op_context *op, const request_plan *plan, pending_request **o
 status dds_await_answers(pending_request *r, call *c, error *err);
 void dds_end_request(pending_request *r);
 
-/* Locked. Notes what the answer to a ping proves of the messages that rode along with it. */
+/* Locked. Runs every DDS_RETRY, and repeats the messages that best-effort readers may have missed.
+ */
+void dds_publishers_repeat(dds_connection *cn);
+
+/* Locked. Notes what the answer to a ping shows of those messages. */
 void dds_publishers_take_ping(dds_connection *cn, const dds_frame *answer);
 
 /* Locked. Each closes those that have long been unused by a time; with NEVER, all. */

@@ -12,10 +12,14 @@ typedef struct dds_transport {
     transport base;
     pthread_mutex_t lock;
     dds_search *search; /* the latest, which holds the connection */
+    _Atomic uint32_t last_address;
     char large_caveat[320];
 } dds_transport;
 
-static const error dropped = {ERR_LINK_LOST, .text = "the connection to the robot was lost"};
+static const error closed = {ERR_LINK_LOST, .text = "rosgate has left the network"};
+static const error dropped = {ERR_LINK_LOST,
+                              .text = "the connection to the robot was given up, as it did not "
+                                      "answer a round trip within max_round_trip"};
 
 static int domain_of(const transport *t)
 {
@@ -104,7 +108,7 @@ static status dds_connect(op_context *op, error *err)
     if (d->search && dds_search_is_over(d->search))
         abandon_search(d);
     if (!d->search)
-        d->search = dds_search_start(&d->base.settings);
+        d->search = dds_search_start(&d->base.settings, d->last_address);
     dds_search *search = d->search ? dds_search_retain(d->search) : NULL;
     pthread_mutex_unlock(&d->lock);
     if (!search)
@@ -115,6 +119,7 @@ static status dds_connect(op_context *op, error *err)
     if (rc)
         return rc;
     op->directory = &cn->directory;
+    d->last_address = cn->route.plan.address;
     /* Later on, a process that starts must not hold up a command for another. */
     pthread_mutex_lock(&cn->directory.lock);
     rc = cn->settled ? OK : settle(op, err);
@@ -157,7 +162,7 @@ static void dds_close(transport *t)
 {
     dds_transport *d = (dds_transport *)t;
     if (d->search) {
-        dds_search_abandon(d->search, &dropped);
+        dds_search_abandon(d->search, &closed);
         dds_search_await_end(d->search);
     }
     dds_search_release(d->search);

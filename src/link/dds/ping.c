@@ -1,7 +1,7 @@
 /*
  * DDS has no connection, so a round trip is made of a heartbeat. Every ROS process has a reliable
  * reader on DISCOVERY_TOPIC. Our writer there never writes, but its heartbeat carries a number, and
- * that reader's acknowledgement repeats it. Pings take the same sockets as messages do.
+ * that reader's acknowledgement repeats it. The answer comes to the socket that messages come to.
  */
 #include "link/dds/connection.h"
 

@@ -11,7 +11,7 @@
 enum {
     DDS_PROTOCOL_VERSION = 1,
     DDS_PAYLOAD_MAX = 64 << 20,
-    DDS_REPEAT_MAX = 1024, /* the largest message that rides along with a ping */
+    DDS_REPEAT_MAX = 1024, /* the largest message that is repeated */
     DDS_CUT_SIZE = 20,     /* enough of a reply to tell whose it is */
     DDS_RECEIVE_BUFFER = 16 << 20,
     DDS_PEERS_MAX = 64,
@@ -65,7 +65,7 @@ enum {
     /* Fast DDS's request identity joins this reader and the writer with the next number. */
     DDS_PAIRED = 1 << 7,
     DDS_PINGS = 1 << 8,  /* a writer of nothing but heartbeats, which carry the ping's number */
-    DDS_REPEAT = 1 << 9, /* a message that is sent again in each ping's packet */
+    DDS_REPEAT = 1 << 9, /* a message that is sent again with each of its writer's heartbeats */
     DDS_CUT = 1 << 10,   /* a sample that found no room; it stands for those that follow it too */
 };
 

@@ -15,7 +15,14 @@
 #define DOUBT_TIME (10 * SECOND)
 #define IDLE_TIME (120 * SECOND)
 
-enum { PUBLISHERS_MAX = 1024 };
+/*
+ * A best-effort reader acknowledges nothing, but drops duplicates. So a small message goes to it
+ * again and again for its whole life. It counts as there once this many copies have left, and its
+ * process has then answered a ping.
+ */
+#define COPY_PERIOD (3 * MILLISECOND)
+
+enum { COPIES = 8, PUBLISHERS_MAX = 1024 };
 
 typedef struct recipient {
     guid id;
@@ -33,7 +40,8 @@ typedef struct dds_publisher {
     nanos used;
     /* The rest is of the last message. */
     buf recipients;
-    int64_t first_ping; /* that it rides along with; 0 if it does not */
+    unsigned copies;    /* that have left; 0 if it is not repeated */
+    int64_t first_ping; /* after enough of them; 0 until then */
     bool doubted;       /* a flush has reported that it may not have arrived */
     LIST_ENTRY(dds_publisher) in_list;
 } dds_publisher;
@@ -201,7 +209,8 @@ static void send_message(op_context *op, dds_publisher *p, endpoint_list subscri
     }
     nanos life =
         LIFE + clock_earlier(cn->directory.round_trip, LIFE) + (nanos)bytes->size * LIFE_PER_BYTE;
-    p->first_ping = repeat ? cn->ping + 1 : 0;
+    p->copies = repeat;
+    p->first_ping = 0;
     p->doubted = false;
     bytes->failed |= p->recipients.failed;
     dds_end_write(cn, &p->writer, bytes, repeat ? DDS_REPEAT : 0, now + life);
@@ -250,6 +259,44 @@ static const recipient *recipient_at(const dds_publisher *p, size_t index)
     return (const recipient *)p->recipients.data + index;
 }
 
+static bool is_repeating(const dds_publisher *p)
+{
+    return p->copies && clock_now() < p->writer.expires;
+}
+
+static void send_copy(dds_connection *cn, dds_publisher *p)
+{
+    dds_end_ask(cn, &p->writer);
+    if (++p->copies == COPIES)
+        p->first_ping = cn->ping + 1;
+}
+
+void dds_publishers_repeat(dds_connection *cn)
+{
+    for (dds_publisher *p = LIST_FIRST(&cn->publishers); p; p = LIST_NEXT(p, in_list))
+        if (is_repeating(p))
+            send_copy(cn, p);
+}
+
+/* Hastens the copies, or else the acknowledgement. */
+static status press(op_context *op, dds_publisher *p, int64_t number, error *err)
+{
+    dds_connection *cn = dds_connection_of(op);
+    status rc = OK;
+    if (!p->copies)
+        dds_end_ask(cn, &p->writer);
+    for (nanos next = 0;
+         rc == OK && p->writer.written == number && is_repeating(p) && !p->first_ping;) {
+        if (clock_now() < next) {
+            rc = unless_timeout(dds_wait(cn, op->call, next, err));
+        } else {
+            send_copy(cn, p);
+            next = clock_now() + COPY_PERIOD;
+        }
+    }
+    return rc;
+}
+
 void dds_publishers_take_ping(dds_connection *cn, const dds_frame *answer)
 {
     for (dds_publisher *p = LIST_FIRST(&cn->publishers); p; p = LIST_NEXT(p, in_list)) {
@@ -273,7 +320,7 @@ static const recipient *find_unproven(const dds_connection *cn, const dds_publis
             continue;
         const participant *process = dds_participant(cn, r->id);
         const counterpart *reader = map_get(&p->writer.counterparts, guid_key(&r->id));
-        bool provable = r->reliable || (p->first_ping && process->answers && !*process->rosgate);
+        bool provable = r->reliable || (p->copies && process->answers && !*process->rosgate);
         if (provable && !(r->matched && reader && reader->latest >= p->writer.written))
             return r;
     }
@@ -326,13 +373,11 @@ status dds_flush(op_context *op, const char *topic, error *err)
             pending = p;
     }
     int64_t number = pending ? pending->writer.written : 0;
-    if (pending) {
+    if (pending)
         pending->users++;
-        dds_end_ask(cn, &pending->writer);
-    }
-    status rc = ends.failed ? error_memory(err)
-                            : dds_round_trip(op, (const guid *)buf_span(&ends).data,
-                                             ends.size / sizeof(guid), err);
+    status rc = ends.failed ? error_memory(err) : pending ? press(op, pending, number, err) : OK;
+    if (rc == OK)
+        rc = dds_round_trip(op, (const guid *)buf_span(&ends).data, ends.size / sizeof(guid), err);
     if (pending && rc == OK)
         rc = await_proof(op, pending, number, err);
     if (pending) {

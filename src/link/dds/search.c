@@ -10,13 +10,16 @@
 #define QUIET_TIME (100 * MILLISECOND)
 #define CROWD_TIME SECOND
 #define LOOK_PERIOD (5 * MILLISECOND)
+/* Another route takes over once it has seen more processes at two looks in a row. */
+#define WATCH_PERIOD (250 * MILLISECOND)
 #define END_TIME (500 * MILLISECOND)
 
 struct dds_search {
     atomic_int references;
     link_settings settings;
     arena memory;
-    call call; /* of its thread */
+    uint32_t last_address; /* that of the link's last connection */
+    call call;             /* of its thread */
     pthread_mutex_t lock;
     waitlist changed;
     dds_routes routes; /* never changed once `planned` is set */
@@ -24,6 +27,8 @@ struct dds_search {
     dds_connection *chosen;
     error failure;
 };
+
+static const error unused = {ERR_LINK_LOST, .text = "it is not needed"};
 
 dds_search *dds_search_retain(dds_search *s)
 {
@@ -60,6 +65,19 @@ static void look(dds_connection *cn, sighting *out)
     pthread_mutex_unlock(&cn->directory.lock);
 }
 
+static bool was_last(const dds_search *s, size_t route)
+{
+    return s->routes.items[route].plan.address == s->last_address;
+}
+
+static size_t count_processes(dds_connection *cn)
+{
+    sighting seen = {0};
+    if (cn)
+        look(cn, &seen);
+    return seen.processes;
+}
+
 /* Every route sees this host's own processes, so the one that sees most leads to the robot. */
 static status choose(dds_search *s, dds_connection *const *candidates, size_t *best, error *err)
 {
@@ -73,7 +91,7 @@ static status choose(dds_search *s, dds_connection *const *candidates, size_t *b
             alive += !seen.lost.code;
             if (seen.lost.code)
                 error_set(err, ERR_UNREACHABLE, "%s", seen.lost.text);
-            if (seen.processes > most)
+            if (seen.processes > most || (seen.processes == most && was_last(s, i)))
                 *best = i;
             most = seen.processes > most ? seen.processes : most;
             first = clock_earlier(first, seen.first);
@@ -109,6 +127,35 @@ static void conclude(dds_search *s, dds_connection *chosen, const error *failure
     pthread_mutex_unlock(&s->lock);
 }
 
+/*
+ * With the robot off or out of reach, a viewer on this host decides nothing. So the routes that saw
+ * as much, and the one that last led to the robot, are watched for as long as the choice stands.
+ */
+static void watch_others(dds_search *s, dds_connection **candidates, size_t best)
+{
+    size_t chosen = count_processes(candidates[best]), watched = 0;
+    for (size_t i = 0; i < s->routes.count; i++) {
+        if (i != best && count_processes(candidates[i]) < chosen && !was_last(s, i)) {
+            dds_connection_close(candidates[i], &unused);
+            candidates[i] = NULL;
+        }
+        watched += i != best && candidates[i];
+    }
+    error ended;
+    for (bool was_outdone = false;
+         call_wait_until(&s->call, watched ? clock_now() + WATCH_PERIOD : NEVER, &ended) == OK;) {
+        bool outdone = false;
+        chosen = count_processes(candidates[best]);
+        for (size_t i = 0; i < s->routes.count; i++)
+            outdone |= i != best && count_processes(candidates[i]) > chosen;
+        if (outdone && was_outdone)
+            dds_search_abandon(
+                s, &(error){ERR_LINK_LOST, .text = "the robot has appeared on another network "
+                                                   "interface, to which rosgate moves; try again"});
+        was_outdone = outdone;
+    }
+}
+
 /* Owns the connections, and keeps the chosen one until the search is abandoned. */
 static void *run(void *argument)
 {
@@ -128,16 +175,13 @@ static void *run(void *argument)
     if (rc == OK)
         rc = choose(s, candidates, &best, &err);
     conclude(s, rc ? NULL : candidates[best], &err);
-    const error unused = {ERR_LINK_LOST, .text = "it is not needed"};
-    for (size_t i = 0; i < DDS_ROUTES_MAX; i++)
-        if (rc || i != best)
-            dds_connection_close(candidates[i], &unused);
     if (rc == OK)
-        call_wait_until(&s->call, NEVER, &err);
+        watch_others(s, candidates, best);
     pthread_mutex_lock(&s->lock);
     s->chosen = NULL;
     pthread_mutex_unlock(&s->lock);
-    dds_connection_close(rc ? NULL : candidates[best], &s->failure);
+    for (size_t i = 0; i < DDS_ROUTES_MAX; i++)
+        dds_connection_close(candidates[i], &unused);
     pthread_mutex_lock(&s->lock);
     s->ended = true;
     waitlist_wake(&s->changed);
@@ -151,7 +195,7 @@ static const char *copy_text(arena *memory, const char *text)
     return text ? arena_copy(memory, span_of(text)) : NULL;
 }
 
-dds_search *dds_search_start(const link_settings *settings)
+dds_search *dds_search_start(const link_settings *settings, uint32_t last_address)
 {
     dds_search *s = calloc(1, sizeof *s);
     if (!s)
@@ -164,6 +208,7 @@ dds_search *dds_search_start(const link_settings *settings)
                                   .dds_peers = copy_text(&s->memory, settings->dds_peers),
                                   .dds_server = copy_text(&s->memory, settings->dds_server),
                                   .dds_interface = copy_text(&s->memory, settings->dds_interface)};
+    s->last_address = last_address;
     s->references = 2;
     pthread_t thread;
     if (!s->memory.failed && pthread_create(&thread, NULL, run, s) == 0) {

@@ -5,8 +5,11 @@
 
 typedef struct dds_search dds_search;
 
-/* Starts a search on a thread of its own. It copies the settings. NULL if it cannot. */
-dds_search *dds_search_start(const link_settings *settings);
+/*
+ * Starts a search on a thread of its own, or gives NULL. It copies the settings. A route with the
+ * address of the last connection, if there was one, wins a tie.
+ */
+dds_search *dds_search_start(const link_settings *settings, uint32_t last_address);
 
 /*
  * Waits for the outcome; *out is a new reference to the connection. At the deadline the search goes

@@ -139,18 +139,16 @@ shim_bytes helper_on_receive(shim_bytes packet, uint32_t sender)
     return finish(&r, packet);
 }
 
-/*
- * A ping is a heartbeat which says that all up to its number is past, so the answer repeats that
- * number. A message in the same packet has then arrived too, even at a best-effort reader.
- */
-static void add_ping(buf *out, const rtps_walk *w, int64_t number, nanos now)
+static void add_heartbeat(buf *out, const rtps_walk *w, const local_end *writer, nanos now)
 {
-    for (const map_entry *e = NULL; (e = map_next(&helper.by_number, e));) {
-        const local_end *writer = e->value;
-        if (now < writer->expires)
-            buf_add(out, writer->repeat.data, writer->repeat.size);
+    /* A ping says that all up to its number is past, so the answer repeats that number. */
+    if (writer->flags & DDS_PINGS) {
+        rtps_add_heartbeat(out, w, writer->written + 1, writer->written);
+        return;
     }
-    rtps_add_heartbeat(out, w, number + 1, number);
+    if (now < writer->expires)
+        buf_add(out, writer->repeat.data, writer->repeat.size);
+    rtps_add_heartbeat(out, w, w->first, w->last);
 }
 
 shim_bytes helper_on_send(shim_bytes packet)
@@ -165,10 +163,8 @@ shim_bytes helper_on_send(shim_bytes packet)
         const local_end *writer = relevant ? find_entity(w.writer) : NULL;
         if (!writer)
             continue;
-        if (w.kind == RTPS_HEARTBEAT && (writer->flags & DDS_PINGS))
-            add_ping(replace(&r, &w), &w, writer->written, now);
-        else if (w.kind == RTPS_HEARTBEAT)
-            rtps_add_heartbeat(replace(&r, &w), &w, w.first, w.last);
+        if (w.kind == RTPS_HEARTBEAT)
+            add_heartbeat(replace(&r, &w), &w, writer, now);
         else if (now >= writer->expires) /* even if the main thread has yet to withdraw it */
             replace(&r, &w);
     }

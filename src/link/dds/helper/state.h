@@ -18,7 +18,7 @@ typedef struct local_end {
     int64_t written; /* for a writer of pings, the ping's number */
     nanos expires;
     bool held;  /* the library may still send it again */
-    buf repeat; /* as a submessage, if it rides along with pings */
+    buf repeat; /* as a submessage, if it rides along with heartbeats */
 } local_end;
 
 typedef struct helper_state {
