@@ -17,12 +17,35 @@ static bool types_clash(const graph_end *a, const graph_end *b)
                                         text_starts(b->hash, "RIHS") && differ(a->hash, b->hash));
 }
 
+/* What keeps two ends apart, in words that follow "publishes it" and "asks for". */
+typedef struct qos_gap {
+    const char *offered, *asked; /* NULL if nothing does */
+} qos_gap;
+
+static bool is_laxer(nanos offered, nanos asked)
+{
+    return asked && (!offered || offered > asked);
+}
+
+static qos_gap find_qos_gap(qos offered, qos asked)
+{
+    if (asked.reliable && !offered.reliable)
+        return (qos_gap){"as best effort", "reliable"};
+    if (asked.transient_local && !offered.transient_local)
+        return (qos_gap){"as volatile", "transient local"};
+    if (asked.manual_liveliness && !offered.manual_liveliness)
+        return (qos_gap){"with automatic liveliness", "manual liveliness"};
+    if (is_laxer(offered.deadline, asked.deadline))
+        return (qos_gap){"with a long deadline or none", "a shorter deadline"};
+    if (is_laxer(offered.lease, asked.lease))
+        return (qos_gap){"with a long liveliness lease or none", "a shorter lease"};
+    return (qos_gap){0};
+}
+
 static bool qos_clashes(const graph_end *publisher, const graph_end *subscriber)
 {
-    qos offered = publisher->qos, asked = subscriber->qos;
-    return offered.known && asked.known && !types_clash(publisher, subscriber) &&
-           ((asked.reliable && !offered.reliable) ||
-            (asked.transient_local && !offered.transient_local));
+    return publisher->qos.known && subscriber->qos.known && !types_clash(publisher, subscriber) &&
+           find_qos_gap(publisher->qos, subscriber->qos).asked;
 }
 
 typedef bool clash_test(const graph_end *publisher, const graph_end *subscriber);
@@ -95,7 +118,7 @@ static void check_types(const graph_entry *topic, report *r)
     finding *f;
     if (differ(c.publisher->type, c.subscriber->type)) {
         f = report_add(r, level, CHECK_TYPE, topic->name,
-                       "%s publishes %s as %s, but %s subscribes to it as %s, and so gets none of "
+                       "%s publishes %s %s, but %s subscribes to it as %s, and so gets none of "
                        "it.",
                        who(c.publisher), topic->name, c.publisher->type, who(c.subscriber),
                        c.subscriber->type);
@@ -165,15 +188,14 @@ static void check_qos(const graph_entry *topic, report *r)
     clash c = find_clash(topic, qos_clashes);
     if (!c.publisher)
         return;
-    bool reliability = c.subscriber->qos.reliable && !c.publisher->qos.reliable;
-    const char *offered = reliability ? "best effort" : "volatile";
-    const char *asked = reliability ? "reliable" : "transient local";
+    qos_gap gap = find_qos_gap(c.publisher->qos, c.subscriber->qos);
     finding *f =
         report_add(r, c.starved ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_QOS, topic->name,
                    "%s publishes %s as %s, but %s asks for %s, so DDS delivers nothing "
                    "between them.",
-                   who(c.publisher), topic->name, offered, who(c.subscriber), asked);
-    f->fix = report_text(r, "Make the subscriber %s, or the publisher %s.", offered, asked);
+                   who(c.publisher), topic->name, gap.offered, who(c.subscriber), gap.asked);
+    f->fix = report_text(r, "Make the subscriber take it %s, or the publisher offer %s.",
+                         gap.offered, gap.asked);
     explain_starved(c.subscriber, f, r);
 }
 

@@ -1,4 +1,5 @@
 /* Rates and statistics of several topics in one listening window. */
+#include "ros/message_size.h"
 #include "tools/reading.h"
 #include "view/stats_plot.h"
 
@@ -47,6 +48,10 @@ static void write_topic(tool_call *t, const measurement *m, size_t index)
                       m->end - a->last >= a->longest_gap ? a->last : a->longest_gap_began);
     const char *hint = listener_hint(&m->listener, index);
     if (hint && !w->arrivals.count && !w->arrivals.latched)
+        jw_string(out, "hint", hint);
+    else if (arrivals_lost(a) > 0 &&
+             message_is_large(topic->resolved.type_name, topic->resolved.type) &&
+             (hint = source_info(m->listener.source).caveats.large))
         jw_string(out, "hint", hint);
     if (!w->has_fields)
         return;
