@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support.client import REPO
 
-from . import bags, costs, decoding, fleet, heavy, tools, zeros
+from . import bags, costs, dds, decoding, fleet, heavy, tools, zeros
 from .report import Run, row, table
 
 PARTS = {
@@ -27,6 +27,7 @@ PARTS = {
     "crowd": heavy.crowd,
     "fleet": fleet.fleet,
     "zeros": zeros.zeros,
+    "dds": dds.dds,
     "bags": bags.bags,
 }
 ROS_MCP = shlex.quote(str(REPO / ".deps/bench/ros-mcp/bin/ros-mcp"))

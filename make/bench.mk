@@ -11,6 +11,6 @@ $(PEERS_READY): $(TOOLS_BASE)
 	@touch $@
 
 .PHONY: bench
-bench: build/rosgate $(TOOLS_READY) $(PEERS_READY)
+bench: build/rosgate $(TOOLS_READY) $(PEERS_READY) wheels-jazzy
 	@$(CMAKE) --build build -j $(JOBS) --target bench_programs
 	@PYTHONPATH=tests "$(TOOLS)/bin/python" -m bench $(ARGS)

@@ -1,14 +1,27 @@
-.PHONY: interop lint-interop
-WHEELS_READY := .deps/wheels/ready-$(firstword $(shell cksum tests/interop/wheels.txt))
+.PHONY: interop interop-sourced interop-wheels lint-interop
+DISTROS := jazzy kilted
+wheels_ready = .deps/wheels-$(1)/ready-$(firstword $(shell cksum tests/interop/wheels-$(1).txt))
 
-$(WHEELS_READY): $(TOOLS_BASE)
-	"$(TOOLS)/bin/python" -m venv --clear .deps/wheels
-	.deps/wheels/bin/pip install --quiet --no-compile --disable-pip-version-check -r tests/interop/wheels.txt
+.deps/wheels-%: $(TOOLS_BASE)
+	"$(TOOLS)/bin/python" -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --disable-pip-version-check -r tests/interop/$(notdir $(@D)).txt
 	@touch $@
 
-interop: build/rosgate $(TOOLS_READY) $(WHEELS_READY)
+.PHONY: $(DISTROS:%=wheels-%)
+$(foreach d,$(DISTROS),$(eval wheels-$(d): $(call wheels_ready,$(d))))
+
+interop: interop-sourced interop-wheels
+
+# ARGS='-k ...' may leave one of the runs no test, which is pytest's exit code 5.
+interop-sourced: build/rosgate $(TOOLS_READY) wheels-jazzy
 	@$(CMAKE) --build build -j $(JOBS) --target types_driver
-	tests/interop/run $(ARGS)
+	tests/interop/run $(ARGS) || [ $$? = 5 ]
+
+# These tests mostly wait, so many run at once.
+interop-wheels: build/rosgate $(TOOLS_READY) $(DISTROS:%=wheels-%)
+	@for distro in $(DISTROS); do \
+		tests/interop/on-wheels $$distro -n 8 --setups dds_fast $(ARGS) || [ $$? = 5 ] || exit; \
+	done
 
 lint: lint-interop
 lint-interop: $(TOOLS_READY)

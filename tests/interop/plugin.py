@@ -5,7 +5,9 @@ from __future__ import annotations
 import collections
 import contextlib
 import itertools
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from support.standin import Robot, links_named
 from wire.conftest import MARKERS, base, driver, rosgate, start_rosgate  # noqa: F401
 
 from . import sourced
+from .network import ip
 from .real_robot import RealRobot
 from .rig import Rig
 from .setups import NO_ROS, RCLCPP, SETUPS, Setup
@@ -23,6 +26,7 @@ REAL = {"robot", "ros", "router"}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--setups", default="", help="only these set-ups, with commas between")
     parser.addoption("--faults", type=int, default=4, help="how often a link's process is hit")
     parser.addoption("--rounds", type=int, default=1, help="how often each stop is timed")
 
@@ -33,6 +37,16 @@ def pytest_configure(config: pytest.Config) -> None:
     with open("/proc/net/route") as routes:
         if routes.readlines()[1:]:
             raise pytest.UsageError("This network has a way out. Start with tests/interop/run.")
+    if hasattr(config, "workerinput"):  # With -n, each worker's robots are its own.
+        os.unshare(os.CLONE_NEWNET)
+        ip("link set lo up multicast on")
+
+
+def pytest_sessionstart() -> None:
+    """Builds the robot's interfaces first, so that no test's time limit counts that."""
+    if sourced.version("rclpy"):
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(sourced.build, sourced.missing_interfaces()))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -58,8 +72,17 @@ def builds_its_robot(item: Any) -> bool:
     return "make_robot" in item.fixturenames
 
 
+def pytest_itemcollected(item: Any) -> None:
+    """With `--dist loadgroup`, two workers have a probe robot, which is costly even when idle."""
+    if not builds_its_robot(item):
+        item.add_marker(pytest.mark.xdist_group(f"probe{len(item.name) % 2}"))
+
+
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items: list[Any]) -> None:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[Any]) -> None:
+    named = config.getoption("--setups")
+    setups = [s for s in SETUPS if not named or s.name in named.split(",")]
+
     def applies(item: Any) -> bool:
         fixtures = set(item.fixturenames)
         if not setup_of(item) or "standin" in fixtures:
@@ -67,7 +90,7 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         return bool(item.get_closest_marker("real") if builds_its_robot(item) else fixtures & REAL)
 
     chosen = sorted(filter(applies, items), key=builds_its_robot)
-    items[:] = [item for setup in SETUPS for item in chosen if setup_of(item) is setup]
+    items[:] = [item for setup in setups for item in chosen if setup_of(item) is setup]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -178,7 +201,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         peers = [f"{name} {sourced.version(name)}" for name in setup.peers]
         wheels = ["eclipse-zenoh"] * setup.new_router + ["zenoh-ros2-sdk"] * (setup is NO_ROS)
         peers += [f"{name} {metadata.version(name)}" for name in wheels]
-        peers += ["the wheels of interop/wheels.txt"] * (setup is NO_ROS)
+        peers += ["the wheels of interop/wheels-jazzy.txt"] * (setup is NO_ROS)
         tally = ", ".join(f"{count} {outcome}" for outcome, count in counts[setup.name].items())
         state = f"ran     {setup.name}: {tally}" if tally else f"not run {setup.name}"
         terminalreporter.line(f"{state} ({', '.join(peers)})")

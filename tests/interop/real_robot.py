@@ -27,7 +27,8 @@ from support.proxy import Proxy
 from support.zenoh_peer import eventually
 
 from .lookout import Lookout
-from .rig import SCRIPTS, START_TIME, Rig, listening
+from .network import Relay
+from .rig import SCRIPTS, START_TIME, Rig
 
 
 class Puppet(Front):
@@ -237,17 +238,21 @@ class RealRobot(Graph):
         super().__init__()
         self.rig, self.link = rig, rig.setup.link
         self._stack = contextlib.ExitStack()
-        rig.start_link()
+        rig.start_link(relayed=True)
         self.front = Puppet(self)
-        eventually(lambda: rig.dead() or listening(rig.port), START_TIME)
+        eventually(lambda: rig.dead() or rig.link_is_up, START_TIME)
         assert not rig.dead(), "\n".join(rig.dead())
-        self._lookout = Lookout(rig, self._stack) if rosapi else None
+        self._lookout = Lookout(rig, self._stack) if rosapi and not rig.setup.dds else None
         if not rosapi:
             rig.processes.pop("rosapi").close()
-        self.proxy = Proxy(rig.port)
-        self.port = self.proxy.port
-        self.url = rig.url.replace(f":{rig.port}", f":{self.port}")
-        self.flags = [rig.flags[0], self.url]
+        if rig.setup.dds:
+            self.proxy: Proxy | Relay = rig.host.relay
+            self.port, self.flags = rig.port, rig.flags  # Nothing listens on that port.
+        else:
+            self.proxy = self._stack.enter_context(contextlib.closing(Proxy(rig.port)))
+            self.port = self.proxy.port
+            self.url = rig.url.replace(f":{rig.port}", f":{self.port}")
+            self.flags = [rig.flags[0], self.url]
         self.start, self.stop = self.proxy.start, self.proxy.stop
         self.freeze, self.thaw = self.proxy.freeze, self.proxy.thaw
         self.shape, self.roam = self.proxy.shape, self.proxy.roam
@@ -279,10 +284,10 @@ class RealRobot(Graph):
 
     def close(self) -> None:
         """Frees everything, and asserts that no process of the robot died."""
-        self.proxy.close()
         finish(self.halt())
-        dead = self.dead + self.rig.dead()
+        dead, complaints = self.dead + self.rig.dead(), self.rig.complaints()
         self._stack.close()
         self.rig.close()
         self.front.close()
         assert not dead, "robot processes died:\n" + "\n".join(dead)
+        assert not complaints, "\n".join(complaints)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -17,12 +18,19 @@ from support.probe import jpeg
 from support.zenoh_peer import eventually
 
 from . import sourced
+from .network import Host
 from .setups import ZENOH, Setup
 from .witness import Witness
 
 ROUTER_PORT, ROSBRIDGE_PORT = 7447, 9090
 ROUTER = f"tcp/127.0.0.1:{ROUTER_PORT}"
 START_TIME = 120  # Seconds. ROS programs start slowly on a loaded machine.
+# What a robot on DDS may say. Any other line is taken to be rosgate's doing.
+ITS_OWN_LINES = re.compile(
+    r"^\s*$|\[robot\]: triggered$"
+    # rclpy's two lines when it answers a client that has left, as rosgate does in some tests.
+    r"|failed to send response \(timeout\): client will not receive|\.send_\w*response\("
+)
 SCRIPTS = sourced.HERE.parent / "ros_nodes"
 
 
@@ -41,7 +49,7 @@ class Process:
         self._rig = rig
         self._file = self.log.open("ab", buffering=0)
         self.popen = subprocess.Popen(
-            list(map(str, command)),
+            [*rig.enter, *map(str, command)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=self._file,
@@ -88,6 +96,7 @@ class Rig:
         self.port = ROSBRIDGE_PORT + number if setup.rosbridge else self._router_port
         self.url = f"ws://127.0.0.1:{self.port}" if setup.rosbridge else self._router
         self.flags = ["--rosbridge" if setup.rosbridge else "--zenoh", self.url]
+        self.enter: list[str] = []  # What takes a command to the robot's host.
         self.log = EventLog()
         self.processes: dict[str, Process] = {}
         self.started = False
@@ -99,11 +108,17 @@ class Rig:
         if self.setup.rmw:
             self._start_robot()
 
-    def start_link(self) -> None:
-        """Starts the router or the bridge. It is ready when it listens on `port`."""
+    @property
+    def link_is_up(self) -> bool:
+        return self.setup.dds or listening(self.port)
+
+    def start_link(self, relayed: bool = False) -> None:
+        """Starts the router or the bridge, or for DDS the robot's host. See `link_is_up`."""
         self.log = EventLog()
         self.started = True
-        if self.setup.new_router:
+        if self.setup.dds:
+            self._start_host(relayed)
+        elif self.setup.new_router:
             self._open_new_router()
         elif self.setup.rmw == ZENOH:
             endpoint = f'ZENOH_CONFIG_OVERRIDE=listen/endpoints=["{self._router}"]'
@@ -119,6 +134,7 @@ class Rig:
     def close(self) -> None:
         self._stack.close()
         self.processes.clear()
+        self.enter = []
         self.started = False
 
     def spawn(self, name: str, *command: object) -> None:
@@ -142,12 +158,12 @@ class Rig:
 
     def extra(self, name: str, rmw: str = "") -> contextlib.AbstractContextManager[None]:
         """Runs one of the nodes in ros_nodes/extras.py, on the robot's middleware unless told."""
-        choice = f"RMW_IMPLEMENTATION={rmw or self.setup.rmw}"
+        choice = f"RMW_IMPLEMENTATION={rmw or self.setup.other_rmw or self.setup.rmw}"
         return self.running(name, "env", choice, "python3", SCRIPTS / "extras.py", name)
 
     def run(self, *command: object, **variables: str) -> str:
         """The output of a ROS command, which must succeed."""
-        words, env = list(map(str, command)), {**self.env, **variables}
+        words, env = [*self.enter, *map(str, command)], {**self.env, **variables}
         done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=START_TIME)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -158,18 +174,25 @@ class Rig:
     def dead(self) -> list[str]:
         return [p.tail for p in self.processes.values() if p.popen.poll() is not None]
 
+    def complaints(self) -> list[str]:
+        """What the robot's processes have logged because of rosgate. A bridge has its own say."""
+        logs = [p.log for name, p in self.processes.items() if self.setup.dds and name != "server"]
+        lines = (line for log in logs for line in log.read_text(errors="replace").splitlines())
+        return [line for line in lines if not ITS_OWN_LINES.search(line)]
+
     def bring_witness(self) -> None:
         """Also for a test that has ended the last one's connection on purpose."""
-        self._witness = Witness(self.setup.link, self.url, self._stack)
+        self._witness = None if self.setup.dds else Witness(self.setup.link, self.url, self._stack)
 
     def check(self) -> None:
         """Asserts that the robot is unharmed, and makes it ready for the next test."""
         if not self.setup.rmw:
             self.log = EventLog()
             return
-        silent = [] if self.dead() else self._witness.silent()
+        silent = self._witness.silent() if self._witness and not self.dead() else []
         assert not self.dead(), "robot processes died:\n" + "\n".join(self.dead())
         assert not silent, f"a second client no longer gets {silent}"
+        assert not self.complaints(), "\n".join(self.complaints())
         self.log = EventLog()
         self.processes["robot"].popen.send_signal(signal.SIGUSR1)
         self.log.wait_event("reset")
@@ -179,18 +202,34 @@ class Rig:
         picture = self.directory / "camera.jpg"
         picture.write_bytes(jpeg())
         self.spawn("robot", "python3", SCRIPTS / "robot.py", picture)
-        self.spawn("mount", "python3", SCRIPTS / "robot.py", "mount")
+        second = f"RMW_IMPLEMENTATION={self.setup.other_rmw or self.setup.rmw}"
+        self.spawn("mount", "env", second, "python3", SCRIPTS / "robot.py", "mount")
         services = ["/travel/_action/get_result", "/sensors/camera_mount/get_parameters"]
         if self.setup.rosbridge:
             services.append("/rosapi/get_time")
         eventually(
-            lambda: self.dead() or (len(self.log.find("ready")) == 2 and listening(self.port)),
+            lambda: self.dead() or (len(self.log.find("ready")) == 2 and self.link_is_up),
             START_TIME,
         )
         assert not self.dead(), "\n".join(self.dead())
-        self.wait_served(*services)
+        if not self.setup.dds:  # There, rosgate itself has to wait for discovery.
+            self.wait_served(*services)
         self.bring_witness()
         self.check()
+
+    def _start_host(self, relayed: bool) -> None:
+        self.host = Host(self._stack, relayed)
+        self.enter = self.host.enter
+        self.flags = ["--dds", "--types", str(sourced.DEFINITIONS["probe_msgs"])]
+        if domain := self.env.get("ROS_DOMAIN_ID"):
+            self.flags += ["--domain", domain]
+        for log in self.directory.glob("*.log"):  # Those of the last robot have been judged.
+            log.rename(log.with_suffix(f".before-{self.host.interface}"))
+        if self.setup.server:
+            self.env.pop("ROS_DISCOVERY_SERVER", None)
+            self.spawn("server", sourced.SERVER, "-i", "0", "-l", self.host.address)
+            self.env["ROS_DISCOVERY_SERVER"] = self.host.address
+            self.flags += ["--dds-server", self.host.address]
 
     def _open_new_router(self) -> None:
         config = {

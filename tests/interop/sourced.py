@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import functools
 import os
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +15,12 @@ from support.client import REPO
 
 HERE = Path(__file__).parent
 BRIDGE = "zenoh-bridge-ros2dds"
+SERVER = "fast-discovery-server"
+DEFINITIONS = {
+    "probe_msgs": HERE.parent / "support/probe_msgs",
+    "example_interfaces": HERE / "interfaces/example_interfaces",
+    "tf2_msgs": HERE / "interfaces/tf2_msgs",
+}
 OWN_SETTINGS = ("ZENOH_", "CYCLONEDDS_", "FASTRTPS_", "FASTDDS_", "ROS_SECURITY_", "RMW_")
 OWN_NETWORK = ("ROS_DOMAIN_ID", "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
 
@@ -26,6 +34,8 @@ def prefix_of(package: str) -> Path | None:
 @functools.cache
 def version(name: str) -> str | None:
     """The release of a package or of the DDS bridge, or None if it is missing."""
+    if name == SERVER:
+        return "as sourced" if shutil.which(SERVER) else None
     if name == BRIDGE:
         if not shutil.which(BRIDGE):
             return None
@@ -47,23 +57,43 @@ def program(package: str, name: str) -> Path:
 def build(project: str, *needs: str) -> Path:
     """Builds a package of this directory with the sourced ROS, and gives its prefix."""
     ours = ";".join(str(build(name)) for name in needs if not prefix_of(name))
-    tree = REPO / "build" / "interop" / os.environ.get("ROS_DISTRO", "ros") / project
+    tree = REPO / "build" / "interop" / installation() / project
     prefix = tree / "install"
-    python = f"-DPython3_EXECUTABLE={shutil.which('python3')}"
-    configure = ["-S", HERE / project, "-B", tree, f"-DCMAKE_INSTALL_PREFIX={prefix}", python]
-    configure.append(f"-DCMAKE_PREFIX_PATH={ours}")
-    for arguments in configure, ["--build", tree, "-j", os.cpu_count(), "--target", "install"]:
-        done = subprocess.run(["cmake", *map(str, arguments)], capture_output=True, text=True)
-        assert done.returncode == 0, f"{project} did not build:\n{done.stdout}\n{done.stderr}"
+    source = HERE / ("interfaces" if project in DEFINITIONS else project)
+    configure = ["-S", source, "-B", tree, f"-DCMAKE_INSTALL_PREFIX={prefix}"]
+    configure += [f"-DPython3_EXECUTABLE={shutil.which('python3')}", f"-DCMAKE_PREFIX_PATH={ours}"]
+    configure += [f"-DPACKAGE={project}", f"-DDEFINITIONS={DEFINITIONS.get(project)}"]
+    inputs = [*source.rglob("*"), *DEFINITIONS.get(project, source).rglob("*")]
+    tree.mkdir(parents=True, exist_ok=True)
+    with (tree / "built").open("a") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)  # Several workers may get here at once.
+        about = os.stat(stamp.name)
+        if about.st_size and all(path.stat().st_mtime < about.st_mtime for path in inputs):
+            return prefix
+        for words in configure, ["--build", tree, "-j", os.cpu_count(), "--target", "install"]:
+            done = subprocess.run(["cmake", *map(str, words)], capture_output=True, text=True)
+            assert done.returncode == 0, f"{project} did not build:\n{done.stdout}\n{done.stderr}"
+        stamp.write("built\n")
     return prefix
 
 
+def missing_interfaces() -> list[str]:
+    return [package for package in DEFINITIONS if not prefix_of(package)]
+
+
+def installation() -> str:
+    """Tells a distribution's wheels from its packages."""
+    return (
+        f"{os.environ.get('ROS_DISTRO', 'ros')}-{zlib.crc32(bytes(prefix_of('rclpy') or HERE)):x}"
+    )
+
+
 def environment(rmw: str) -> dict[str, str]:
-    """The sourced ROS with probe_msgs, and with the middleware's stock settings."""
+    """The sourced ROS with the robot's interfaces, and with the middleware's stock settings."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(OWN_SETTINGS + OWN_NETWORK)}
-    if not prefix_of("probe_msgs"):
-        prefix = build("probe_msgs")
-        [module] = prefix.glob("**/*-packages/probe_msgs")
+    for package in missing_interfaces():
+        prefix = build(package)
+        [module] = prefix.glob(f"**/*-packages/{package}")
         paths = {
             "AMENT_PREFIX_PATH": prefix,
             "LD_LIBRARY_PATH": prefix / "lib",
@@ -71,4 +101,7 @@ def environment(rmw: str) -> dict[str, str]:
         }
         for name, path in paths.items():
             env[name] = ":".join(filter(None, [str(path), env.get(name)]))
+    # Python starts several times faster with its byte code, and the installation stays as it is.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    env["PYTHONPYCACHEPREFIX"] = str(REPO / "build/interop/bytecode")
     return {**env, "RMW_IMPLEMENTATION": rmw, "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}

@@ -66,6 +66,7 @@ class Carrier:
         eventually(lambda: answers("get_action_status", "action_name=/count"), START_TIME)
 
 
+@pytest.mark.links("rosbridge", "zenoh")
 @pytest.mark.timeout(0)  # Each of its waits has a limit.
 def test_faults(ros, request, tmp_path, record_property):
     if ros.setup.new_router:

@@ -11,7 +11,7 @@ from .rig import SCRIPTS
 
 pytestmark = pytest.mark.usefixtures("router")
 
-WHEELS = REPO / ".deps/wheels"
+WHEELS = REPO / ".deps/wheels-jazzy"
 SHARE = WHEELS / "share"
 PARTS = {"msg": [""], "srv": ["_Request", "_Response"], "action": ["_Goal", "_Result", "_Feedback"]}
 

@@ -2,6 +2,7 @@
 
 import array
 import contextlib
+import functools
 import itertools
 import math
 import random
@@ -16,10 +17,11 @@ from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from messages import build
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.duration import Duration
 from rclpy.executors import ExternalShutdownException
 from rclpy.lifecycle import LifecycleNode
 from rclpy.parameter import Parameter
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import LivelinessPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.time import Time
 from sensor_msgs.msg import Image, LaserScan, PointCloud2, PointField
 from std_msgs.msg import String
@@ -97,6 +99,42 @@ def furnished() -> Any:
     return node
 
 
+def picky() -> Any:
+    """Subscribers that match no ordinary publisher."""
+    node = rclpy.create_node("picky")
+    second = Duration(seconds=1)
+    profiles = {
+        "/deadline": QoSProfile(depth=1, deadline=second),
+        "/lively": QoSProfile(
+            depth=1, liveliness=LivelinessPolicy.MANUAL_BY_TOPIC, liveliness_lease_duration=second
+        ),
+    }
+    for topic, qos in profiles.items():
+        node.create_subscription(String, topic, functools.partial(tell_of, topic), qos)
+    return node
+
+
+def lax() -> Any:
+    node = rclpy.create_node("lax")
+    for topic in "/deadline", "/lively":
+        node.create_publisher(String, topic, 1)
+    return node
+
+
+def keyed() -> Any:
+    from test_msgs.msg import KeyedLong
+
+    node = rclpy.create_node("keyed")
+    publisher, keys = node.create_publisher(KeyedLong, "/keyed", 10), itertools.cycle(range(20))
+    node.create_timer(0.01, lambda: publisher.publish(KeyedLong(key=next(keys), value=7)))
+    node.create_subscription(KeyedLong, "/keyed_in", functools.partial(tell_of, "/keyed_in"), 10)
+    return node
+
+
+def tell_of(topic: str, message: Any) -> None:
+    report("received", topic=topic, msg=plain(message))
+
+
 def managed() -> Any:
     node = LifecycleNode("managed")
     node.declare_parameter("gain", 1.5)
@@ -143,9 +181,10 @@ def frames() -> Any:
 
 if __name__ == "__main__":
     rclpy.init()
-    chosen = {f.__name__: f for f in (clouds, shared, furnished, managed, lenient, frames)}[
-        sys.argv[1]
-    ]()
+    chosen = {
+        f.__name__: f
+        for f in (clouds, shared, furnished, picky, lax, keyed, managed, lenient, frames)
+    }[sys.argv[1]]()
     report("ready")
     with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(chosen)

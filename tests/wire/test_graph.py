@@ -135,7 +135,7 @@ def test_an_end_of_another_type_is_shown(make_robot, start_rosgate):
 def test_the_status_follows_the_connection(rosgate, robot):
     before = rosgate.call("get_connection_status")
     assert (before["connected"], before["connected_since_unix"]) == (False, None)
-    assert before["url"] in robot.flags and before["readonly"] is False
+    assert before["url"] in [*robot.flags, "DDS domain 0"] and before["readonly"] is False
     rosgate.call("list_topics")
     reading = rosgate.start("get_topic_snapshot", topic="/cmd_vel", timeout=30)
     calling = rosgate.start("call_service", service="/never", timeout=30)

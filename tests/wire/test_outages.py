@@ -8,6 +8,11 @@ from support.zenoh_peer import eventually
 pytestmark = pytest.mark.real
 
 
+def assert_cut_off(base, result):
+    """DDS has no connection, so a cut looks to it like a freeze."""
+    assert result["ended_by"] == "link" and (base.bot.link == "dds" or result["connection_lost"])
+
+
 @both_kinds
 def test_a_frozen_link_ends_a_stream_and_the_zero_comes_last(base, driver):
     call, _ = start_driving(driver, base)
@@ -22,7 +27,7 @@ def test_a_frozen_link_ends_a_stream_and_the_zero_comes_last(base, driver):
 def test_after_a_lost_link_only_the_zero_is_sent_and_with_no_call(base, driver):
     call, _ = start_driving(driver, base)
     base.bot.stop()
-    assert call.result()["connection_lost"]
+    assert_cut_off(base, call.result())
     base.bot.start()
     base.wait_command(ZERO)
     assert base.commands[-1] == ZERO
@@ -33,7 +38,7 @@ def test_after_a_lost_link_only_the_zero_is_sent_and_with_no_call(base, driver):
 def test_a_subscriber_that_returns_after_the_link_still_gets_its_zero(base, driver):
     call, _ = start_driving(driver, base)
     base.bot.stop()
-    assert call.result()["connection_lost"]
+    assert_cut_off(base, call.result())
     base.subscriber.remove()
     base.bot.start()
     assert not driver.call("get_topic_snapshot", topic="/odom", count=8).is_error

@@ -57,7 +57,9 @@ def test_a_gripper_that_is_known_only_by_its_type_is_spared(base, driver, link):
 @one_link
 def test_no_argument_keeps_a_robot_from_being_stopped(make_robot, start_rosgate):
     a, b = Base(make_robot()), Base(make_robot())
-    links = [{flag[2:]: url} for flag, url in (a.bot.flags, b.bot.flags)]
+    links = [{base.bot.flags[0][2:]: base.bot.flags[1]} for base in (a, b)]
+    if a.bot.link == "dds":
+        links = [{"dds": True, "domain": domain} for domain in (0, 1)]
     client = start_rosgate(config={"robots": dict(zip("ab", links, strict=True))})
     for arguments in [{}, {"reason": "a wall", "force": True}, {"robot": "c"}, {"robot": 3}]:
         a.forward = b.forward = 0.5
@@ -125,6 +127,8 @@ def test_after_a_roam_stop_robot_reaches_everyones_goals(base, driver):
 
 @both_kinds
 def test_a_stop_does_not_queue_behind_a_camera(base, driver):
+    if base.bot.link == "dds":
+        pytest.skip("DDS cannot slow a publisher down; see test_real_dds.py for what holds")
     picture = {"width": 320, "height": 240, "step": 960, "data": bytes(230400), "encoding": "rgb8"}
     camera = base.node.publisher("/image", "sensor_msgs/msg/Image", picture, hz=5)
     base.go.send_goal({"order": 1})

@@ -1,0 +1,353 @@
+"""What only DDS has. The robot is on another host, and its log is checked after each test."""
+
+import contextlib
+import itertools
+import json
+import os
+import signal
+import time
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from support.base import GO, TWIST, ZERO, Base, start_driving, twist
+from support.client import BINARY, run
+from support.model import LATCHED, SENSOR
+from support.standin import StandIn
+from support.zenoh_peer import eventually
+
+from . import sourced
+from .network import Host, ip
+from .rig import SCRIPTS
+from .setups import CYCLONE, FAST_DDS
+
+pytestmark = [pytest.mark.real, pytest.mark.links("dds")]
+
+TEXT, ADD = "std_msgs/msg/String", "example_interfaces/srv/AddTwoInts"
+
+
+@pytest.fixture
+def by_multicast(setup):
+    if setup.setup.server:
+        pytest.skip("the robot is found through its Discovery Server")
+
+
+def helpers(client):
+    tasks = Path(f"/proc/{client.process.pid}/task").glob("*/children")
+    children = [int(child) for task in tasks for child in read(task).split()]
+    return [child for child in children if read(Path(f"/proc/{child}/comm")) == "rosgate-dds\n"]
+
+
+def read(path):
+    with contextlib.suppress(OSError):
+        return path.read_text()
+    return ""
+
+
+def test_a_search_that_finds_nothing_says_what_it_tried(ros):
+    flags = [*ros.flags[:1], "--domain", "77", "--dds-peers", ros.host.address]
+    error = run(*flags, "call", "list_topics").json["error"]
+    for part in "domain 77", ros.host.interface, "multicast", ros.host.address, "ROS_DOMAIN_ID":
+        assert part in error
+    error = run("--dds", "--dds-interface", "wlan9", "call", "list_topics").json["error"]
+    assert "wlan9" in error and ros.host.interface in error
+
+
+@pytest.mark.usefixtures("by_multicast")
+def test_the_robots_cable_is_picked_from_many_interfaces(ros, start_rosgate):
+    with contextlib.ExitStack() as stack:
+        others = [Host(stack) for _ in range(4)]
+        ip("link add docker0 type veth peer inside; address add 172.17.0.1/16 dev docker0")
+        stack.callback(ip, "link delete docker0")
+        ip("link set docker0 up; link set inside up")
+        client = start_rosgate(*ros.flags)
+        assert client.call("call_service", service="/trigger")["success"]
+        assert f"{ros.host.interface} (" in client.call("get_connection_status")["url"]
+        eventually(lambda: len(helpers(client)) == 1)
+        elsewhere = start_rosgate(*ros.flags, "--dds-interface", others[0].interface)
+        assert "no robot answers" in elsewhere.call("list_nodes")["error"]
+
+
+@pytest.mark.usefixtures("by_multicast")
+def test_a_node_on_this_host_does_not_keep_rosgate_from_the_robot(
+    make_robot, start_rosgate, robots
+):
+    Host(robots)  # An earlier interface, which would win a tie.
+    base = Base(make_robot())
+    rig = base.bot.rig
+    # Shared memory would reach the nodes of tests that run beside this one.
+    here = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "sh"]
+    with mock.patch.object(rig, "enter", here):
+        rig.spawn("viewer", "python3", SCRIPTS / "extras.py", "lenient")
+    rig.log.wait_event("ready", process="viewer")
+    base.bot.stop()
+    client = start_rosgate(*rig.flags, config={"velocity_hold": 40})
+    assert client.call("list_nodes")["nodes"] == ["/lenient"]
+    base.bot.start()
+    eventually(lambda: "/base" in client.call("list_nodes").text)
+    call, _ = start_driving(client, base)
+    base.bot.stop()
+    assert call.result().is_error
+    eventually(lambda: client.call("list_nodes").get("nodes") == ["/lenient"])
+    base.bot.start()
+    base.wait_command(ZERO)
+    rig.processes.pop("viewer").close()  # Its own discovery has suffered from the outages.
+
+
+@pytest.mark.usefixtures("by_multicast")
+def test_localhost_finds_a_robot_on_this_host_and_no_other(ros):
+    command = [BINARY, "--dds", "call", "list_nodes"]
+    for variables in {}, {"ROS_LOCALHOST_ONLY": "1"}:
+        assert "/robot" in json.loads(ros.run(*command, **variables))["nodes"]
+    afar = run(*command[1:], env={"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"})
+    assert "the range is localhost" in afar.json["error"]
+
+
+@pytest.mark.usefixtures("by_multicast")
+def test_a_static_peer_is_found_where_multicast_is_blocked(base, start_rosgate):
+    base.bot.proxy.multicast = False
+    rig = base.bot.rig
+    if rig.setup.rmw == CYCLONE:
+        pytest.skip("Cyclone listens on a known port only if it has peers of its own")
+    assert "--dds-peers" in start_rosgate(*rig.flags).call("list_nodes")["error"]
+    client = start_rosgate(*rig.flags, env={"ROS_STATIC_PEERS": rig.host.address})
+    assert client.call("publish_message", topic="/cmd_vel", message=GO, duration=0.2)[
+        "zero_delivered"
+    ]
+
+
+def test_a_topics_type_is_learnt_and_a_custom_service_asks_for_types(ros, start_rosgate):
+    flags = [flag for flag in ros.flags if flag != "--types" and "probe_msgs" not in flag]
+    client = start_rosgate(*flags)
+    assert "--types" in client.call("call_service", service="/lookup")["error"]
+    assert "--types" in client.call("send_action_goal", action_name="/travel")["error"]
+    result = client.call("get_topic_snapshot", topic="/tame")
+    if os.environ["ROS_DISTRO"] == "humble":
+        assert "--types" in result.text
+    else:
+        assert result["messages"][0]["u16"] == 65535
+
+
+def test_the_helper_is_confined_and_its_death_is_a_lost_link(base, start_rosgate):
+    client = start_rosgate(*base.bot.flags, config={"velocity_hold": 40}, env={"SECRET": "x"})
+    client.request("tools/list")
+    assert not helpers(client)
+    call, _ = start_driving(client, base)
+    [helper] = helpers(client)
+    for task in Path(f"/proc/{helper}/task").iterdir():
+        status = (task / "status").read_text()
+        assert "Seccomp:\t2" in status and "CapEff:\t0000000000000000" in status
+    assert not Path(f"/proc/{helper}/environ").read_bytes()
+    os.kill(helper, signal.SIGKILL)
+    assert call.result()["connection_lost"]
+    base.wait_command(ZERO)
+    assert base.commands[-1] == ZERO and "/base" in client.call("list_nodes")["nodes"]
+
+
+def test_a_frozen_helper_sends_no_command_after_the_zero(base, driver):
+    call, _ = start_driving(driver, base)
+    [helper] = helpers(driver)
+    os.kill(helper, signal.SIGSTOP)
+    assert call.result()["ended_by"] == "link"
+    base.wait_command(ZERO)
+    eventually(lambda: helper not in helpers(driver))
+    assert GO not in base.commands[base.commands.index(ZERO) :]
+
+
+def test_the_watchdog_has_its_own_participant_ready(base, driver, record_property):
+    start_driving(driver, base)
+    for topic in driver.call("describe", name="/cmd_vel"), driver.call("list_nodes"):
+        assert "rosgate" not in topic.text
+    killed = time.monotonic()
+    driver.signal(signal.SIGKILL)
+    delay = base.wait_command(ZERO)["time"] - killed
+    record_property("measured", f"the zero came {delay * 1000:.0f} ms after SIGKILL")
+    assert base.commands[-1] == ZERO and delay < 5
+
+
+def test_nothing_that_was_sent_into_a_partition_arrives_after_it(base, start_rosgate):
+    requests = []
+    base.node.service("/add", ADD, lambda request: requests.append(request["a"]) or {})
+    base.node.subscriber("/words", TEXT)
+    # With this patience nothing is given up, so the writers themselves have to forget.
+    client = start_rosgate(*base.bot.flags, config={"max_round_trip": 5})
+
+    def send(number, **patience):
+        words = client.start("publish_message", topic="/words", message={"data": str(number)})
+        return client.call("call_service", service="/add", args={"a": number}, **patience), words
+
+    assert send(1)[1].result()["published"]
+    base.bot.stop()
+    answer, words = send(2, timeout=1)
+    base.bot.start()
+    assert answer.is_error and words.result().is_error
+    assert send(3)[1].result()["published"]
+    base.bot.wait_event("received", topic="/words", msg={"data": "3"})
+    assert requests == [1, 3] and len(base.bot.received("/words")) == 2
+
+
+@pytest.mark.parametrize("qos", [{}, {"qos": SENSOR}], ids=["reliable", "best_effort"])
+def test_with_a_fifth_of_all_packets_lost_a_delivery_is_still_true(make_robot, start_rosgate, qos):
+    bot = make_robot()
+    node = bot.node("/base")
+    topics = [f"/t{n}" for n in range(6)]
+    for topic in topics:
+        node.subscriber(topic, TEXT, **qos)
+    node.subscriber("/cmd_vel", TWIST, **qos)
+    node.service("/add", ADD, lambda request: {"sum": request["a"] + 1})
+    node.publisher("/name", TEXT, {"data": "kept"}, qos=LATCHED)
+    bot.proxy.loss = 0.2
+    client = start_rosgate(*bot.flags, config={"max_round_trip": 1})
+    eventually(lambda: all(topic in client.call("list_topics").text for topic in topics))
+    firsts = [client.start("publish_message", topic=t, message={"data": t}) for t in topics]
+    delivered = [t for t, call in zip(topics, firsts, strict=True) if not call.result().is_error]
+    assert len(delivered) > len(topics) / 2
+    for topic in delivered:
+        assert bot.wait_received(topic) == [{"data": topic}]
+    eventually(lambda: "/add" in client.call("list_services").text)
+    answer = client.call("call_service", service="/add", args={"a": 1}, timeout=25)
+    assert answer["values"] == {"sum": 2}
+    assert client.call("get_topic_snapshot", topic="/name", timeout=25)["received"] == 1
+    drive = {"topic": "/cmd_vel", "message": twist(0.1), "duration": 0.15, "rate_hz": 50}
+    eventually(lambda: client.call("publish_message", **drive).get("zero_delivered"))
+    for _ in range(8):
+        assert client.call("publish_message", **drive)["zero_delivered"]
+        eventually(lambda: bot.received("/cmd_vel")[-1] == ZERO)
+
+
+@pytest.mark.parametrize("qos", [{}, {"qos": SENSOR}], ids=["reliable", "best_effort"])
+def test_a_message_that_is_lost_is_sent_again_and_arrives_once(make_robot, start_rosgate, qos):
+    bot = make_robot()
+    bot.node("/base").subscriber("/words", TEXT, **qos)
+    client = start_rosgate(*bot.flags)
+    copies = itertools.count()
+    bot.proxy.loses = lambda frame: b"never" in frame or (b"late" in frame and next(copies) < 5)
+    for text in "first", "late", "never", "last":
+        result = client.call("publish_message", topic="/words", message={"data": text})
+        # Only an acknowledgement can expose a network that singles out one message.
+        assert result.is_error == (text == "never" and not qos), result
+    bot.wait_event("received", msg={"data": "last"})
+    assert [one["data"] for one in bot.received("/words")] == ["first", "late", "last"]
+
+
+def test_a_camera_that_floods_the_link_does_not_hold_up_the_zero(base, driver):
+    picture = {"width": 320, "height": 240, "step": 960, "data": bytes(230400), "encoding": "rgb8"}
+    base.node.publisher("/image", "sensor_msgs/msg/Image", picture, hz=5)
+    call, _ = start_driving(driver, base)
+    base.bot.shape(mbit=2)
+    frames = driver.start("get_topic_snapshot", topic="/image", count=50, timeout=20)
+    assert call.result()["ended_by"] == "link"
+    base.wait_command(ZERO)
+    frames.cancel()
+
+
+def test_one_reader_suits_publishers_of_every_qos(make_robot, start_rosgate):
+    bot = make_robot()
+    for name, qos in ("kept", LATCHED), ("sensor", SENSOR):
+        bot.node(f"/{name}").publisher("/mixed", TEXT, {"data": name}, hz=20, qos=qos)
+    client = start_rosgate(*bot.flags)
+    heard = client.call("get_topic_snapshot", topic="/mixed", count=20)["messages"]
+    assert {message["data"] for message in heard} == {"kept", "sensor"}
+    ends = client.call("describe", name="/mixed")["publishers"]
+    assert {end["node"]: end["qos"] for end in ends} == {
+        "/kept": {"reliability": "reliable", "durability": "transient_local"},
+        "/sensor": {"reliability": "best_effort", "durability": "volatile"},
+    }
+    waiting = client.start("get_topic_snapshot", topic="/later", msg_type=TEXT, timeout=25)
+    eventually(lambda: client.call("get_connection_status")["active_subscriptions"])
+    bot.node("/late").publisher("/later", TEXT, {"data": "once"}, qos=LATCHED)
+    assert waiting.result()["messages"] == [{"data": "once"}]
+
+
+def test_diagnose_names_a_mismatch(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/lidar").publisher("/words", TEXT, {}, hz=10, qos=SENSOR)
+    bot.node("/mapper").subscriber("/words", TEXT)
+    found = start_rosgate(*bot.flags).call("diagnose", duration=0.5).text
+    assert "/lidar publishes /words as best effort, but /mapper asks for reliable" in found
+    eventually(lambda: len(bot.rig.complaints()) == 2)  # The two nodes warn of each other.
+    bot.rig.processes["puppet"].log.write_text("")
+
+
+def test_a_subscribers_deadline_and_liveliness_are_shown_and_offered(ros, rosgate):
+    with ros.extra("picky"):
+        eventually(lambda: "/lively" in rosgate.call("list_topics").text)
+        for topic, shown in ("/deadline", '"deadline_s":1'), ("/lively", '"liveliness":"manual"'):
+            assert shown in rosgate.call("describe", name=topic).text
+            assert rosgate.call("publish_message", topic=topic, message={"data": "x"})["published"]
+            ros.log.wait_received(topic)
+        assert not (ros.directory / "picky.log").read_text()
+        with ros.extra("lax"):
+            eventually(lambda: "/lax" in rosgate.call("describe", name="/lively").text)
+            for topic, gap in ("/deadline", "a shorter deadline"), ("/lively", "manual liveliness"):
+                found = rosgate.call("diagnose", focus="topic", name=topic, duration=0.5).text
+                assert f"/picky asks for {gap}" in found
+
+
+@pytest.mark.needs("test_msgs")
+def test_a_keyed_topic_is_read_but_never_written(ros, rosgate):
+    if not (sourced.prefix_of("test_msgs") / "share/test_msgs/msg/KeyedLong.idl").exists():
+        pytest.skip("keyed topics came with Kilted")
+    with ros.extra("keyed"):
+        eventually(lambda: "/keyed_in" in rosgate.call("list_topics").text)
+        heard = rosgate.call("get_topic_snapshot", topic="/keyed", count=40)["messages"]
+        assert len({message["key"] for message in heard}) > 10
+        assert "keyed topic" in rosgate.call("publish_message", topic="/keyed_in", message={}).text
+
+
+def test_a_topic_can_change_its_type(base, driver):
+    assert driver.call("publish_message", topic="/cmd_vel", message=ZERO)["published"]
+    base.subscriber.remove()
+    base.node.subscriber("/cmd_vel", "geometry_msgs/msg/TwistStamped")
+    eventually(lambda: "TwistStamped" in driver.call("describe", name="/cmd_vel").text)
+    assert driver.call("publish_message", topic="/cmd_vel", message={"twist": ZERO})["published"]
+    assert base.bot.wait_received("/cmd_vel", count=2)[1]["twist"] == ZERO
+
+
+def test_a_killed_process_leaves_the_graph_before_its_lease_ends(ros, rosgate):
+    ros.spawn("shared", "python3", SCRIPTS / "extras.py", "shared")
+    eventually(lambda: "/shared" in rosgate.call("list_nodes")["nodes"])
+    ros.processes.pop("shared").close()
+    eventually(lambda: "/shared" not in rosgate.call("list_nodes")["nodes"], timeout=9)
+    assert "/robot" in rosgate.call("list_nodes")["nodes"]
+
+
+@pytest.mark.needs(CYCLONE, FAST_DDS)
+@pytest.mark.usefixtures("by_multicast")
+def test_a_service_on_both_vendors_is_not_called(ros, rosgate):
+    def server(rmw):
+        command = ["env", f"RMW_IMPLEMENTATION={rmw}", "python3", SCRIPTS / "extras.py"]
+        return ros.running(rmw, *command, "furnished")
+
+    with server(CYCLONE), server(FAST_DDS):
+        eventually(lambda: rosgate.call("list_nodes")["nodes"].count("/furnished") == 2)
+        assert "two kinds of DDS" in rosgate.call("call_service", service="/add")["error"]
+    assert not ros.log.find("added")
+
+
+def test_lost_large_messages_are_explained_with_the_sysctl(make_robot, start_rosgate):
+    if int(Path("/proc/sys/net/core/rmem_max").read_text()) >= 16 << 20:
+        pytest.skip("this kernel's buffer is large enough")
+    bot = make_robot()
+    picture = {"data": bytes(100_000)}
+    bot.node("/camera").publisher("/image", "sensor_msgs/msg/Image", picture, hz=25, qos=SENSOR)
+    client = start_rosgate(*bot.flags)
+    assert "hint" not in client.call("get_topic_snapshot", topic="/image")
+    bot.proxy.loss = 0.2
+    [some] = client.call("get_topic_stats", topics=["/image"], duration=2)["topics"]
+    assert some["lost"] and "sysctl -w net.core.rmem_max=" in some["hint"]
+    bot.proxy.loss = 0
+    bot.node("/other").publisher("/none", "sensor_msgs/msg/Image", qos=SENSOR)
+    eventually(lambda: "/none" in client.call("list_topics").text)
+    assert "sysctl" in client.call("get_topic_snapshot", topic="/none", timeout=1)["hint"]
+
+
+def test_a_fleet_can_mix_dds_with_another_link(ros, start_rosgate):
+    server = {"dds_server": ros.host.address} if ros.setup.server else {}
+    with StandIn("rmw_zenoh") as other:
+        other.node("/arm")
+        robots = {"a": {"dds": True, **server}, "b": {"zenoh": other.url}}
+        client = start_rosgate(config={"robots": robots})
+        assert "/robot" in client.call("list_nodes", robot="a")["nodes"]
+        assert client.call("list_nodes", robot="b")["nodes"] == ["/arm"]
+        client.close()
