@@ -1,4 +1,4 @@
-"""A real rclpy robot on Fast DDS, in a network namespace: the sourced ROS, or else Jazzy's wheels."""
+"""A real rclpy robot on Fast DDS, in a network namespace: on the sourced ROS, or on wheels."""
 
 from __future__ import annotations
 

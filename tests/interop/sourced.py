@@ -60,7 +60,7 @@ def build(project: str, *needs: str) -> Path:
     tree = REPO / "build" / "interop" / installation() / project
     prefix = tree / "install"
     source = HERE / ("interfaces" if project in DEFINITIONS else project)
-    configure = ["-S", source, "-B", tree, f"-DCMAKE_INSTALL_PREFIX={prefix}"]
+    configure = ["-S", tree / "source", "-B", tree, f"-DCMAKE_INSTALL_PREFIX={prefix}"]
     configure += [f"-DPython3_EXECUTABLE={shutil.which('python3')}", f"-DCMAKE_PREFIX_PATH={ours}"]
     configure += [f"-DPACKAGE={project}", f"-DDEFINITIONS={DEFINITIONS.get(project)}"]
     inputs = [*source.rglob("*"), *DEFINITIONS.get(project, source).rglob("*")]
@@ -70,6 +70,10 @@ def build(project: str, *needs: str) -> Path:
         about = os.stat(stamp.name)
         if about.st_size and all(path.stat().st_mtime < about.st_mtime for path in inputs):
             return prefix
+        shutil.copytree(source, tree / "source", dirs_exist_ok=True)
+        if project in DEFINITIONS:
+            manifest = (source / "package.xml.in").read_text().replace("@PACKAGE@", project)
+            (tree / "source/package.xml").write_text(manifest)
         for words in configure, ["--build", tree, "-j", os.cpu_count(), "--target", "install"]:
             done = subprocess.run(["cmake", *map(str, words)], capture_output=True, text=True)
             assert done.returncode == 0, f"{project} did not build:\n{done.stdout}\n{done.stderr}"

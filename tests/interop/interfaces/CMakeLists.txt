@@ -1,8 +1,9 @@
 # Builds the package PACKAGE from the files in DEFINITIONS, for a ROS that does not have it.
+# sourced.py copies this project, and names the package in package.xml.
 cmake_minimum_required(VERSION 3.21)
 project(${PACKAGE})
 
-# Without rclcpp, only what rclpy needs is generated, which halves the work.
+# Without rclcpp, only what rclpy needs is generated.
 find_package(ament_cmake REQUIRED)
 find_package(rclcpp QUIET)
 set(generators rosidl_generator_c rosidl_typesupport_fastrtps_c rosidl_typesupport_introspection_c
@@ -13,9 +14,11 @@ endif()
 foreach(package rosidl_cmake ${generators} builtin_interfaces geometry_msgs std_msgs)
   find_package(${package} REQUIRED)
 endforeach()
+if(NOT rclcpp_FOUND)
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE
+       REGEX "^rosidl_typesupport_(introspection_)?cpp")
+endif()
 
-configure_file(package.xml.in package.xml)
-ament_package_xml(DIRECTORY ${PROJECT_BINARY_DIR})
 file(GLOB files RELATIVE ${DEFINITIONS} ${DEFINITIONS}/*/*)
 list(TRANSFORM files PREPEND ${DEFINITIONS}:)
 rosidl_generate_interfaces(${PACKAGE} ${files} DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
