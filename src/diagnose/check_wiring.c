@@ -118,7 +118,7 @@ static void check_types(const graph_entry *topic, report *r)
     finding *f;
     if (differ(c.publisher->type, c.subscriber->type)) {
         f = report_add(r, level, CHECK_TYPE, topic->name,
-                       "%s publishes %s %s, but %s subscribes to it as %s, and so gets none of "
+                       "%s publishes %s as %s, but %s subscribes to it as %s, and so gets none of "
                        "it.",
                        who(c.publisher), topic->name, c.publisher->type, who(c.subscriber),
                        c.subscriber->type);
@@ -191,7 +191,7 @@ static void check_qos(const graph_entry *topic, report *r)
     qos_gap gap = find_qos_gap(c.publisher->qos, c.subscriber->qos);
     finding *f =
         report_add(r, c.starved ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_QOS, topic->name,
-                   "%s publishes %s as %s, but %s asks for %s, so DDS delivers nothing "
+                   "%s publishes %s %s, but %s asks for %s, so DDS delivers nothing "
                    "between them.",
                    who(c.publisher), topic->name, gap.offered, who(c.subscriber), gap.asked);
     f->fix = report_text(r, "Make the subscriber take it %s, or the publisher offer %s.",

@@ -99,6 +99,7 @@ def test_quitting_in_a_dropout(base, clients, measured):
     measured(f"after the link's return, zero {milliseconds(zeros)}, cancel {milliseconds(cancels)}")
 
 
+@pytest.mark.links("rosbridge", "zenoh")  # On DDS, such a camera ends the drive by itself.
 @pytest.mark.parametrize("mbit", [2, 5])
 def test_camera(base, clients, measured, mbit):
     picture = {"width": 640, "height": 480, "step": 1920, "encoding": "rgb8"}

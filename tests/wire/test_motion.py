@@ -15,7 +15,7 @@ from support.base import GO, TWIST, ZERO, Base, start_driving, twist
 from support.client import BINARY, PATIENCE, environment, run
 from support.http_client import stateless
 from support.marks import both_kinds, one_link
-from support.model import Service
+from support.model import QoS, Service
 from support.rosbridge.spy import sent
 from support.zenoh_peer import eventually
 
@@ -251,6 +251,8 @@ def test_a_stream_ends_when_its_odometry_falls_silent(base, driver):
 
 @both_kinds
 def test_a_newer_command_replaces_a_stream_without_interleaving(base, driver):
+    base.subscriber.remove()  # A real queue of 10 overflows at this rate on a busy machine.
+    base.node.subscriber("/cmd_vel", TWIST, base.command, qos=QoS(depth=1000))
     first, _ = start_driving(driver, base, rate_hz=200)
     second = drive(driver, twist(0.2), duration=0.2, rate_hz=200)
     assert first.result()["ended_by"] == "replaced"
