@@ -129,12 +129,20 @@ static status note_odometry(evidence *e, const sample *s, value root, error *err
 static status note_until(evidence *e, const sample *s, value root, error *err)
 {
     bool holds = false;
+    subject of = summariser_read(&e->summariser, condition_reads_summary(e->request->until), root,
+                                 s->received);
+    e->summariser.deadline = 0; /* nothing may wait for TF once the robot moves */
+    status rc = condition_test(e->request->until, of, &holds, err);
+    /* Another driver's joints are no news of this one's. */
+    if (rc == ERR_NOT_FOUND) {
+        e->lacking = *err;
+        return OK;
+    }
     note_arrival(e, &e->topics[EVIDENCE_UNTIL], s, root);
     e->report->blank_scans += scan_is_blank(root);
-    status rc = condition_test(e->request->until, root, &holds, err);
     if (rc == OK && holds && !e->reached && !e->report->end) {
         e->reached = END_UNTIL;
-        condition_write_values(&e->report->matched, NULL, e->request->until, root);
+        condition_write_values(&e->report->matched, NULL, e->request->until, of);
     }
     return rc;
 }
@@ -198,6 +206,7 @@ static status watch_until(evidence *e, call *c, nanos deadline, error *err)
         rc = robot_report_missing(e->robot, c, &t, deadline, "Correct until_topic", err);
     if (rc == OK)
         rc = condition_check(e->request->until, t.type, err);
+    e->summariser = (summariser){source_live(e->robot), c, .deadline = deadline};
     /* Longer than for odometry, so that a topic at 1 Hz can be watched. */
     e->topics[EVIDENCE_UNTIL] = (evidence_topic){e->request->until_topic, true, .silence = SECOND};
     return rc ? rc
@@ -215,6 +224,8 @@ static status hear_topics(evidence *e, call *c, error *err)
         status rc = OK;
         while (rc == OK && t->name && !t->arrived && !e->reached)
             rc = evidence_read(e, c, deadline, err);
+        if (rc == ERR_TIMEOUT && needed && e->lacking.code && t == &e->topics[EVIDENCE_UNTIL])
+            return error_set(err, ERR_INPUT, "%s. Nothing was sent", e->lacking.text);
         if (rc == ERR_TIMEOUT && needed)
             return error_set(
                 err, rc, "%s is silent, so it could not end the stream. Nothing was sent", t->name);
@@ -355,4 +366,5 @@ void evidence_close(evidence *e)
     inbox_free(e->inbox);
     e->inbox = NULL;
     lookout_close(&e->lookout);
+    summariser_free(&e->summariser);
 }

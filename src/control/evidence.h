@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/publish.h"
+#include "observe/summariser.h"
 
 enum {
     EVIDENCE_ODOMETRY,
@@ -32,6 +33,8 @@ typedef struct evidence {
     inbox *inbox;
     evidence_topic topics[EVIDENCE_TOPICS];
     lookout lookout;
+    summariser summariser;
+    error lacking;      /* the last message on until_topic lacked a joint that `until` names */
     nanos round_trip;   /* as measured at the start */
     bool steers;        /* some topic decides */
     bool simulated;     /* stamps follow /clock, which can run at any speed */

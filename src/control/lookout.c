@@ -32,7 +32,7 @@ void lookout_choose(lookout *l, const graph *g, const char *command_topic)
 {
     const policy *p = &robot_get_settings(l->robot)->policy;
     *l->report = (lookout_report){.margin = p->obstacle_margin, .clearance = INFINITY};
-    l->has_tf = graph_find(g, NAME_TOPIC, "/tf") || graph_find(g, NAME_TOPIC, "/tf_static");
+    l->graph = g;
     for (size_t i = 0; p->obstacle_stop && i < g->counts[NAME_TOPIC]; i++) {
         const graph_entry *topic = &g->entries[NAME_TOPIC][i];
         if (is_offered(g, topic, SCAN_TYPE, command_topic) && !has_filtered_twin(g, topic->name) &&
@@ -85,8 +85,9 @@ static bool place_footprint(lookout *l, const sample *s)
 static bool is_surveyed(lookout *l, const sample *outline_message)
 {
     bool done = true;
-    for (const lidar *d = l->lidars; l->has_tf && d < l->lidars + l->lidar_count; d++)
+    for (const lidar *d = l->lidars; d < l->lidars + l->lidar_count; d++)
         done &= mount_find(&l->tf, d->frame).known;
+    done = done || !tf_is_listed(l->graph);
     if (*l->footprint_topic && place_footprint(l, outline_message))
         strcpy(l->report->footprint, l->footprint_topic);
     return done && (!*l->footprint_topic || *l->report->footprint);
@@ -103,7 +104,7 @@ status lookout_survey(lookout *l, call *c, nanos deadline, error *err)
         listener_init(&heard, source_live(l->robot), c,
                       (time_window){clock_now(), deadline, deadline}, TF_TOPICS + 1, &memory, err);
     if (rc == OK) {
-        tf_add_topics(&heard, NULL);
+        tf_add_topics(&heard, l->graph);
         if (*l->footprint_topic)
             listener_add(&heard,
                          (name_query){NAME_TOPIC, l->footprint_topic, .type_name = FOOTPRINT_TYPE},

@@ -35,14 +35,14 @@ typedef struct lookout {
     char scans[LOOKOUT_SCANS_MAX][ROS_NAME_MAX];
     size_t scan_count;
     char footprint_topic[ROS_NAME_MAX]; /* the rest is private */
-    bool has_tf;
+    const graph *graph;
     footprint footprint;
     tf_buffer tf;
     lidar lidars[2 * LOOKOUT_SCANS_MAX]; /* two can share a topic */
     size_t lidar_count;
 } lookout;
 
-/* Picks the scans and the footprint that go with a command topic. g has GRAPH_ENDS if it can. */
+/* Picks the scans and the footprint that go with a command topic. g must outlive the survey. */
 void lookout_choose(lookout *l, const graph *g, const char *command_topic);
 
 /* Takes ownership of a message of scans[index], whose data was made at that time. */

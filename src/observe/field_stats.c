@@ -4,11 +4,16 @@
 
 #include <math.h>
 
-status field_stats_check(field_stats *f, const ros_type *type, value root, error *err)
+status field_stats_check(field_stats *f, const ros_type *type, subject of, error *err)
 {
-    path_end end;
-    status rc = type ? path_check_type(f->path, type, &end, err)
-                     : path_check_message(f->path, root, &end, err);
+    path_end end = {.open = true};
+    status rc = type ? path_check_type(f->path, type, &end, err) : OK;
+    if (rc == OK && end.open && !of.root.kind)
+        return OK;
+    if (rc == OK && end.open)
+        rc = path_check_message(f->path, path_root(f->path, of), &end, err);
+    if (rc == ERR_NOT_FOUND)
+        return rc;
     if (rc == OK && (end.kind == VALUE_STRING || end.kind == VALUE_OBJECT))
         rc = error_set(err, ERR_INPUT, "statistics need numbers, and '%.200s' is %s", f->path->text,
                        end.kind == VALUE_STRING ? "text" : "a message; name one of its fields");
@@ -48,11 +53,11 @@ static void add_value(void *context, value v)
     }
 }
 
-void field_stats_add(field_stats *f, value root, double time)
+void field_stats_add(field_stats *f, subject of, double time)
 {
     visit at = {.field = f, .time = time};
     spread before = f->all.range;
-    path_visit_readings(f->path, root, add_value, &at);
+    path_visit_readings(f->path, path_root(f->path, of), add_value, &at);
     f->min_time = !before.finite || f->all.range.min < before.min ? time : f->min_time;
     f->max_time = !before.finite || f->all.range.max > before.max ? time : f->max_time;
     series_trace(&f->all, time, at.message.count ? at.message.mean : NAN);

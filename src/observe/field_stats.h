@@ -17,12 +17,14 @@ typedef struct field_stats {
     double min_time, max_time; /* when each was first reached */
 } field_stats;
 
-/* Settles the state against a type, or a message if type is NULL. ERR_INPUT says why it is absent.
+/*
+ * Settles the state against a type, or a message, if any, where type is NULL or cannot tell.
+ * ERR_INPUT says why it is absent. After ERR_NOT_FOUND, a later message may still have its joint.
  */
-status field_stats_check(field_stats *f, const ros_type *type, value root, error *err);
+status field_stats_check(field_stats *f, const ros_type *type, subject of, error *err);
 
 /* Adds the field's values in one message, which came `time` seconds into the window. */
-void field_stats_add(field_stats *f, value root, double time);
+void field_stats_add(field_stats *f, subject of, double time);
 
 /* Writes the figures as members of an open object. */
 void field_stats_write(buf *out, const field_stats *f);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "observe/robot.h"
+#include "ros/mount.h"
 
 struct robot {
     const robot_settings *settings;
@@ -13,4 +14,9 @@ struct robot {
     atomic_int pending_calls;
     pthread_mutex_t lock;
     struct feed *feeds; /* the open subscriptions, under `lock` */
+    struct known_lidar {
+        mount mount;
+        char frame[ROS_NAME_MAX];
+        nanos found;
+    } lidar; /* the last one that a summary has placed, under `lock` */
 };

@@ -26,13 +26,21 @@ status search_run(message_search *search, listener *l, error *err)
 {
     status rc = OK;
     sample *s = NULL;
+    bool summarised = condition_reads_summary(search->condition);
     while (rc == OK && !search->match && (rc = listener_next(l, &s, err)) == OK) {
         bool holds = !search->condition;
         value root;
         if (!l->source.ops->extent) /* a source of the past tells how far it has come */
             call_progress(l->call, "%zu messages checked", l->outcomes[s->tag].received);
         if (search->condition && (rc = listener_decode(l, s, &root, err)) == OK)
-            rc = condition_test(search->condition, root, &holds, err);
+            rc = condition_test(search->condition,
+                                summariser_read(search->summariser, summarised, root, s->received),
+                                &holds, err);
+        if (rc == ERR_NOT_FOUND) {
+            search->lacking++;
+            search->why_lacking = *err;
+            rc = OK;
+        }
         if (rc == ERR_DATA) {
             search->undecodable++;
             rc = OK;

@@ -2,18 +2,22 @@
 #pragma once
 
 #include "observe/listener.h"
+#include "observe/summariser.h"
 #include "types/condition.h"
 
 enum { SEARCH_KEPT_BYTES = 32 << 20 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 typedef struct message_search {
     const condition *condition; /* NULL for any message */
     size_t keep;                /* how many earlier messages are wanted */
-    sample *match;              /* or NULL */
-    sample *first, *last;       /* the latest misses, oldest first. The last one is always kept. */
-    bool short_of_memory;       /* fewer were kept than wanted */
+    summariser *summariser;
+    sample *match;        /* or NULL */
+    sample *first, *last; /* the latest misses, oldest first. The last one is always kept. */
+    bool short_of_memory; /* fewer were kept than wanted */
     size_t undecodable;
+    size_t lacking; /* messages without a joint that the condition names */
+    error why_lacking;
     size_t count, bytes; /* private */
 } message_search;
 

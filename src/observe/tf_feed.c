@@ -67,6 +67,14 @@ static span find_namespace(listener *l, const graph *g)
     return found.size && may_have_publisher(l, g, topic_names[TF_DYNAMIC]) ? span_of("") : found;
 }
 
+bool tf_is_listed(const graph *g)
+{
+    for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++)
+        if (strcmp(g->entries[NAME_TOPIC][i].type, "tf2_msgs/msg/TFMessage") == 0)
+            return true;
+    return false;
+}
+
 void tf_add_topics(listener *l, const graph *g)
 {
     graph *asked = NULL;

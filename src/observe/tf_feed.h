@@ -7,6 +7,9 @@
 /* Takes in a TFMessage. */
 void tf_add_sample(tf_buffer *tf, const sample *s, bool is_static);
 
+/* Whether a graph has TF at all. */
+bool tf_is_listed(const graph *g);
+
 /* The indices of the two topics in a listener. */
 enum { TF_DYNAMIC, TF_STATIC, TF_TOPICS };
 

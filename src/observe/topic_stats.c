@@ -56,6 +56,7 @@ static status add_topic(measurement *m, const char *name, arena *memory, error *
     topic_stats *t = &m->topics[l->count];
     double traced = m->traced ? clock_seconds(l->window.to - l->window.from) : 0;
     t->window = &l->window;
+    t->summariser = (summariser){l->source, l->call, .deadline = l->window.deadline};
     t->intervals.duration = m->path_count ? 0 : traced;
     t->fields = arena_alloc(memory, m->path_count + 1, sizeof *t->fields);
     if (!t->fields)
@@ -69,15 +70,17 @@ static status add_topic(measurement *m, const char *name, arena *memory, error *
 }
 
 /* A path need not fit every topic, but it must fit one. */
-static status check_fields(measurement *m, size_t index, value root, error *err)
+static status check_fields(measurement *m, size_t index, subject of, error *err)
 {
     topic_stats *t = &m->topics[index];
     const ros_type *type = m->listener.topics[index].resolved.type;
     bool wanted = false;
     for (size_t i = 0; i < m->path_count; i++) {
         status rc = OK;
-        if (t->fields[i].state == FIELD_UNCHECKED && (type || root.kind))
-            rc = field_stats_check(&t->fields[i], type, root, err);
+        if (t->fields[i].state == FIELD_UNCHECKED)
+            rc = field_stats_check(&t->fields[i], type, of, err);
+        if (rc == ERR_NOT_FOUND)
+            t->lacking = *err;
         wanted |= t->fields[i].state != FIELD_ABSENT;
         size_t absent = 0;
         for (size_t k = 0; rc && k < m->listener.count; k++)
@@ -95,7 +98,7 @@ static status start(measurement *m, error *err)
     status rc = OK;
     listener_resolve(l);
     for (size_t i = 0; rc == OK && i < l->count; i++)
-        rc = check_fields(m, i, (value){0}, err);
+        rc = check_fields(m, i, (subject){0}, err);
     if (rc == OK)
         rc = listener_open(l, err);
     if (rc)
@@ -117,11 +120,31 @@ static status read_sample(measurement *m, const sample *s, error *err)
         moments_add(&t->delay, birth_age(born, source_wall_time(m->listener.source, s->received)));
         t->delay_from = born.from;
     }
-    status rc = opened ? check_fields(m, (size_t)s->tag, root, err) : OK;
+    bool summarised = false;
+    for (size_t i = 0; i < m->path_count; i++)
+        summarised |= m->paths[i].in_summary && t->fields[i].state != FIELD_ABSENT;
+    subject of = summariser_read(&t->summariser, summarised, root, s->received);
+    status rc = opened ? check_fields(m, (size_t)s->tag, of, err) : OK;
     for (size_t i = 0; opened && i < m->path_count; i++)
         if (t->fields[i].state == FIELD_FITS)
-            field_stats_add(&t->fields[i], root, time_of(t, s));
+            field_stats_add(&t->fields[i], of, time_of(t, s));
     return rc;
+}
+
+/* A joint that no message has had is misspelt. */
+static status check_joints(const measurement *m, error *err)
+{
+    for (size_t i = 0; i < m->path_count; i++) {
+        const error *why = NULL;
+        bool fits = false;
+        for (const topic_stats *t = m->topics; t < m->topics + m->listener.count; t++) {
+            fits |= t->fields[i].state == FIELD_FITS;
+            why = t->lacking.code ? &t->lacking : why;
+        }
+        if (why && !fits)
+            return error_set(err, ERR_INPUT, "%s", why->text);
+    }
+    return OK;
 }
 
 status measurement_run(measurement *m, data_source source, call *c, time_window window,
@@ -140,7 +163,7 @@ status measurement_run(measurement *m, data_source source, call *c, time_window 
         rc = read_sample(m, s, err);
     listener_close(l);
     m->end = clock_earlier(listener_now(l), window.to);
-    return m->began && rc == ERR_TIMEOUT ? OK : rc;
+    return m->began && rc == ERR_TIMEOUT ? check_joints(m, err) : rc;
 }
 
 void measurement_free(measurement *m)
@@ -149,5 +172,6 @@ void measurement_free(measurement *m)
         for (size_t k = 0; k < m->path_count; k++)
             field_stats_free(&m->topics[i].fields[k]);
         series_free(&m->topics[i].intervals);
+        summariser_free(&m->topics[i].summariser);
     }
 }

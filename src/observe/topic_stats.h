@@ -3,13 +3,16 @@
 
 #include "observe/field_stats.h"
 #include "observe/listener.h"
+#include "observe/summariser.h"
 
 typedef struct topic_stats {
     arrivals arrivals;
     series intervals; /* in ms; traced only for a plot that has no fields */
     moments delay;    /* in seconds */
     const char *delay_from;
-    field_stats *fields;    /* one for each path */
+    field_stats *fields; /* one for each path */
+    summariser summariser;
+    error lacking; /* why a path is still unchecked, after messages that lacked its joint */
     atomic_bool has_fields; /* some path fits this topic, or still may */
     size_t undecodable;
     error why_undecodable;

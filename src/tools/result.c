@@ -28,32 +28,37 @@ status fields_from_args(tool_call *t, field_list *out, error *err)
         const field_path *same = out->paths;
         while (strcmp(same->text, path->text) != 0)
             same++;
+        out->in_summary |= path->in_summary;
         out->count += same == path;
     }
     return OK;
 }
 
-status fields_check(const field_list *fields, const ros_type *type, value content, error *err)
+status fields_check(const field_list *fields, const ros_type *type, subject content, error *err)
 {
     status rc = OK;
-    path_end end;
-    for (size_t i = 0; rc == OK && i < fields->count; i++)
-        rc = type ? path_check_type(&fields->paths[i], type, &end, err)
-                  : path_check_message(&fields->paths[i], content, &end, err);
+    for (size_t i = 0; rc == OK && i < fields->count; i++) {
+        const field_path *path = &fields->paths[i];
+        path_end end = {.open = true};
+        rc = type ? path_check_type(path, type, &end, err) : OK;
+        if (rc == OK && end.open && content.root.kind)
+            rc = path_check_message(path, path_root(path, content), &end, err);
+    }
     return rc;
 }
 
-void result_add_fields(tool_call *t, const char *key, value content, const field_list *fields)
+void result_add_fields(tool_call *t, const char *key, subject content, const field_list *fields)
 {
     if (!fields->count) {
-        result_add_message(t, key, content);
+        result_add_message(t, key, content.root);
         return;
     }
     jw_object(t->out, key);
     for (size_t i = 0; i < fields->count; i++) {
         const field_path *path = &fields->paths[i];
         jw_key(t->out, path->text);
-        budget_add(t, path->plural ? content : path_get(path, content), path->plural ? path : NULL);
+        value root = path_root(path, content);
+        budget_add(t, path->plural ? root : path_get(path, root), path->plural ? path : NULL);
     }
     jw_end_object(t->out);
 }

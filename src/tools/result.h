@@ -26,16 +26,20 @@ void result_add_message(tool_call *t, const char *key, value content);
 typedef struct field_list {
     field_path *paths;
     size_t count;
+    bool in_summary; /* some path is */
 } field_list;
 
 /* Parses the tool's `fields` argument, an ARG_WORDS. */
 status fields_from_args(tool_call *t, field_list *out, error *err);
 
-/* Checks every path against a type, or against a message if type is NULL. */
-status fields_check(const field_list *fields, const ros_type *type, value content, error *err);
+/*
+ * Checks every path against a type, and against a message, if any, where type is NULL or cannot
+ * tell. ERR_NOT_FOUND is for a joint that this one message lacks.
+ */
+status fields_check(const field_list *fields, const ros_type *type, subject content, error *err);
 
 /* Adds an object with one member for each path, null where the message has nothing there. */
-void result_add_fields(tool_call *t, const char *key, value content, const field_list *fields);
+void result_add_fields(tool_call *t, const char *key, subject content, const field_list *fields);
 
 /* Adds what stands for a payload that is neither ROS nor text. */
 void result_add_binary(tool_call *t, const char *key, span payload);

@@ -1,7 +1,6 @@
 /* Reading one topic: a snapshot, or a wait for a certain message. */
 #include "observe/search.h"
 #include "tools/reading.h"
-#include "view/summary.h"
 
 enum { COUNT_MAX = 100 };
 
@@ -11,6 +10,8 @@ typedef struct reading {
     listener listener;
     field_list fields;
     const char *hint; /* for a time-out, if messages came */
+    summariser summariser;
+    const char *lacking; /* why a path of `fields` was null in some message */
 } reading;
 
 /* Says who publishes the topic as another type than the one that the caller claims. */
@@ -41,9 +42,11 @@ static status prepare(reading *r, const char *type_name, bool has_paths, error *
         add_type_hint(t, &r->listener, type_name);
     if (rc)
         return rc;
+    r->summariser =
+        (summariser){r->listener.source, t->call, .deadline = r->listener.window.deadline};
     const resolved_name *topic = &r->listener.topics->resolved;
     jw_string(t->out, "type", *topic->type_name ? topic->type_name : NULL);
-    return topic->type ? fields_check(&r->fields, topic->type, (value){0}, err) : OK;
+    return topic->type ? fields_check(&r->fields, topic->type, (subject){0}, err) : OK;
 }
 
 /* Adds a sample to the result, and gives its root: VALUE_NONE if it cannot be decoded. */
@@ -56,10 +59,23 @@ static status add_sample(reading *r, const char *key, const sample *s, value *ro
         result_add_undecoded(r->tool, key, topic->type_name, s->message.bytes, why.text);
         return OK;
     }
-    status rc = topic->type ? OK : fields_check(&r->fields, NULL, *root, err);
-    if (rc == OK)
-        result_add_fields(r->tool, key, *root, &r->fields);
-    return rc;
+    subject content = summariser_read(&r->summariser, r->fields.in_summary, *root, s->received);
+    status rc = fields_check(&r->fields, topic->type, content, err);
+    /* Several drivers can share a topic, each with joints of its own. */
+    if (rc == ERR_NOT_FOUND && !r->lacking)
+        r->lacking = arena_printf(&r->tool->memory, "A field is null because %s.", err->text);
+    if (rc && rc != ERR_NOT_FOUND)
+        return rc;
+    result_add_fields(r->tool, key, content, &r->fields);
+    return OK;
+}
+
+static void add_values(reading *r, const char *key, const condition *until, const sample *s,
+                       value root)
+{
+    condition_write_values(
+        r->tool->out, key, until,
+        summariser_read(&r->summariser, condition_reads_summary(until), root, s->received));
 }
 
 /* A link that does not show QoS cannot tell history from a live message. */
@@ -81,6 +97,8 @@ static status conclude(reading *r, status rc)
     const char *hint = r->hint ? r->hint : listener_hint(&r->listener, 0);
     if (rc == ERR_TIMEOUT && hint)
         jw_string(t->out, "hint", hint);
+    else if (r->lacking)
+        jw_string(t->out, "hint", r->lacking);
     return rc == ERR_TIMEOUT ? OK : rc;
 }
 
@@ -167,8 +185,8 @@ static status collect(reading *r, size_t wanted, error *err)
         add_ages(t, births, count, listener_wall_now(&r->listener));
         add_latched(t, latched);
     }
-    if (!r->fields.count)
-        summary_write(t->out, "summary", root);
+    if (!r->fields.count && newest)
+        summariser_write(&r->summariser, t->out, "summary", root, newest->received);
     sample_free(newest);
     if (rc == ERR_TIMEOUT && count && tool_reads_past(t))
         r->hint = "No more messages came before that time.";
@@ -196,6 +214,7 @@ static status get_topic_snapshot(tool_call *t, error *err)
     if (rc == OK)
         rc = collect(&r, wanted, err);
     listener_close(&r.listener);
+    summariser_free(&r.summariser);
     return rc;
 }
 
@@ -219,7 +238,7 @@ static status add_match(reading *r, const condition *until, const sample *match,
     value root;
     status rc = add_sample(r, "message", match, &root, err);
     if (until)
-        condition_write_values(t->out, "values", until, root);
+        add_values(r, "values", until, match, root);
     if (tool_reads_past(t))
         tool_add_time(t, "time", match->received);
     else
@@ -237,7 +256,7 @@ static void add_miss(reading *r, const condition *until, const sample *last)
         r->hint = arena_printf(&r->tool->memory, "Messages came, but %s.", why.text);
         return;
     }
-    condition_write_values(r->tool->out, "last_values", until, root);
+    add_values(r, "last_values", until, last, root);
     r->hint = "Messages came, but the condition held for none; see last_values.";
 }
 
@@ -245,7 +264,7 @@ static status await_match(reading *r, const condition *until, error *err)
 {
     tool_call *t = r->tool;
     listener *l = &r->listener;
-    message_search h = {until, .keep = (size_t)arg_int(t, "before")};
+    message_search h = {until, .keep = (size_t)arg_int(t, "before"), .summariser = &r->summariser};
     status rc = search_run(&h, l, err);
     tool_end_listening(t, l);
     jw_bool(t->out, "matched", h.match);
@@ -258,6 +277,8 @@ static status await_match(reading *r, const condition *until, error *err)
         rc = add_match(r, until, h.match, err);
     else if (rc == ERR_TIMEOUT && h.last)
         add_miss(r, until, h.last);
+    if (rc == ERR_TIMEOUT && h.lacking && h.lacking == l->outcomes->received)
+        rc = error_set(err, ERR_INPUT, "%s", h.why_lacking.text);
     if ((rc == OK || rc == ERR_TIMEOUT) && h.keep) {
         status added = add_history(r, &h, err);
         rc = added ? added : rc;
@@ -283,6 +304,7 @@ static status wait_for_message(tool_call *t, error *err)
     if (rc == OK)
         rc = await_match(&r, until, err);
     listener_close(&r.listener);
+    summariser_free(&r.summariser);
     return rc;
 }
 
@@ -293,7 +315,8 @@ static const tool_arg snapshot_args[] = {
     {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 5, .min = WAIT_MIN, .max = 60,
      .clamp = true},
     {"fields", ARG_WORDS,
-     .description = "Only these paths, such as pose.pose.position, ranges[0:10], status[*].name"},
+     .description = "Only these paths, such as pose.pose.position, ranges[0:10], status[*].name, "
+                    "position[JOINT], summary.yaw_deg"},
     {"msg_type", ARG_WORD, .description = "Needed only if the robot cannot tell"},
     {0},
 };
@@ -301,9 +324,10 @@ static const tool_arg snapshot_args[] = {
 static const tool_arg wait_args[] = {
     {"topic", ARG_NAME, .description = "Such as /battery_state", .required = true},
     {"condition", ARG_WORD,
-     .description = "Such as: min(ranges) < 0.5 and header.frame_id == \"laser\". Has == != < <= > "
-                    ">= contains, and or not, min max mean abs len. A list matches if any item "
-                    "does. Default: any message"},
+     .description =
+         "Such as: summary.sectors.front < 0.5 and header.frame_id == \"laser\". Has == != < <= > "
+         ">= contains, and or not, min max mean abs len. A list matches if any item "
+         "does. Default: any message"},
     {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 300,
      .clamp = true},
     {"before", ARG_INTEGER, .description = "Also give this many earlier messages", .max = COUNT_MAX,

@@ -203,7 +203,8 @@ static const tool_arg publish_args[] = {
     {"angle", ARG_NUMBER, .description = "End after turning this many radians", .min = -1e6},
     {"odom_topic", ARG_NAME, .description = "Only if none is found"},
     {"until_topic", ARG_NAME, .description = "Topic to watch"},
-    {"until", ARG_WORD, .description = "End when this holds there, such as min(ranges) < 0.5"},
+    {"until", ARG_WORD,
+     .description = "End when this holds there, such as summary.sectors.front < 0.5"},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include "link/zenoh/config.h"
 #include "link/zenoh/raw.h"
 #include "observe/secrets.h"
+#include "observe/summariser.h"
 #include "tools/result.h"
 
 #include <math.h>
@@ -59,11 +60,14 @@ static const char *short_type(tool_call *t, const char *type_name)
                         strrchr(type_name, '/'));
 }
 
-static void add_content(session *s, value content, const ros_type *type)
+static void add_content(session *s, value root, const ros_type *type)
 {
+    summariser summaries = {0};
+    subject content = summariser_read(&summaries, s->fields.in_summary, root, 0);
     if (s->fields.count && !s->fields_fit)
         s->fields_fit = fields_check(&s->fields, type, content, &s->misfit) == OK;
     result_add_fields(s->tool, "value", content, &s->fields);
+    summariser_free(&summaries);
 }
 
 static void add_ros_content(session *s, value content, const ros_type *type)

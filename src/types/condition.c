@@ -26,32 +26,34 @@ static status check_function(const operand *side, path_end *end, error *err)
     if (side->function != FN_LEN && !numbers)
         return error_set(err, ERR_INPUT, "%s needs numbers, and %s holds %s", side->text,
                          side->path.text, kind_text(end->kind));
-    *end = (path_end){VALUE_FLOAT, end->many && side->function == FN_ABS};
+    *end = (path_end){VALUE_FLOAT, .many = end->many && side->function == FN_ABS};
     return OK;
 }
 
-static status check_operand(const operand *side, const ros_type *type, value root, path_end *end,
+static status check_operand(const operand *side, const ros_type *type, subject of, path_end *end,
                             error *err)
 {
     value_kind literal = side->literal.kind;
     if (literal) {
-        *end = (path_end){literal == VALUE_INT || literal == VALUE_UINT ? VALUE_FLOAT : literal, 0};
+        *end = (path_end){.kind = literal == VALUE_INT || literal == VALUE_UINT ? VALUE_FLOAT
+                                                                                : literal};
         return OK;
     }
     status rc = type ? path_check_type(&side->path, type, end, err)
-                     : path_check_message(&side->path, root, end, err);
+                     : path_check_message(&side->path, path_root(&side->path, of), end, err);
     return rc || !side->function ? rc : check_function(side, end, err);
 }
 
-static status check_comparison(const condition *c, const ros_type *type, value root, error *err)
+static status check_comparison(const condition *c, const ros_type *type, subject of, error *err)
 {
     const operand *sides = c->sides;
     path_end ends[2];
     for (size_t i = 0; i < 2; i++) {
-        status rc = check_operand(&sides[i], type, root, &ends[i], err);
+        status rc = check_operand(&sides[i], type, of, &ends[i], err);
         if (rc)
-            return i ? error_set(err, rc, "%s. To compare with text, put it in quotes", err->text)
-                     : rc;
+            return i && rc == ERR_INPUT
+                       ? error_set(err, rc, "%s. To compare with text, put it in quotes", err->text)
+                       : rc;
         if (ends[i].kind == VALUE_OBJECT)
             return error_set(err, ERR_INPUT, "%s is a message; compare one of its fields",
                              sides[i].text);
@@ -72,17 +74,17 @@ static status check_comparison(const condition *c, const ros_type *type, value r
     return OK;
 }
 
-static status check(const condition *c, const ros_type *type, value root, error *err)
+static status check(const condition *c, const ros_type *type, subject of, error *err)
 {
     if (c->kind == NODE_COMPARE)
-        return check_comparison(c, type, root, err);
-    status rc = check(c->left, type, root, err);
-    return rc || !c->right ? rc : check(c->right, type, root, err);
+        return check_comparison(c, type, of, err);
+    status rc = check(c->left, type, of, err);
+    return rc || !c->right ? rc : check(c->right, type, of, err);
 }
 
 status condition_check(const condition *c, const ros_type *type, error *err)
 {
-    return type ? check(c, type, (value){0}, err) : OK;
+    return type ? check(c, type, (subject){0}, err) : OK;
 }
 
 /* A value as it is compared. A long double holds every 64-bit integer exactly. */
@@ -133,10 +135,11 @@ static bool is_reduced(const operand *side)
 }
 
 /* The value of min, max, mean or len. */
-static term reduce(const operand *side, value root)
+static term reduce(const operand *side, subject of)
 {
     gathering g = {.function = side->function, .plural = side->path.plural};
-    (side->function == FN_LEN ? path_visit : path_visit_readings)(&side->path, root, gather, &g);
+    (side->function == FN_LEN ? path_visit : path_visit_readings)(
+        &side->path, path_root(&side->path, of), gather, &g);
     const spread *s = &g.numbers;
     if (side->function == FN_LEN)
         return (term){.number = g.found || g.plural ? (long double)g.length : NAN};
@@ -179,15 +182,16 @@ static truth compare(unsigned relation, const term *a, const term *b)
 }
 
 /* The value of a side, unless that is a list. */
-static bool single_term(const operand *side, value root, term *out)
+static bool single_term(const operand *side, subject of, term *out)
 {
     if (is_reduced(side)) {
-        *out = reduce(side, root);
+        *out = reduce(side, of);
         return true;
     }
     if (side->path.plural)
         return false;
-    value v = side->literal.kind ? side->literal : path_get_reading(&side->path, root);
+    value v = side->literal.kind ? side->literal
+                                 : path_get_reading(&side->path, path_root(&side->path, of));
     *out = term_of(v, side->function);
     return v.kind != VALUE_ARRAY && v.kind != VALUE_BYTES;
 }
@@ -215,56 +219,63 @@ static void offer(void *context, value v)
     s->seen = true;
 }
 
-static truth test_comparison(const condition *c, value root)
+static truth test_comparison(const condition *c, subject of)
 {
     search s = {.comparison = c};
-    bool left = single_term(&c->sides[0], root, &s.terms[0]);
-    bool right = single_term(&c->sides[1], root, &s.terms[1]);
+    bool left = single_term(&c->sides[0], of, &s.terms[0]);
+    bool right = single_term(&c->sides[1], of, &s.terms[1]);
     if (left == right)
         return left ? compare(c->relation, &s.terms[0], &s.terms[1]) : UNKNOWN;
     s.list = left;
-    path_visit_readings(&c->sides[s.list].path, root, offer, &s);
+    const field_path *list = &c->sides[s.list].path;
+    path_visit_readings(list, path_root(list, of), offer, &s);
     return s.holds ? YES : s.known || !s.seen ? NO : UNKNOWN;
 }
 
-static truth test(const condition *c, value root)
+static truth test(const condition *c, subject of)
 {
     if (c->kind == NODE_COMPARE)
-        return test_comparison(c, root);
-    truth left = test(c->left, root);
+        return test_comparison(c, of);
+    truth left = test(c->left, of);
     if (c->kind == NODE_NOT)
         return (truth)(YES - left);
     if (left == (c->kind == NODE_OR ? YES : NO))
         return left;
-    truth right = test(c->right, root);
+    truth right = test(c->right, of);
     return (c->kind == NODE_OR) == (right > left) ? right : left;
 }
 
-status condition_test(const condition *c, value root, bool *holds, error *err)
+status condition_test(const condition *c, subject of, bool *holds, error *err)
 {
-    status rc = check(c, NULL, root, err);
-    *holds = rc == OK && test(c, root) == YES;
-    return rc;
+    status rc = check(c, NULL, of, err);
+    *holds = (rc == OK || rc == ERR_NOT_FOUND) && test(c, of) == YES;
+    return *holds ? OK : rc;
+}
+
+bool condition_reads_summary(const condition *c)
+{
+    return c && (c->sides[0].path.in_summary || c->sides[1].path.in_summary ||
+                 condition_reads_summary(c->left) || condition_reads_summary(c->right));
 }
 
 /* A list stands as its length, and its range if it holds numbers. */
-static void write_list(buf *out, const operand *side, value root)
+static void write_list(buf *out, const operand *side, subject of)
 {
     gathering numbers = {0}, items = {.function = FN_LEN, .plural = side->path.plural};
-    path_visit_readings(&side->path, root, gather, &numbers);
-    path_visit(&side->path, root, gather, &items);
+    path_visit_readings(&side->path, path_root(&side->path, of), gather, &numbers);
+    path_visit(&side->path, path_root(&side->path, of), gather, &items);
     jw_object(out, NULL);
     jw_uint(out, "length", items.length);
     spread_write(out, &numbers.numbers);
     jw_end_object(out);
 }
 
-static void write_operand(buf *out, map *written, const operand *side, value root)
+static void write_operand(buf *out, map *written, const operand *side, subject of)
 {
     if (side->literal.kind)
         return;
     term t;
-    bool is_single = single_term(side, root, &t);
+    bool is_single = single_term(side, of, &t);
     const char *name = is_single ? side->text : side->path.text;
     size_t before = written->count;
     out->failed |= !map_put(written, span_of(name));
@@ -272,7 +283,7 @@ static void write_operand(buf *out, map *written, const operand *side, value roo
         return;
     jw_key(out, name);
     if (!is_single)
-        write_list(out, side, root);
+        write_list(out, side, of);
     else if (!side->function)
         value_write(out, NULL, t.text);
     else if (side->function == FN_LEN && isfinite(t.number))
@@ -283,21 +294,21 @@ static void write_operand(buf *out, map *written, const operand *side, value roo
         jw_double(out, NULL, (double)t.number);
 }
 
-static void write_operands(buf *out, map *written, const condition *c, value root)
+static void write_operands(buf *out, map *written, const condition *c, subject of)
 {
     for (size_t i = 0; c->kind == NODE_COMPARE && i < 2; i++)
-        write_operand(out, written, &c->sides[i], root);
+        write_operand(out, written, &c->sides[i], of);
     if (c->left)
-        write_operands(out, written, c->left, root);
+        write_operands(out, written, c->left, of);
     if (c->right)
-        write_operands(out, written, c->right, root);
+        write_operands(out, written, c->right, of);
 }
 
-void condition_write_values(buf *out, const char *key, const condition *c, value root)
+void condition_write_values(buf *out, const char *key, const condition *c, subject of)
 {
     map written = {0};
     jw_object(out, key);
-    write_operands(out, &written, c, root);
+    write_operands(out, &written, c, of);
     jw_end_object(out);
     map_free(&written, NULL);
 }

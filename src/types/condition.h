@@ -20,8 +20,14 @@ status condition_parse(arena *memory, const char *text, condition **out, error *
  */
 status condition_check(const condition *c, const ros_type *type, error *err);
 
-/* Tests one message. ERR_INPUT if the condition does not fit it. Any thread. */
-status condition_test(const condition *c, value root, bool *holds, error *err);
+/* Whether some path of it begins with `summary`. Accepts NULL. */
+bool condition_reads_summary(const condition *c);
+
+/*
+ * Tests one message. ERR_INPUT if the condition does not fit it, and ERR_NOT_FOUND if it does not
+ * hold and names a joint that the message lacks. Any thread.
+ */
+status condition_test(const condition *c, subject of, bool *holds, error *err);
 
 /* Writes an object with the value that each path or function has in this message. */
-void condition_write_values(buf *out, const char *key, const condition *c, value root);
+void condition_write_values(buf *out, const char *key, const condition *c, subject of);

@@ -20,6 +20,13 @@ static bool parse_brackets(span inside, path_step *step)
     *step = (path_step){.kind = STEP_EACH, .to = INT64_MAX};
     if (span_is(inside, "*") || !inside.size)
         return true;
+    bool quoted = inside.size > 2 && strchr("\"'", *inside.data) &&
+                  inside.data[inside.size - 1] == *inside.data;
+    if (quoted || isalpha((unsigned char)*inside.data) || *inside.data == '_') {
+        *step = (path_step){STEP_JOINT,
+                            .name = {inside.data + quoted, inside.size - 2 * (size_t)quoted}};
+        return true;
+    }
     const char *colon = memchr(inside.data, ':', inside.size);
     step->kind = colon ? STEP_SLICE : STEP_INDEX;
     if (!colon)
@@ -73,6 +80,7 @@ status path_parse(arena *memory, span text, field_path *out, error *err)
     path_step *kept = arena_alloc(memory, out->count, sizeof *kept);
     if (!kept)
         return error_memory(err);
+    out->in_summary = steps->kind == STEP_NAME && span_is(steps->name, "summary");
     out->steps = memcpy(kept, steps, out->count * sizeof *kept);
     return OK;
 }
@@ -100,6 +108,11 @@ static status no_such_field(const field_path *path, span name, const char *owner
 /* The error for a step that does not suit what it is applied to. */
 static status wrong_step(const field_path *path, const path_step *step, bool is_list, error *err)
 {
+    if (step->kind == STEP_JOINT && is_list)
+        return error_set(err, ERR_INPUT,
+                         "the path '%.200s' is wrong: the message names no joints, so [ ] takes a "
+                         "number, a slice or *",
+                         path->text);
     if (step->kind != STEP_NAME)
         return error_set(err, ERR_INPUT, "the path '%.200s' is wrong: only an array takes [ ]",
                          path->text);
@@ -130,12 +143,41 @@ static value_kind kind_of_field(const ros_field *field)
     return field->kind == ROS_BOOL ? VALUE_BOOL : VALUE_FLOAT;
 }
 
+/* Where JointState has its joints' names, and where trajectories and controllers' states do. */
+static const char *const name_lists[] = {"name", "joint_names"};
+
+static bool type_names_joints(const ros_type *type)
+{
+    for (size_t i = 0; i < COUNT(name_lists); i++) {
+        const ros_field *field = type_field(type, name_lists[i]);
+        if (field && field->kind == ROS_STRING && field->shape != ROS_SINGLE)
+            return true;
+    }
+    return false;
+}
+
+static bool is_named(const path_step *step)
+{
+    return step->kind == STEP_NAME || step->kind == STEP_JOINT;
+}
+
 status path_check_type(const field_path *path, const ros_type *type, path_end *end, error *err)
 {
-    *end = (path_end){.kind = VALUE_OBJECT};
+    bool open = path->in_summary && !type_field(type, "summary"), has_joints = false;
+    *end = (path_end){.kind = open ? VALUE_NONE : VALUE_OBJECT, .open = open};
+    if (open)
+        return OK;
     const ros_field *list = NULL;
     for (const path_step *step = path->steps; step < path->steps + path->count; step++) {
-        if (step->kind == STEP_NAME ? list || !type : !list)
+        has_joints = has_joints || type_names_joints(type);
+        /* After a list of messages, a name is more likely one of their fields. */
+        if (list && has_joints && is_named(step) && (step->kind == STEP_JOINT || !type)) {
+            open = true;
+            end->many = false;
+            list = NULL;
+            continue;
+        }
+        if (step->kind == STEP_NAME ? list || !type : !list || step->kind == STEP_JOINT)
             return wrong_step(path, step, list, err);
         if (list) {
             int64_t size = list->capacity;
@@ -153,9 +195,10 @@ status path_check_type(const field_path *path, const ros_type *type, path_end *e
             return rc;
         type = field->nested;
         list = field->shape == ROS_SINGLE ? NULL : field;
-        *end = (path_end){kind_of_field(field), list};
+        *end = (path_end){kind_of_field(field), .many = list};
     }
     end->many |= path->plural;
+    end->open = open;
     return OK;
 }
 
@@ -167,6 +210,16 @@ static bool is_list(value v)
 static status no_such_member(const field_path *path, span name, value object, error *err)
 {
     enum { NAMES_SIZE_MAX = 16000 };
+    if (path->in_summary && span_is(name, "summary"))
+        return error_set(err, ERR_INPUT,
+                         "the path '%.200s' is wrong: only a scan, a cloud, a map, an image or a "
+                         "pose has a summary",
+                         path->text);
+    if (path->in_summary && span_is(name, "sectors") && value_get(object, "beams").kind)
+        return error_set(err, ERR_INPUT,
+                         "'%.200s' is not known, because TF does not place the scan's frame on the "
+                         "robot. Use min(ranges), or a slice of ranges",
+                         path->text);
     buf names = {0};
     for (value_walk w = value_items(object); names.size < NAMES_SIZE_MAX && value_next(&w);) {
         buf_add(&names, w.key.data, w.key.size);
@@ -175,17 +228,73 @@ static status no_such_member(const field_path *path, span name, value object, er
     return no_such_field(path, name, "that part of the message", &names, err);
 }
 
+/* Where a walk stands. Start from {root}. */
+typedef struct walk {
+    value root, owner; /* the owner is the last object that it has passed */
+    bool in_ranges;    /* of a scan, with these limits */
+    scan_limits limits;
+} walk;
+
+/* The names of the joints that a step picks from, or VALUE_NONE if it picks no joint. */
+static value joints_for(const walk *w, const path_step *step, value list)
+{
+    if (list.kind != VALUE_ARRAY || !is_named(step) ||
+        (step->kind == STEP_NAME && value_at(list, 0).kind == VALUE_OBJECT))
+        return (value){0};
+    for (size_t i = 0; i < 2 * COUNT(name_lists); i++) {
+        value names = value_get(i < COUNT(name_lists) ? w->owner : w->root,
+                                name_lists[i % COUNT(name_lists)]);
+        if (names.kind == VALUE_ARRAY)
+            return names;
+    }
+    return (value){0};
+}
+
+/* SIZE_MAX if there is none. */
+static size_t find_joint(value names, span joint)
+{
+    buf scratch = {0};
+    size_t found = SIZE_MAX;
+    for (value_walk w = value_items(names); found == SIZE_MAX && value_next(&w);) {
+        span name = value_string(w.item, &scratch);
+        found =
+            name.size == joint.size && !memcmp(name.data, joint.data, name.size) ? w.index : found;
+    }
+    buf_free(&scratch);
+    return found;
+}
+
+static status no_such_joint(const field_path *path, span joint, value names, error *err)
+{
+    buf list = {0};
+    value_write(&list, NULL, value_slice(names, 0, 50));
+    error_format(err, "the path '%.200s' names the joint '%.*s', and the message has %s",
+                 path->text, (int)joint.size, joint.data, buf_text(&list));
+    buf_free(&list);
+    return error_with(err, ERR_NOT_FOUND);
+}
+
 status path_check_message(const field_path *path, value root, path_end *end, error *err)
 {
     value v = root;
+    walk w = {.root = root};
     *end = (path_end){0};
     for (const path_step *step = path->steps; step < path->steps + path->count; step++) {
         end->many = step->kind == STEP_SLICE;
         if (v.kind == VALUE_NONE)
             continue;
+        value joints = joints_for(&w, step, v);
+        if (joints.kind && find_joint(joints, step->name) == SIZE_MAX)
+            return no_such_joint(path, step->name, joints, err);
+        if (joints.kind) {
+            v = value_at(v, 0);
+            continue;
+        }
+        w.owner = v.kind == VALUE_OBJECT ? v : w.owner;
         if (step->kind != STEP_NAME)
             v = value_as_bytes(v);
-        if (step->kind == STEP_NAME ? v.kind != VALUE_OBJECT : !is_list(v))
+        if (step->kind == STEP_NAME ? v.kind != VALUE_OBJECT
+                                    : !is_list(v) || step->kind == STEP_JOINT)
             return wrong_step(path, step, is_list(v), err);
         value inner = step->kind == STEP_NAME ? value_member(v, step->name) : value_at(v, 0);
         if (step->kind == STEP_NAME && inner.kind == VALUE_NONE)
@@ -204,10 +313,16 @@ static int64_t from_start(int64_t index, value list)
     return index < 0 ? index + (int64_t)value_count(list) : index;
 }
 
-static value take_step(const path_step *step, value v)
+static value take_step(walk *w, const path_step *step, value v)
 {
-    if (step->kind == STEP_NAME)
+    if (step->kind == STEP_NAME && v.kind == VALUE_OBJECT) {
+        w->owner = v;
         return value_member(v, step->name);
+    }
+    if (is_named(step)) {
+        size_t index = find_joint(joints_for(w, step, v), step->name);
+        return index == SIZE_MAX ? (value){0} : value_at(v, index);
+    }
     v = value_as_bytes(v);
     if (step->kind == STEP_EACH)
         return is_list(v) ? v : (value){0};
@@ -220,37 +335,32 @@ static value take_step(const path_step *step, value v)
 
 value path_get(const field_path *path, value root)
 {
+    walk w = {.root = root};
     for (size_t i = 0; i < path->count; i++)
-        root = take_step(&path->steps[i], root);
+        root = take_step(&w, &path->steps[i], root);
     return root;
 }
 
-/* Where a walk stands: in the ranges of a scan, or not. Start from {0}. */
-typedef struct in_scan {
-    bool inside;
-    scan_limits limits;
-} in_scan;
-
-static void note_scan(in_scan *scan, const path_step *step, value v)
+static void note_scan(walk *at, const path_step *step, value v)
 {
     if (step->kind == STEP_NAME && span_is(step->name, "ranges"))
-        scan->inside = scan_limits_read(v, &scan->limits);
+        at->in_ranges = scan_limits_read(v, &at->limits);
 }
 
-static value as_reading(const in_scan *scan, value v)
+static value as_reading(const walk *at, value v)
 {
-    bool out_of_range = scan->inside && scan_is_out_of_range(scan->limits, value_number(v));
+    bool out_of_range = at->in_ranges && scan_is_out_of_range(at->limits, value_number(v));
     return out_of_range ? value_out_of_range() : v;
 }
 
 value path_get_reading(const field_path *path, value root)
 {
-    in_scan scan = {0};
+    walk at = {.root = root};
     for (size_t i = 0; i < path->count; i++) {
-        note_scan(&scan, &path->steps[i], root);
-        root = take_step(&path->steps[i], root);
+        note_scan(&at, &path->steps[i], root);
+        root = take_step(&at, &path->steps[i], root);
     }
-    return as_reading(&scan, root);
+    return as_reading(&at, root);
 }
 
 typedef struct visitor {
@@ -260,36 +370,36 @@ typedef struct visitor {
     bool readings;
 } visitor;
 
-static void visit_from(const visitor *to, size_t first, value v, in_scan scan)
+static void visit_from(const visitor *to, size_t first, value v, walk at)
 {
     const field_path *path = to->path;
     for (size_t i = first; i < path->count; i++) {
         const path_step *step = &path->steps[i];
         if (to->readings)
-            note_scan(&scan, step, v);
-        v = take_step(step, v);
+            note_scan(&at, step, v);
+        v = take_step(&at, step, v);
         if (step->kind == STEP_EACH || (step->kind == STEP_SLICE && i + 1 < path->count)) {
             for (value_walk w = value_items(v); value_next(&w);)
-                visit_from(to, i + 1, w.item, scan);
+                visit_from(to, i + 1, w.item, at);
             return;
         }
     }
-    if (!scan.inside || v.kind != VALUE_ARRAY) {
-        to->visit(to->context, as_reading(&scan, v));
+    if (!at.in_ranges || v.kind != VALUE_ARRAY) {
+        to->visit(to->context, as_reading(&at, v));
         return;
     }
     for (value_walk w = value_items(v); value_next(&w);)
-        to->visit(to->context, as_reading(&scan, w.item));
+        to->visit(to->context, as_reading(&at, w.item));
 }
 
 void path_visit(const field_path *path, value root, void (*visit)(void *context, value v),
                 void *context)
 {
-    visit_from(&(visitor){path, visit, context, .readings = false}, 0, root, (in_scan){0});
+    visit_from(&(visitor){path, visit, context, .readings = false}, 0, root, (walk){.root = root});
 }
 
 void path_visit_readings(const field_path *path, value root, void (*visit)(void *context, value v),
                          void *context)
 {
-    visit_from(&(visitor){path, visit, context, .readings = true}, 0, root, (in_scan){0});
+    visit_from(&(visitor){path, visit, context, .readings = true}, 0, root, (walk){.root = root});
 }

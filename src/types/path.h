@@ -1,6 +1,7 @@
 /*
  * Field paths: `pose.pose.position`, `ranges[0]`, `ranges[-1]`, `ranges[0:10]`, `status[*].name`.
- * Slices are half-open and count from the end when negative, as in Python.
+ * Slices are half-open and count from the end when negative, as in Python. In a message that names
+ * its joints, `position[elbow]` and `position.elbow` are that joint's item.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 enum { PATH_STEPS_MAX = 32, PATHS_MAX = 64 };
 
 typedef struct path_step {
-    enum { STEP_NAME, STEP_INDEX, STEP_SLICE, STEP_EACH } kind;
+    enum { STEP_NAME, STEP_INDEX, STEP_SLICE, STEP_EACH, STEP_JOINT } kind;
     span name;
     int64_t from, to; /* an index is `from` */
 } path_step;
@@ -19,8 +20,21 @@ typedef struct field_path {
     const char *text;
     const path_step *steps;
     size_t count;
-    bool plural; /* it goes on through a slice or `*`, and so names a list of values */
+    bool plural;     /* it goes on through a slice or `*`, and so names a list of values */
+    bool in_summary; /* it begins with `summary` */
 } field_path;
+
+/* What paths are read from: a message, and an object whose member `summary` is about it, or none.
+ */
+typedef struct subject {
+    value root, summary;
+} subject;
+
+/* The one of those two in which a path begins. */
+static inline value path_root(const field_path *path, subject s)
+{
+    return path->in_summary && s.summary.kind ? s.summary : s.root;
+}
 
 /* Parses a path into memory. ERR_INPUT says where it is malformed. */
 status path_parse(arena *memory, span text, field_path *out, error *err);
@@ -29,12 +43,16 @@ status path_parse(arena *memory, span text, field_path *out, error *err);
 typedef struct path_end {
     value_kind kind;
     bool many; /* several of that kind: an array, a slice or a plural path */
+    bool open; /* it names a joint or the summary, so only a message can show that it is right */
 } path_end;
 
 /* Checks a path against a type. ERR_INPUT names the bad step and the nearest field. */
 status path_check_type(const field_path *path, const ros_type *type, path_end *end, error *err);
 
-/* The same against one message, for when no definition is known. An empty array passes. */
+/*
+ * The same against one message, for when no definition is known. An empty array passes.
+ * ERR_NOT_FOUND for a joint that this message lacks, and that another on its topic may have.
+ */
 status path_check_message(const field_path *path, value root, path_end *end, error *err);
 
 /* The value of a path that is not plural; VALUE_NONE if the message has none there. */

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "observe/tf_feed.h"
+#include "ros/cloud.h"
 #include "ros/odometry.h"
 #include "types/scan_limits.h"
-#include "view/cloud.h"
 
 #include <math.h>
 

@@ -4,9 +4,9 @@
 #include "observe/action_status.h"
 #include "observe/logbook.h"
 #include "observe/tf_feed.h"
+#include "ros/summary.h"
 #include "ros/travel.h"
 #include "ros/velocity.h"
-#include "view/summary.h"
 
 static void walk(value v, span input)
 {
@@ -55,7 +55,7 @@ static void read_as_anything(const ros_type *type, value root)
 {
     buf out = {0};
     jw_object(&out, NULL);
-    summary_write(&out, "summary", root);
+    summary_write(&out, "summary", root, (summary_options){.complete = true});
     if (type && velocity_is_type(type->name)) {
         velocity_read(type->name, root);
         jw_key(&out, "zero");

@@ -13,8 +13,8 @@ static void test(const condition *c, const ros_type *type, value root)
     bool holds = false;
     error err = {0};
     if (succeeded(condition_check(c, type, &err), &err) &&
-        succeeded(condition_test(c, root, &holds, &err), &err)) {
-        condition_write_values(&values, NULL, c, root);
+        succeeded(condition_test(c, (subject){.root = root}, &holds, &err), &err)) {
+        condition_write_values(&values, NULL, c, (subject){.root = root});
         require_json(buf_span(&values));
     }
     buf_free(&values);

@@ -126,7 +126,8 @@ static void conditions_hold_the_same_in_every_form(void **state)
             fail_msg("%s", err.text);
         for (size_t form = 0; form < COUNT(roots); form++) {
             bool holds;
-            if (condition_test(c, roots[form], &holds, &err) || holds != cases[i].holds)
+            if (condition_test(c, (subject){.root = roots[form]}, &holds, &err) ||
+                holds != cases[i].holds)
                 fail_msg("%s, in form %zu: %s", cases[i].text, form, err.text);
         }
     }
@@ -169,8 +170,8 @@ static void beams_outside_a_scans_range_are_passed_over(void **state)
         for (size_t form = 0; form < COUNT(forms); form++) {
             value root;
             bool holds = false;
-            if (value_open(forms[form], &root, &err) || condition_test(c, root, &holds, &err) ||
-                !holds)
+            if (value_open(forms[form], &root, &err) ||
+                condition_test(c, (subject){.root = root}, &holds, &err) || !holds)
                 fail_msg("case %zu, in form %zu", i, form);
         }
         buf_free(&bytes);
@@ -209,7 +210,8 @@ static void faults_are_named_with_and_without_a_type(void **state)
         bool holds;
         status rc = condition_parse(&memory, cases[i / 2][0], &c, &err);
         if (rc == OK)
-            rc = i % 2 ? condition_check(c, type, &err) : condition_test(c, roots[2], &holds, &err);
+            rc = i % 2 ? condition_check(c, type, &err)
+                       : condition_test(c, (subject){.root = roots[2]}, &holds, &err);
         if (rc == OK || !strstr(err.text, cases[i / 2][1]))
             fail_msg("%s: %s", cases[i / 2][0], rc ? err.text : "passed");
     }
@@ -222,7 +224,7 @@ static void values_are_shown_once_each(void **state)
     buf out = {0};
     const char *text = "ratio > 0 and ratio < min(ranges) or pair < len(name)";
     assert_int_equal(condition_parse(&memory, text, &c, &err), OK);
-    condition_write_values(&out, NULL, c, roots[0]);
+    condition_write_values(&out, NULL, c, (subject){.root = roots[0]});
     assert_string_equal(
         buf_text(&out),
         "{\"ratio\":0.1,\"min(ranges)\":-4.0,"
@@ -249,7 +251,8 @@ static void random_conditions_agree_between_forms(void **state)
             !condition_check(c, type, &err)) {
             bool holds[COUNT(roots)];
             for (size_t form = 0; form < COUNT(roots); form++)
-                if (condition_test(c, roots[form], &holds[form], &err) || holds[form] != holds[0])
+                if (condition_test(c, (subject){.root = roots[form]}, &holds[form], &err) ||
+                    holds[form] != holds[0])
                     fail_msg("%s, in form %zu", buf_text(&text), form);
             valid++;
         }

@@ -105,7 +105,9 @@ def test_summaries(link, rosgate, standin):
         node.publisher(name, type_name, message, qos=LATCHED)
         return read(rosgate, name)["summary"]
 
-    beams = summary("/s", "sensor_msgs/msg/LaserScan", scan)
+    beams = summary(
+        "/s", "sensor_msgs/msg/LaserScan", {**scan, "header": {"frame_id": "base_link"}}
+    )
     assert beams["nearest"] == {"range": 0.5, "angle_deg": 90}
     nearest = {name: metres for name, metres in beams["sectors"].items() if metres}
     assert nearest == {"front": 1, "left": 0.5, "front_right": 2}

@@ -1,9 +1,8 @@
-#include "view/summary.h"
+#include "ros/summary.h"
 
 #include "base/json_writer.h"
-#include "ros/transform.h"
 #include "types/scan_limits.h"
-#include "view/cloud.h"
+#include "ros/cloud.h"
 
 #include <math.h>
 
@@ -35,10 +34,21 @@ typedef struct beams {
     double range, angle;     /* the nearest of all */
 } beams;
 
+/* A beam's direction as seen from above the robot. A lidar may be turned, or upside down. */
+static double bearing(const mount *m, double angle)
+{
+    if (!m || !m->known || m->pose.rotation[3] == 1)
+        return remainder(angle, 2 * M_PI);
+    transform turn = m->pose;
+    double p[3] = {cos(angle), sin(angle), 0};
+    memset(turn.translation, 0, sizeof turn.translation);
+    transform_point(&turn, p, p);
+    return atan2(p[1], p[0]);
+}
+
 static void count_beam(beams *b, value beam, double angle, scan_limits limits)
 {
     double range = value_number(beam);
-    angle = remainder(angle, 2 * M_PI);
     size_t sector = isnan(angle) ? 0 : (size_t)(lround(angle / (2 * M_PI) * SECTORS) + SECTORS);
     sector %= SECTORS;
     b->covered[sector] |= !isnan(angle);
@@ -47,6 +57,8 @@ static void count_beam(beams *b, value beam, double angle, scan_limits limits)
         b->nan += isnan(range) != 0;
         b->infinite += isinf(range) != 0;
         b->too_close += range < 0; /* REP 117 */
+        if (range < 0)
+            b->nearest[sector] = fmax(limits.least, 0.001);
     } else if (scan_is_out_of_range(limits, range)) {
         b->out_of_range++;
     } else {
@@ -59,18 +71,21 @@ static void count_beam(beams *b, value beam, double angle, scan_limits limits)
     }
 }
 
-static void write_sectors(buf *out, const beams *b)
+static void write_sectors(buf *out, const beams *b, const mount *m)
 {
+    static const char *const angles[SECTORS] = {"0", "45", "90", "135", "180", "-135", "-90", "-45"};
     static const char *const names[SECTORS] = {"front", "front_left", "left",  "back_left",
                                                "back",  "back_right", "right", "front_right"};
-    jw_object(out, "sectors");
+    bool placed = m && m->known;
+    jw_string(out, "directions_in", placed ? m->base : "the scan's own frame, which TF does not place on the robot");
+    jw_object(out, placed ? "sectors" : "sectors_by_angle_deg");
     for (size_t i = 0; i < SECTORS; i++)
         if (b->covered[i])
-            jw_rounded(out, names[i], b->nearest[i] ? b->nearest[i] : NAN, 3);
+            jw_rounded(out, placed ? names[i] : angles[i], b->nearest[i] ? b->nearest[i] : NAN, 3);
     jw_end_object(out);
 }
 
-static bool summarise_scan(buf *out, value root)
+static bool summarise_scan(buf *out, value root, summary_options options)
 {
     double first = number_at(root, "angle_min"), step = number_at(root, "angle_increment");
     scan_limits limits;
@@ -81,7 +96,7 @@ static bool summarise_scan(buf *out, value root)
     for (; value_next(&w); count++) {
         if (w.item.kind >= VALUE_STRING)
             return false;
-        count_beam(&b, w.item, first + (double)w.index * step, limits);
+        count_beam(&b, w.item, bearing(options.mount, first + (double)w.index * step), limits);
     }
     jw_uint(out, "beams", count);
     jw_uint(out, "valid", b.valid);
@@ -94,19 +109,19 @@ static bool summarise_scan(buf *out, value root)
         jw_uint(out, "infinite", b.infinite);
         jw_uint(out, "nan", b.nan);
     }
-    if (b.too_close)
+    if (b.too_close || options.complete)
         jw_uint(out, "too_close", b.too_close);
-    if (b.valid) {
+    if (b.valid || options.complete) {
         jw_object(out, "nearest");
-        jw_rounded(out, "range", b.range, 3);
-        jw_rounded(out, "angle_deg", degrees(b.angle), 1);
+        jw_rounded(out, "range", b.valid ? b.range : NAN, 3);
+        jw_rounded(out, "angle_deg", b.valid ? degrees(b.angle) : NAN, 1);
         jw_end_object(out);
     }
-    write_sectors(out, &b);
+    write_sectors(out, &b, options.mount);
     return true;
 }
 
-static void write_bounds(buf *out, const cloud *c)
+static void write_bounds(buf *out, const cloud *c, bool complete)
 {
     double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
     size_t valid = 0;
@@ -122,7 +137,7 @@ static void write_bounds(buf *out, const cloud *c)
     }
     jw_uint(out, "points", c->count);
     jw_uint(out, "valid", valid);
-    for (size_t axis = 0; valid && axis < 3; axis++) {
+    for (size_t axis = 0; (valid || complete) && axis < 3; axis++) {
         jw_array(out, axes[axis]);
         jw_rounded(out, NULL, low[axis], 3);
         jw_rounded(out, NULL, high[axis], 3);
@@ -130,7 +145,7 @@ static void write_bounds(buf *out, const cloud *c)
     }
 }
 
-static bool summarise_cloud(buf *out, value root)
+static bool summarise_cloud(buf *out, value root, summary_options options)
 {
     enum { FIELDS_SHOWN = 32 };
     jw_array(out, "fields");
@@ -141,15 +156,16 @@ static bool summarise_cloud(buf *out, value root)
     cloud c;
     error err;
     if (cloud_open(root, &c, &err) == OK)
-        write_bounds(out, &c);
+        write_bounds(out, &c, options.complete);
     else
         jw_string(out, "problem", err.text);
     cloud_close(&c);
     return true;
 }
 
-static bool summarise_grid(buf *out, value root)
+static bool summarise_grid(buf *out, value root, summary_options options)
 {
+    (void)options;
     enum { FREE_MAX = 25, OCCUPIED_MIN = 65 }; /* map_server's usual thresholds */
     value info = value_get(root, "info"), data = value_get(root, "data");
     double resolution = number_at(info, "resolution");
@@ -176,8 +192,9 @@ static bool summarise_grid(buf *out, value root)
     return true;
 }
 
-static bool summarise_image(buf *out, value root)
+static bool summarise_image(buf *out, value root, summary_options options)
 {
+    (void)options;
     value data = value_get(root, "data"), format = value_get(root, "format");
     if (data.kind != VALUE_BYTES && data.kind != VALUE_STRING)
         return false;
@@ -196,7 +213,7 @@ static bool summarise_image(buf *out, value root)
     return true;
 }
 
-static bool summarise_pose(buf *out, value root)
+static bool summarise_pose(buf *out, value root, summary_options options)
 {
     value holder = root;
     while (holder.kind == VALUE_OBJECT && value_get(holder, "orientation").kind != VALUE_OBJECT)
@@ -213,7 +230,7 @@ static bool summarise_pose(buf *out, value root)
     transform_angles(transform_normalized(pose), angles);
     jw_rounded(out, "yaw", angles[2], 4);
     jw_rounded(out, "yaw_deg", degrees(angles[2]), 1);
-    if (q[0] != 0 || q[1] != 0) {
+    if (q[0] != 0 || q[1] != 0 || options.complete) {
         jw_rounded(out, "roll_deg", degrees(angles[0]), 1);
         jw_rounded(out, "pitch_deg", degrees(angles[1]), 1);
     }
@@ -223,14 +240,19 @@ static bool summarise_pose(buf *out, value root)
 /* Each kind is known by one field, so no type is needed. It may still decline. */
 static const struct {
     const char *field;
-    bool (*summarise)(buf *out, value root);
+    bool (*summarise)(buf *out, value root, summary_options options);
 } kinds[] = {
     {"angle_increment", summarise_scan}, {"point_step", summarise_cloud}, {"info", summarise_grid},
     {"encoding", summarise_image},       {"format", summarise_image},     {"pose", summarise_pose},
     {"orientation", summarise_pose},
 };
 
-void summary_write(buf *out, const char *key, value root)
+bool summary_has_directions(value root)
+{
+    return value_get(root, "angle_increment").kind != VALUE_NONE;
+}
+
+void summary_write(buf *out, const char *key, value root, summary_options options)
 {
     size_t before = out->size;
     for (value_walk w = value_items(root); value_next(&w);) {
@@ -238,7 +260,7 @@ void summary_write(buf *out, const char *key, value root)
             if (!span_is(w.key, kinds[i].field))
                 continue;
             jw_object(out, key);
-            if (kinds[i].summarise(out, root)) {
+            if (kinds[i].summarise(out, root, options)) {
                 copy_text(out, "frame", value_get(root, "header.frame_id"));
                 jw_end_object(out);
             } else {

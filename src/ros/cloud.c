@@ -1,4 +1,4 @@
-#include "view/cloud.h"
+#include "ros/cloud.h"
 
 enum { DATATYPE_FLOAT32 = 7, DATATYPE_FLOAT64 = 8 };
 
