@@ -1,8 +1,8 @@
 #include "ros/summary.h"
 
 #include "base/json_writer.h"
-#include "types/scan_limits.h"
 #include "ros/cloud.h"
+#include "types/scan_limits.h"
 
 #include <math.h>
 
@@ -73,11 +73,13 @@ static void count_beam(beams *b, value beam, double angle, scan_limits limits)
 
 static void write_sectors(buf *out, const beams *b, const mount *m)
 {
-    static const char *const angles[SECTORS] = {"0", "45", "90", "135", "180", "-135", "-90", "-45"};
+    static const char *const angles[SECTORS] = {"0",   "45",   "90",  "135",
+                                                "180", "-135", "-90", "-45"};
     static const char *const names[SECTORS] = {"front", "front_left", "left",  "back_left",
                                                "back",  "back_right", "right", "front_right"};
     bool placed = m && m->known;
-    jw_string(out, "directions_in", placed ? m->base : "the scan's own frame, which TF does not place on the robot");
+    jw_string(out, "directions_in",
+              placed ? m->base : "the scan's own frame, which TF does not place on the robot");
     jw_object(out, placed ? "sectors" : "sectors_by_angle_deg");
     for (size_t i = 0; i < SECTORS; i++)
         if (b->covered[i])

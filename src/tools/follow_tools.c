@@ -3,6 +3,7 @@
 #include "base/time_text.h"
 #include "observe/arrivals.h"
 #include "observe/logbook.h"
+#include "observe/summariser.h"
 #include "tools/reading.h"
 #include "types/condition.h"
 
@@ -143,21 +144,29 @@ typedef struct echo {
     follower follower;
     field_list fields;
     condition *condition;
+    summariser summariser;
 } echo;
 
 static status take_message(follower *f, const sample *s, error *err)
 {
-    const echo *e = (echo *)f;
+    echo *e = (echo *)f;
     tool_call *t = f->tool;
     const resolved_name *topic = &f->listener.topics->resolved;
-    value root;
+    value root = {0};
     error why;
     bool holds = true, decoded = listener_decode(&f->listener, s, &root, &why) == OK;
-    status rc = decoded && !topic->type ? fields_check(&e->fields, NULL, root, err) : OK;
+    bool summarised = decoded && (e->fields.in_summary || condition_reads_summary(e->condition));
+    subject of = summariser_read(&e->summariser, summarised, root, s->received);
+    status rc = decoded ? fields_check(&e->fields, topic->type, of, err) : OK;
     if (!decoded && e->condition)
         return f->listener.outcomes->received == 1 ? remark(f, err, "%s", why.text) : OK;
     if (rc == OK && e->condition)
-        rc = condition_test(e->condition, root, &holds, err);
+        rc = condition_test(e->condition, of, &holds, err);
+    /* Several drivers can share a topic, each with joints of its own. */
+    if (rc == ERR_NOT_FOUND)
+        return f->listener.outcomes->received == 1
+                   ? remark(f, err, "Messages are passed over when %s.", err->text)
+                   : OK;
     if (rc || !holds)
         return rc;
     begin_item(f);
@@ -165,7 +174,7 @@ static status take_message(follower *f, const sample *s, error *err)
     if (s->latched)
         jw_bool(t->out, "latched", true);
     if (decoded)
-        result_add_fields(t, "message", root, &e->fields);
+        result_add_fields(t, "message", of, &e->fields);
     else
         result_add_undecoded(t, "message", topic->type_name, s->message.bytes, why.text);
     f->shown++;
@@ -185,8 +194,9 @@ static status run_topic(tool_call *t, error *err)
     name_query query = {.name = arg_text(t, "topic"), .define = text || e.fields.count};
     status rc = tool_resolve_topic(t, first_window(t), query, l, err);
     const ros_type *type = rc ? NULL : l->topics->resolved.type;
+    e.summariser = (summariser){tool_source(t), t->call, .deadline = clock_now() + 60 * SECOND};
     if (type)
-        rc = fields_check(&e.fields, type, (value){0}, err);
+        rc = fields_check(&e.fields, type, (subject){0}, err);
     if (rc == OK && text)
         rc = condition_check(e.condition, type, err);
     if (rc == OK)
@@ -194,6 +204,7 @@ static status run_topic(tool_call *t, error *err)
     if (rc == OK)
         rc = follow(&e.follower, SECOND, err);
     listener_close(l);
+    summariser_free(&e.summariser);
     return rc;
 }
 

@@ -201,7 +201,7 @@ static void faults_are_named_with_and_without_a_type(void **state)
         {"0 < ratio < 1", "at '< 1'"},
         {"(on", "parenthesis"},
         {"name == 'x", "closing quote"},
-        {"ranges[a] < 1", "malformed"},
+        {"ranges[a] < 1", "names no joints"},
         {"ratio < 1e999", "a number"},
         {"((((((((((((((((((((((((((((((((((on", "32 levels"},
     };

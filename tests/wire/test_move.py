@@ -5,11 +5,9 @@ import math
 
 import pytest
 from support.base import GO, TWIST, ZERO, twist
+from support.marks import both_kinds, one_link
 from support.rolling import RollingBase
 from support.zenoh_peer import eventually
-
-one_link = pytest.mark.links("rmw_zenoh")
-both_kinds = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
 
 
 @pytest.fixture

@@ -110,7 +110,7 @@ def test_summaries(link, rosgate, standin):
     )
     assert beams["nearest"] == {"range": 0.5, "angle_deg": 90}
     nearest = {name: metres for name, metres in beams["sectors"].items() if metres}
-    assert nearest == {"front": 1, "left": 0.5, "front_right": 2}
+    assert nearest == {"front": 1, "left": 0.5, "right": 0.1, "front_right": 2}
     assert (beams["valid"], beams["out_of_range"], beams["not_finite"]) == (3, 2, 3)
     told_apart = [(2, 1)] if link == "rmw_zenoh" else [(2, 1), (None, None)]
     assert (beams["infinite"], beams["nan"]) in told_apart
