@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "observe/tf_feed.h"
-#include "ros/odometry.h"
+#include "ros/velocity_chain.h"
 
 #include <stdio.h>
 
@@ -13,11 +13,11 @@ static bool is_offered(const graph *g, const graph_entry *topic, const char *typ
                        const char *command_topic)
 {
     return strcmp(topic->type, type) == 0 && (topic->providers || !(g->parts & GRAPH_ENDS)) &&
-           odometry_goes_with(topic->name, command_topic);
+           !chain_is_anothers(g, command_topic, topic->name);
 }
 
 /* A filter takes the robot's own body out of a scan, so its output stands for its input. */
-static bool has_filtered_twin(const graph *g, const char *name)
+static bool has_filtered_twin(const graph *g, const char *name, const char *command_topic)
 {
     char twin[ROS_NAME_MAX + 16];
     if (text_ends(name, "_raw"))
@@ -25,7 +25,7 @@ static bool has_filtered_twin(const graph *g, const char *name)
     else
         snprintf(twin, sizeof twin, "%s_filtered", name);
     const graph_entry *found = graph_find(g, NAME_TOPIC, twin);
-    return found && is_offered(g, found, SCAN_TYPE, name);
+    return found && is_offered(g, found, SCAN_TYPE, command_topic);
 }
 
 void lookout_choose(lookout *l, const graph *g, const char *command_topic)
@@ -35,8 +35,8 @@ void lookout_choose(lookout *l, const graph *g, const char *command_topic)
     l->graph = g;
     for (size_t i = 0; p->obstacle_stop && i < g->counts[NAME_TOPIC]; i++) {
         const graph_entry *topic = &g->entries[NAME_TOPIC][i];
-        if (is_offered(g, topic, SCAN_TYPE, command_topic) && !has_filtered_twin(g, topic->name) &&
-            l->scan_count < LOOKOUT_SCANS_MAX)
+        if (is_offered(g, topic, SCAN_TYPE, command_topic) &&
+            !has_filtered_twin(g, topic->name, command_topic) && l->scan_count < LOOKOUT_SCANS_MAX)
             text_copy(l->scans[l->scan_count++], ROS_NAME_MAX, span_of(topic->name));
         /* The local costmap publishes it most often. */
         if (p->robot_radius == 0 && is_offered(g, topic, FOOTPRINT_TYPE, command_topic) &&

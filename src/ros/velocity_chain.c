@@ -214,3 +214,25 @@ size_t chain_list_downstream(const graph *g, const char *topic, const char *out[
             out[count++] = c.topics[i]->name;
     return count;
 }
+
+/* The length of the namespace that two names have in common. */
+static size_t shared_namespace(const char *a, const char *b)
+{
+    size_t shared = 0;
+    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+        shared = a[i] == '/' ? i + 1 : shared;
+    return shared;
+}
+
+bool chain_is_anothers(const graph *g, const char *topic, const char *sensor)
+{
+    chain c = chain_of(g);
+    topic_set flow = flow_from_name(&c, topic);
+    size_t ours = shared_namespace(topic, sensor), theirs = 0;
+    for (size_t i = 0; i < c.count; i++) {
+        size_t *nearest_of = flow & only(i) ? &ours : &theirs;
+        size_t shared = shared_namespace(c.topics[i]->name, sensor);
+        *nearest_of = shared > *nearest_of ? shared : *nearest_of;
+    }
+    return theirs > ours;
+}

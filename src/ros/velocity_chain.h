@@ -20,3 +20,6 @@ const graph_entry *chain_find_bypassed(const graph *g, const char *topic);
 
 /* The topics to which nodes pass a command on, and how many there are. */
 size_t chain_list_downstream(const graph *g, const char *topic, const char *out[CHAIN_TOPICS_MAX]);
+
+/* Whether a sensor's topic lies nearer to another base's command topic than to this one's chain. */
+bool chain_is_anothers(const graph *g, const char *topic, const char *sensor);

@@ -48,6 +48,7 @@ class RollingBase(Base):
         yaw: float = 0,
         degrees: int = 360,
         placed: bool = True,
+        topic: str = "/scan",
         change: Callable[[list[float]], list[float]] = list,
     ) -> Publisher:
         """It writes 0.0 for no return."""
@@ -77,7 +78,7 @@ class RollingBase(Base):
         if placed:
             tree = {"transforms": [mount]}
             self.node.publisher("/tf_static", "tf2_msgs/msg/TFMessage", tree, qos=LATCHED)
-        return self.node.publisher("/scan", SCAN, scan, hz=10, qos=SENSOR)
+        return self.node.publisher(topic, SCAN, scan, hz=10, qos=SENSOR)
 
     def add_footprint(self, front: float, back: float, side: float) -> None:
         """As Nav2 gives it: in `odom`, where the robot stands."""

@@ -87,6 +87,7 @@ def test_in_read_only_mode_no_tool_changes_the_robot(bot, link, start_rosgate):
         *writes_for(link),
         ("publish_message", {"topic": "/cmd_vel", "message": ZERO}),
         ("stop_robot", {}),
+        ("move", {"forward": 1}),
         ("move_joints", {"joints": {"wheel": 1}}),
         ("set_state", {"name": "/base", "state": "inactive"}),
         ("set_parameters", {"restore": True}),

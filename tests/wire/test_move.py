@@ -68,13 +68,18 @@ def test_a_stamped_base_is_found_and_gets_fresh_stamps(make_robot, start_rosgate
 
 
 @one_link
-def test_two_bases_need_a_topic(make_robot, start_rosgate):
+def test_two_bases_need_a_topic_and_keep_to_their_own_lidars(make_robot, start_rosgate):
     bot = make_robot()
     left, right = RollingBase(bot, "/a"), RollingBase(bot, "/b/base")
     client = start_rosgate(*bot.flags)
     assert "/a/cmd_vel, /b/base/cmd_vel" in client.call("move", forward=0.1)["error"]
     assert "carries nav_msgs" in client.call("move", forward=0.1, topic="/a/odom")["error"]
-    assert client.call("move", forward=0.1, topic="/a/cmd_vel")["reached"]
+    left.wall, right.wall = 3, 0.3
+    left.add_lidar(topic="/front_lidar/scan")
+    right.add_lidar(topic="/b/scan")
+    eventually(lambda: len(client.call("list_topics", match="scan")["topics"]) == 2)
+    result = client.call("move", forward=0.1, topic="/a/cmd_vel")
+    assert result["reached"] and result["obstacle_stop"]["scan"] == "/front_lidar/scan"
     assert left.x > 0.08 and not right.commands
 
 
