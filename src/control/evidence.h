@@ -4,12 +4,8 @@
 #include "control/publish.h"
 #include "observe/summariser.h"
 
-enum {
-    EVIDENCE_ODOMETRY,
-    EVIDENCE_UNTIL,
-    EVIDENCE_SCANS,
-    EVIDENCE_TOPICS = EVIDENCE_SCANS + LOOKOUT_SCANS_MAX
-};
+enum { EVIDENCE_ODOMETRY, EVIDENCE_UNTIL, EVIDENCE_SCANS };
+enum { EVIDENCE_TOPICS = EVIDENCE_SCANS + LOOKOUT_SCANS_MAX };
 
 /* How new one topic's data is. The fields are private. */
 typedef struct evidence_topic {

@@ -45,10 +45,11 @@ void lookout_choose(lookout *l, const graph *g, const char *command_topic)
     }
     l->footprint = p->robot_radius > 0 ? footprint_round(p->robot_radius) : footprint_assumed();
     if (p->robot_radius > 0)
-        strcpy(l->report->footprint, "robot_radius");
+        text_copy(l->report->footprint, sizeof l->report->footprint, span_of("robot_radius"));
     if (!l->scan_count)
-        strcpy(l->report->blind, p->obstacle_stop ? "the robot publishes no laser scan"
-                                                  : "obstacle_stop is off in the configuration");
+        text_copy(l->report->blind, sizeof l->report->blind,
+                  span_of(p->obstacle_stop ? "the robot publishes no laser scan"
+                                           : "obstacle_stop is off in the configuration"));
 }
 
 void lookout_note(lookout *l, size_t index, sample *s, value root, nanos made)
@@ -60,7 +61,7 @@ void lookout_note(lookout *l, size_t index, sample *s, value root, nanos made)
         d++;
     l->lidar_count += !d->topic;
     d->topic = l->scans[index];
-    strcpy(d->frame, frame);
+    text_copy(d->frame, sizeof d->frame, span_of(frame));
     sample_free(d->unread);
     d->unread = s;
     d->made = made;
@@ -89,7 +90,7 @@ static bool is_surveyed(lookout *l, const sample *outline_message)
         done &= mount_find(&l->tf, d->frame).known;
     done = done || !tf_is_listed(l->graph);
     if (*l->footprint_topic && place_footprint(l, outline_message))
-        strcpy(l->report->footprint, l->footprint_topic);
+        text_copy(l->report->footprint, sizeof l->report->footprint, span_of(l->footprint_topic));
     return done && (!*l->footprint_topic || *l->report->footprint);
 }
 
@@ -195,7 +196,7 @@ double lookout_room(lookout *l, planar_velocity v, double pace, nanos now)
             continue;
         least = room;
         report->clearance = contact * (report->turning ? fabs(v.turn) : speed);
-        strcpy(report->scan, d->topic);
+        text_copy(report->scan, sizeof report->scan, span_of(d->topic));
     }
     return least;
 }

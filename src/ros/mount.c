@@ -11,15 +11,15 @@ static bool is_base(const char *name)
 mount mount_find(const tf_buffer *tf, const char *frame)
 {
     mount found = {.pose = TRANSFORM_IDENTITY};
-    const char *name = tf_plain_name(frame), *base = is_base(name) ? name : NULL;
+    const char *name = tf_plain_name(frame), *base = is_base(name) ? name : "";
     const tf_frame *f = tf_find(tf, name);
     /* The highest one counts, since an arm or a mast can have a base_link of its own. */
     for (f = f && tf_root(f) ? f : NULL; f; f = f->parent)
-        if (is_base(f->name) || (!base && f->parent && text_ends(f->parent->name, "odom")))
+        if (is_base(f->name) || (!*base && f->parent && text_ends(f->parent->name, "odom")))
             base = f->name;
     tf_answer answer = {.transform = TRANSFORM_IDENTITY};
     error broken;
-    if (!base ||
+    if (!*base ||
         (strcmp(base, name) != 0 && tf_lookup(tf, base, name, TF_LATEST, &answer, &broken)))
         return found;
     found = (mount){true, .pose = answer.transform};
