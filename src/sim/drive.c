@@ -35,6 +35,8 @@ static void smooth(void *context, value twist)
 {
     rover *r = context;
     drive *d = &r->drive;
+    if (!d->smoother.active)
+        return;
     speed wanted = read_twist(twist);
     double most = fabs(d->eased.forward) + d->acceleration->number * TICK;
     d->eased = (speed){fmax(-most, fmin(most, wanted.forward)), wanted.turn};
@@ -45,6 +47,8 @@ static void monitor(void *context, value twist)
 {
     rover *r = context;
     drive *d = &r->drive;
+    if (!d->monitor.active)
+        return;
     speed wanted = read_twist(twist);
     double ahead = room_clearance(moved(r->place, wanted, 0.1).at);
     bool hold = r->fault == FAULT_BLOCKED_BY_MONITOR || ahead < ROBOT_RADIUS;
@@ -78,22 +82,6 @@ static void reset_odometry(void *context, value content, request *reply)
     server_reply(reply);
 }
 
-static void list_controllers(void *context, value content, request *reply)
-{
-    (void)content;
-    rover *r = context;
-    buf_printf(server_draft(r->server),
-               "\"controller\":[{\"name\":\"diff_drive_controller\",\"state\":\"%s\","
-               "\"type\":\"diff_drive_controller/DiffDriveController\","
-               "\"required_command_interfaces\":[\"left_wheel/velocity\",\"right_wheel/velocity\"],"
-               "\"claimed_interfaces\":[%s]}]",
-               r->fault == FAULT_INACTIVE_CONTROLLER ? "inactive" : "active",
-               r->fault == FAULT_INACTIVE_CONTROLLER
-                   ? ""
-                   : "\"left_wheel/velocity\",\"right_wheel/velocity\"");
-    server_reply(reply);
-}
-
 static void start_base(rover *r)
 {
     drive *d = &r->drive;
@@ -110,9 +98,6 @@ static void start_base(rover *r)
     d->joints = server_publisher(base, "/joint_states", "sensor_msgs/msg/JointState", QOS_DEFAULT);
     d->tf = server_publisher(base, "/tf", "tf2_msgs/msg/TFMessage", QOS_DEFAULT);
     server_service(base, "/reset_odometry", "std_srvs/srv/Trigger", reset_odometry, r);
-    node_start(&d->manager, r->server, r->domain, "/controller_manager");
-    server_service(&d->manager.ros, "/controller_manager/list_controllers",
-                   "controller_manager_msgs/srv/ListControllers", list_controllers, r);
 }
 
 void drive_start(rover *r)
@@ -138,14 +123,23 @@ static void roll(rover *r)
 {
     drive *d = &r->drive;
     bool fresh = clock_seconds(clock_now() - d->commanded) <= d->timeout->number;
-    d->actual = fresh && r->fault != FAULT_INACTIVE_CONTROLLER ? d->wanted : (speed){0};
+    d->actual = fresh && r->active[CONTROLLER_BASE] ? d->wanted : (speed){0};
     if (room_clearance(moved(r->place, d->actual, TICK).at) < ROBOT_RADIUS)
         d->actual.forward = 0; /* it has run into something */
     r->place = moved(r->place, d->actual, TICK);
     d->odometry = moved(d->odometry, d->actual, TICK);
 }
 
-static void report_wheels(rover *r)
+static void write_joint_numbers(buf *out, const char *key, const double wheels[2],
+                                const double *arm)
+{
+    jw_array(out, key);
+    for (size_t i = 0; i < 2 + ARM_JOINTS + 1; i++)
+        jw_rounded(out, NULL, i < 2 ? wheels[i] : arm[i - 2], 4);
+    jw_end_array(out);
+}
+
+static void report_joints(rover *r)
 {
     drive *d = &r->drive;
     double spin = d->actual.turn * WHEEL_SPACING / 2;
@@ -157,10 +151,14 @@ static void report_wheels(rover *r)
         return;
     buf *out = server_draft(r->server);
     rover_write_header(out, "");
-    buf_printf(out,
-               ",\"name\":[\"left_wheel\",\"right_wheel\"],\"position\":[%.4f,%.4f],"
-               "\"velocity\":[%.4f,%.4f]",
-               d->wheels[0], d->wheels[1], left, right);
+    jw_array(out, "name");
+    jw_string(out, NULL, "left_wheel");
+    jw_string(out, NULL, "right_wheel");
+    for (size_t i = 0; i <= ARM_JOINTS; i++)
+        jw_string(out, NULL, arm_joint_name(i));
+    jw_end_array(out);
+    write_joint_numbers(out, "position", d->wheels, r->arm.positions);
+    write_joint_numbers(out, "velocity", (double[]){left, right}, r->arm.velocities);
     server_publish(d->joints);
 }
 
@@ -168,7 +166,7 @@ void drive_tick(rover *r)
 {
     drive *d = &r->drive;
     roll(r);
-    report_wheels(r);
+    report_joints(r);
     if (server_is_heard(d->odom)) {
         buf *out = server_draft(r->server);
         rover_write_header(out, "odom");

@@ -201,8 +201,27 @@ static void get_state(void *context, value content, request *r)
 {
     (void)content;
     const sim_node *n = context;
-    jw_raw(server_draft(n->ros.server), "current_state",
-           span_of("{\"id\":3,\"label\":\"active\"}"));
+    buf_printf(server_draft(n->ros.server), "\"current_state\":{\"id\":%d,\"label\":\"%s\"}",
+               1 + n->configured + n->active,
+               n->active       ? "active"
+               : n->configured ? "inactive"
+                               : "unconfigured");
+    server_reply(r);
+}
+
+static void change_state(void *context, value content, request *r)
+{
+    enum { CONFIGURE = 1, CLEANUP, ACTIVATE, DEACTIVATE };
+    sim_node *n = context;
+    int64_t id = value_int(value_get(content, "transition.id"));
+    bool valid = n->active       ? id == DEACTIVATE
+                 : n->configured ? id == CLEANUP || id == ACTIVATE
+                                 : id == CONFIGURE;
+    if (valid) {
+        n->configured = id != CLEANUP;
+        n->active = id == ACTIVATE;
+    }
+    jw_bool(server_draft(n->ros.server), "success", valid);
     server_reply(r);
 }
 
@@ -240,6 +259,8 @@ const node_setting *node_add_setting(sim_node *n, node_setting setting)
 
 void node_add_lifecycle(sim_node *n)
 {
+    n->configured = n->active = true;
+    add_service(n, "change_state", "lifecycle_msgs/srv/ChangeState", change_state);
     add_service(n, "get_state", "lifecycle_msgs/srv/GetState", get_state);
 }
 

@@ -24,6 +24,7 @@ typedef struct sim_node {
     endpoint *rosout;
     node_setting settings[NODE_SETTINGS_MAX]; /* the first is use_sim_time */
     size_t setting_count;
+    bool configured, active; /* of a lifecycle node, which does its work only while active */
 } sim_node;
 
 /* Announces a node, which must stay where it is. */

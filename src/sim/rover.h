@@ -4,10 +4,11 @@
  */
 #pragma once
 
+#include "sim/action.h"
 #include "sim/node.h"
 #include "sim/planner.h"
 
-enum { TICKS_PER_SECOND = 20, GOALS_KEPT = 16, RESULT_WAITERS = 8 };
+enum { TICKS_PER_SECOND = 20, ARM_JOINTS = 3, ARM_POINTS_MAX = 256 };
 #define WHEEL_RADIUS 0.05
 #define WHEEL_SPACING 0.3
 
@@ -29,7 +30,7 @@ typedef struct speed {
 } speed;
 
 typedef struct drive {
-    sim_node smoother, monitor, controller, manager;
+    sim_node smoother, monitor, controller;
     endpoint *smoothed, *checked, *monitor_state, *odom, *joints, *tf;
     const node_setting *acceleration, *timeout;
     speed eased, wanted, actual;
@@ -41,30 +42,44 @@ typedef struct drive {
 
 typedef struct sensors {
     sim_node lidar, camera, localizer, description, talker, battery;
-    endpoint *scan, *image, *jpeg, *tf, *chatter, *pack, *diagnostics;
+    endpoint *scan, *image, *jpeg, *tf, *arm_tf, *chatter, *pack, *diagnostics;
     const node_setting *greeting;
 } sensors;
 
 typedef struct trip {
-    uint8_t id[16];
-    int state; /* as in action_msgs/msg/GoalStatus; 0 for an unused slot */
-    nanos accepted;
     place goal;
     route route;
     size_t leg;
-    int recoveries, error_code;
-    const char *error_text;
-    request *waiters[RESULT_WAITERS];
+    int recoveries;
 } trip;
 
 typedef struct navigator {
     sim_node node;
-    endpoint *velocity, *plan, *feedback, *states;
+    endpoint *velocity, *plan;
     const node_setting *top_speed;
-    trip trips[GOALS_KEPT];
-    size_t trip_count;
-    trip *running;
+    sim_action action;
+    trip trip; /* of the running goal */
 } navigator;
+
+typedef struct arm_point {
+    double positions[ARM_JOINTS], due;
+} arm_point;
+
+typedef struct arm_path {
+    arm_point points[ARM_POINTS_MAX];
+    size_t count, next; /* with no points, the arm holds still */
+    double elapsed;
+} arm_path;
+
+typedef struct sim_arm {
+    sim_node controller, gripper;
+    sim_action follow, grip;
+    double positions[ARM_JOINTS + 1], velocities[ARM_JOINTS + 1]; /* the last is the finger */
+    arm_path path;
+    double opening; /* that the finger is going to */
+} sim_arm;
+
+enum { CONTROLLER_BASE, CONTROLLER_ARM, CONTROLLER_GRIPPER, CONTROLLERS };
 
 typedef struct rover {
     server *server;
@@ -75,6 +90,9 @@ typedef struct rover {
     drive drive;
     sensors sensors;
     navigator navigator;
+    sim_arm arm;
+    sim_node manager;
+    bool active[CONTROLLERS];
 } rover;
 
 void drive_start(rover *r);
@@ -83,6 +101,14 @@ void sensors_start(rover *r);
 void sensors_tick(rover *r);
 void navigator_start(rover *r);
 void navigator_tick(rover *r);
+void arm_start(rover *r);
+void arm_tick(rover *r);
+void manager_start(rover *r);
+
+/* The arm's parts of the URDF, of /joint_states and of /tf. */
+void arm_write_urdf(buf *out);
+const char *arm_joint_name(size_t index);
+void arm_publish_transforms(rover *r, endpoint *tf);
 
 /* Pieces of messages, as JSON. A header is stamped now. */
 void rover_write_header(buf *out, const char *frame);

@@ -10,6 +10,7 @@
 #define LASER_AHEAD 0.1
 enum { BEAMS = 360 };
 
+/* The arm and the closing tag follow. */
 static const char urdf[] =
     "<?xml version=\"1.0\"?>\n<robot name=\"rover\">\n"
     "  <link name=\"base_link\"><collision><geometry>"
@@ -24,8 +25,7 @@ static const char urdf[] =
     "<child link=\"left_wheel_link\"/><origin xyz=\"0 0.15 0.05\"/><axis xyz=\"0 1 0\"/></joint>\n"
     "  <joint name=\"right_wheel\" type=\"continuous\"><parent link=\"base_link\"/>"
     "<child link=\"right_wheel_link\"/><origin xyz=\"0 -0.15 0.05\"/><axis xyz=\"0 1 "
-    "0\"/></joint>\n"
-    "</robot>\n";
+    "0\"/></joint>\n";
 
 static const char battery_pack[] = "std_msgs/Header header\n"
                                    "float32 percentage\n"
@@ -110,8 +110,14 @@ void sensors_start(rover *r)
     publish_mount(r, &s->description, "laser", LASER_AHEAD, 0.25);
     endpoint *latched = server_publisher(&s->description.ros, "/robot_description",
                                          "std_msgs/msg/String", QOS_LATCHED(1));
-    jw_string(server_draft(r->server), "data", urdf);
+    buf text = {0};
+    buf_add_text(&text, urdf);
+    arm_write_urdf(&text);
+    buf_add_text(&text, "</robot>\n");
+    jw_span(server_draft(r->server), "data", buf_span(&text));
+    buf_free(&text);
     server_publish(latched);
+    s->arm_tf = server_publisher(&s->description.ros, "/tf", TF_MESSAGE, QOS_DEFAULT);
     publish_footprint(r);
 
     node_start(&s->localizer, r->server, r->domain, "/localizer");
@@ -235,6 +241,8 @@ void sensors_tick(rover *r)
             publish_scan(r);
         if (server_is_heard(s->tf))
             publish_localization(r);
+        if (server_is_heard(s->arm_tf))
+            arm_publish_transforms(r, s->arm_tf);
         jw_printf(server_draft(r->server), "data", "%s %u", s->greeting->text, r->ticks / 2);
         server_publish(s->chatter);
     }

@@ -79,6 +79,7 @@ static void *run(void *argument)
     error err;
     for (nanos next = clock_now(); server_serve(s->server, &s->life, next, &err) == OK;) {
         for (rover *r = s->rovers; r < s->rovers + s->count; r++) {
+            arm_tick(r);
             drive_tick(r);
             sensors_tick(r);
             navigator_tick(r);
@@ -109,7 +110,9 @@ static status build(sim *s, const sim_options *options, error *err)
         r->server = s->server;
         r->domain = options->domain + (int)s->count;
         r->fault = chosen;
+        manager_start(r);
         drive_start(r);
+        arm_start(r);
         sensors_start(r);
         navigator_start(r);
     }

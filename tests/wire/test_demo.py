@@ -97,3 +97,27 @@ def test_a_wrong_command_line_is_refused(arguments, cause):
 def test_sim_says_when_its_port_is_taken(standin):
     result = run("sim", "--listen", f"tcp/127.0.0.1:{standin.port}")
     assert result.returncode != 0 and "port is in use" in result.stderr
+
+
+def test_its_arm_moves_grips_and_holds(demo):
+    def hand():
+        seen = demo.call("lookup_transform", target_frame="base_link", source_frame="hand")
+        return seen["translation"]
+
+    assert hand()["y"] == 0
+    moved = demo.call("move_joints", joints={"shoulder": "20 deg", "finger": "10 mm"})
+    assert moved["success"] and moved["joints"]["finger"]["end"] == 0.01
+    assert hand()["y"] == pytest.approx(0.22 * math.sin(math.radians(20)), abs=0.002)
+    far = {"positions": [2.7, 0, 0], "time_from_start": {"sec": 20}}
+    trajectory = {"joint_names": ["shoulder", "elbow", "wrist"], "points": [far]}
+    demo.call("publish_message", topic="/arm_controller/joint_trajectory", message=trajectory)
+    stopped = demo.call("stop_robot")
+    assert stopped["at_rest"] and stopped["held"]
+
+
+def test_set_state_revives_its_controller_and_pauses_its_navigator(start_rosgate):
+    demo = start_rosgate("--demo", "--fault", "inactive-controller")
+    assert demo.call("set_state", name="diff_drive_controller", state="active")["old"] == "inactive"
+    assert demo.call("move", forward=0.1)["reached"]
+    assert demo.call("set_state", name="navigator", state="unconfigured")["success"]
+    assert demo.call("send_action_goal", action_name="/navigate_to_pose", goal=goal(1, 0)).is_error
