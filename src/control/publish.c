@@ -40,13 +40,16 @@ static status find_topic(robot *r, call *c, const publish_request *request, nano
 
 /*
  * When the type that we name is wrong or unknown to it, rosbridge publishes the fields under the
- * topic's real type. So fields that would pass as a velocity go only where the graph is readable,
- * and vouches that the topic is no velocity topic.
+ * topic's real type. So fields that would pass as a guarded command go only where the graph is
+ * readable, and vouches that the topic is no velocity topic.
  */
 static status check_disguise(robot *r, call *c, const resolved_name *t, const outgoing *o,
                              nanos deadline, error *err)
 {
-    if (o->options.format != FORMAT_JSON || !velocity_resembles(o->content))
+    bool resembles =
+        velocity_resembles(o->content) || value_count(value_get(o->content, "joint_names")) ||
+        (text_ends(t->name, "/commands") && joint_velocity_guard.read(t, o->content).moving);
+    if (o->options.format != FORMAT_JSON || !resembles)
         return OK;
     graph *g = NULL;
     status rc = robot_graph(r, c, GRAPH_TOPICS, NULL, deadline, &g, err);
@@ -55,11 +58,12 @@ static status check_disguise(robot *r, call *c, const resolved_name *t, const ou
     graph_release(g);
     if (vouched || rc == ERR_CANCELLED)
         return rc;
-    return error_set(err, ERR_REFUSED,
-                     "this message has the fields of a velocity command, and the robot does not "
-                     "confirm that %s carries %s. Give the topic's real msg_type; rosapi must run "
-                     "for rosgate to confirm it",
-                     t->name, t->type_name);
+    return error_set(
+        err, ERR_REFUSED,
+        "this message has the fields of a velocity command or a trajectory, and the robot does not "
+        "confirm that %s carries %s. Give the topic's real msg_type; rosapi must run "
+        "for rosgate to confirm it",
+        t->name, t->type_name);
 }
 
 static status check_signs(const publish_request *plan, planar_velocity v, error *err)

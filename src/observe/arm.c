@@ -102,7 +102,8 @@ status arm_read(arm *a, robot *r, call *c, const char *near, unsigned parts, err
     inbox *in = inbox_new(r);
     status rc = in ? robot_graph(r, c, GRAPH_TOPICS, NULL, clock_now() + LOOKUP_TIME, &g, err)
                    : error_memory(err);
-    rc = ends_the_call(rc) ? rc : OK; /* with no graph, the usual names may work */
+    rc = ends_the_call(rc) || rc == ERR_TIMEOUT ? rc
+                                                : OK; /* with no graph, the usual names may work */
     if (g)
         inbox_use_graph(in, g);
     if (rc == OK && (parts & ARM_MODEL))

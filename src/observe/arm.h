@@ -28,7 +28,7 @@ enum { ARM_MODEL = 1, ARM_POSITIONS = 2, ARM_REST = 4 };
 
 /*
  * Reads those `parts` from the topics in the namespace nearest to the name `near`. What the robot
- * does not tell is noted in the arm. Only a failure that ends the call is returned.
+ * does not tell is noted in the arm. Only a failure of the link or the call is returned.
  */
 status arm_read(arm *a, robot *r, call *c, const char *near, unsigned parts, error *err);
 

@@ -64,6 +64,7 @@ REFUSED = [
     (trajectory(point([0, 0], 1), point([2.5, 0], 2)), "2.5 rad/s on the way to points[1]"),
     (trajectory(point([0.5, 0], 0)), "so it would jump"),
     (trajectory(point([0, 0.9], 1, velocities=[0, 0])), "elbow would move at 1.35 rad/s"),
+    (trajectory(point([0, 0.7], 1, velocities=[0, 0], accelerations=[0, 0])), "at 1.31 rad/s"),
     (trajectory(point([0, 0], 1, velocities=[3, 0]), point([0, 0], 2)), "would move at 3 rad/s"),
     (trajectory(point([0.5, 0], 1, velocities=[1, 0])), "must end at rest"),
     (
@@ -208,6 +209,30 @@ def test_a_hold_is_delivered_after_a_dropout(arm, client):
     client.close()
     arm.bot.start()
     assert_halts(arm)
+
+
+@both_kinds
+def test_on_a_slow_link_that_roams_the_hold_does_not_pull_the_arm_back(arm, start_rosgate):
+    arm.bot.shape(round_trip=0.2)
+    client = start_rosgate(*arm.bot.flags, config={"max_round_trip": 1})
+    assert publish(client, trajectory(point([2.7, 0], 40)))["published"]
+    eventually(lambda: arm.positions["shoulder"] > 0.05)
+    arm.bot.roam()
+    client.start("stop_robot")
+    assert_halts(arm)
+    [held] = arm.bot.received(TOPIC)[-1]["points"]
+    assert held["positions"][0] < arm.positions["shoulder"] - 0.01
+
+
+@pytest.mark.links("rosbridge-2.7")
+def test_a_trajectory_cannot_pass_under_another_type(make_robot, start_rosgate):
+    arm = Arm(make_robot(rosapi=False))
+    client = start_rosgate(*arm.bot.flags)
+    wild = trajectory(point([90, 0], 0.01))
+    assert "does not confirm" in publish(client, wild, msg_type="acme/msg/Other")["error"]
+    disguised = publish(client, {"data": [50, 50]}, WHEELS, msg_type="std_msgs/Float32MultiArray")
+    assert "does not confirm" in disguised["error"]
+    assert not arm.bot.received(TOPIC) and not arm.bot.received(WHEELS)
 
 
 @both_kinds
