@@ -82,7 +82,7 @@ typedef struct cancelling {
     write_request step; /* what the controllers' cancels are made from */
     const goal_id *id;
     cancel_outcome *outcome;
-    atomic_bool answered;
+    atomic_bool answered, step_cancelled;
     error failures[1 + RELAYS_MAX];
 } cancelling;
 
@@ -127,6 +127,8 @@ static void cancel_one(void *context, size_t index)
              (!job->answered || clock_now() < began + STARTING_TIME) &&
              clock_now() + SECOND < job->step.deadline &&
              call_wait_until(job->work, clock_now() + REPEAT_PERIOD, &ended) == OK);
+    if (outcome == CANCEL_ACCEPTED)
+        job->step_cancelled = true;
 }
 
 status goal_cancel_with_relays(const goal_relays *relays, call *work, write_request *w,
@@ -134,6 +136,9 @@ status goal_cancel_with_relays(const goal_relays *relays, call *work, write_requ
 {
     cancelling job = {relays, work, w, *w, id, .outcome = outcome};
     run_side_by_side(1 + relays->count, 1 + relays->count, cancel_one, &job);
+    /* By the time that such a server reads the cancel, the step's end has ended its goal. */
+    if (job.step_cancelled && *outcome == CANCEL_ALREADY_ENDED)
+        *outcome = CANCEL_ACCEPTED;
     for (size_t i = 0; i <= relays->count; i++) {
         if (i ? link_failed(job.failures[i].code) : job.failures[i].code != OK) {
             *err = job.failures[i];

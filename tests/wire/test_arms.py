@@ -258,7 +258,7 @@ def test_a_planner_that_ignores_a_cancel_is_stopped_at_its_controller(arm, clien
     sent = send(client, PLANNED, "/execute_trajectory")
     if how == "cancel":  # This comes before the planner has started the controller.
         ours = {"action_name": "/execute_trajectory", "goal_id": sent["goal_id"]}
-        assert not client.call("cancel_action_goal", **ours).is_error
+        assert client.call("cancel_action_goal", **ours)["outcome"] == "accepted"
     else:
         eventually(lambda: arm.is_moving)
         let_go(client, how)
