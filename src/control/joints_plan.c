@@ -25,7 +25,9 @@ static status list_joints(moving *m, error *err)
                          "joints must name from 1 to %d joints, as in {\"elbow\": \"30 deg\"}",
                          ARM_JOINTS_MAX);
     report->joints = arena_alloc(&report->memory, count, sizeof *report->joints);
-    for (value_walk w = value_items(m->request->joints); report->joints && value_next(&w);)
+    if (!report->joints)
+        return error_memory(err);
+    for (value_walk w = value_items(m->request->joints); value_next(&w);)
         report->joints[w.index] = (joint_report){arena_copy(&report->memory, text_trim(w.key)),
                                                  .start = NAN, .target = NAN, .end = NAN};
     report->joint_count = report->memory.failed ? 0 : count;
@@ -81,7 +83,7 @@ static status find_action(const moving *m, const char *joint, const char **actio
                           const managed **owner, error *err)
 {
     const managed *idle = NULL;
-    const char *lone = NULL;
+    const char *lone = "";
     size_t found = 0, unmanaged = 0;
     for (size_t i = 0; i < m->graph->counts[NAME_ACTION]; i++) {
         const graph_entry *entry = &m->graph->entries[NAME_ACTION][i];
@@ -108,14 +110,16 @@ static status find_action(const moving *m, const char *joint, const char **actio
         return error_set(err, ERR_REFUSED,
                          "%s, the controller of %.100s, is %s. set_state can activate it",
                          idle->name, joint, idle->state);
+    if (unmanaged != 1 || m->controllers.count)
+        return explain_no_controller(m, joint, err);
     *action = lone;
-    return unmanaged == 1 && !m->controllers.count ? OK : explain_no_controller(m, joint, err);
+    return OK;
 }
 
 static status assign_joint(moving *m, joint_report *joint, error *err)
 {
     joints_report *report = m->report;
-    const char *action = NULL;
+    const char *action = "";
     const managed *owner = NULL;
     status rc = find_action(m, joint->name, &action, &owner, err);
     if (rc)

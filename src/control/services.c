@@ -135,7 +135,7 @@ static status write_call(write_request *w, error *err)
     old_value *olds = arena_alloc(&memory, w->other_count + 1, sizeof *olds);
     if (rc == OK && (names.failed || !olds))
         rc = error_memory(err);
-    if (rc == OK && (rc = gate_check(w, err)) == OK)
+    if (rc == OK && names.data && (rc = gate_check(w, err)) == OK)
         read_old_values(w, (write_name *)names.data, olds, w->other_count, &memory);
     if (rc == OK)
         rc = gate_write(w, err);

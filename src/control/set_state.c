@@ -114,7 +114,8 @@ static status find_target(setting *s, const char *name, error *err)
         node[0] = '\0';
     status listed = list_managed(s, &unanswered);
     const managed *found = NULL;
-    for (const managed *m = s->all.items; m < s->all.items + s->all.count; m++) {
+    for (size_t i = 0; i < s->all.count; i++) {
+        const managed *m = &s->all.items[i];
         if (!managed_has_name(m, name))
             continue;
         if (found && strcmp(found->manager, m->manager) != 0)
@@ -278,8 +279,8 @@ static status climb(setting *s, int wanted, error *err)
                          report->name, report->after,
                          strcmp(report->after, "finalized") == 0 ? "It must be started again"
                                                                  : "Try again in a moment");
-    while (rc == OK && rung != wanted) {
-        int next = rung + (wanted > rung ? 1 : -1);
+    while (rc == OK && rung != wanted && wanted > UNLOADED && wanted < OFF_LADDER) {
+        int next = wanted > rung ? rung + 1 : rung - 1;
         if ((rc = check_others(s, rung, next, err)) == OK)
             rc = make_transition(s, rung, next, err);
         rung = next;

@@ -118,14 +118,15 @@ static status ask_manager(asking *a, const char *manager, error *err)
                  {LIST_HARDWARE, "/list_hardware_components",
                   "controller_manager_msgs/srv/ListHardwareComponents", "component",
                   read_hardware}};
+    if (!manager)
+        return error_memory(err);
     status rc = OK;
     for (size_t i = 0; rc == OK && i < COUNT(lists); i++) {
         if (!(a->kinds & lists[i].kind))
             continue;
         sample *response = NULL;
         value root = {0};
-        const char *service =
-            manager ? arena_printf(a->memory, "%s%s", manager, lists[i].service) : NULL;
+        const char *service = arena_printf(a->memory, "%s%s", manager, lists[i].service);
         rc = service ? robot_ask(a->robot, a->call, service, lists[i].type, "{}", a->deadline,
                                  &response, err)
                      : error_memory(err);
