@@ -35,9 +35,9 @@ typedef struct setting {
     const char *manager; /* NULL for a node */
 } setting;
 
-static int rung_of(const char *state)
+static size_t rung_of(const char *state)
 {
-    int rung = UNLOADED;
+    size_t rung = UNLOADED;
     while (rung < OFF_LADDER && strcmp(ladder[rung].state, state) != 0)
         rung++;
     return rung;
@@ -167,7 +167,7 @@ static size_t list_related(const setting *s, bool controllers, bool active, buf 
     return count;
 }
 
-static status check_others(const setting *s, int from, int to, error *err)
+static status check_others(const setting *s, size_t from, size_t to, error *err)
 {
     buf names = {0};
     status rc = OK;
@@ -193,7 +193,7 @@ static status check_others(const setting *s, int from, int to, error *err)
 }
 
 /* Writes the request for one transition, and gives its service. */
-static service_call write_transition(setting *s, int from, int to, buf *out)
+static service_call write_transition(setting *s, size_t from, size_t to, buf *out)
 {
     const char *name = s->report->name, *leaf, *type;
     jw_object(out, NULL);
@@ -233,7 +233,7 @@ static service_call write_transition(setting *s, int from, int to, buf *out)
 }
 
 /* The state that is read afterwards decides, whatever the service answered. */
-static status make_transition(setting *s, int from, int to, error *err)
+static status make_transition(setting *s, size_t from, size_t to, error *err)
 {
     state_report *report = s->report;
     const char *transition = to > from ? ladder[to].up : ladder[from].down;
@@ -268,19 +268,19 @@ static status make_transition(setting *s, int from, int to, error *err)
                           report->name, transition, report->after, said[0] ? ": " : "", said);
 }
 
-static status climb(setting *s, int wanted, error *err)
+static status climb(setting *s, size_t wanted, error *err)
 {
     state_report *report = s->report;
     status rc = read_state(s, false, err);
     memcpy(report->before, report->after, sizeof report->before);
-    int rung = rung_of(report->after);
+    size_t rung = rung_of(report->after);
     if (rc == OK && (rung == OFF_LADDER || (rung == UNLOADED && s->kind != TARGET_CONTROLLER)))
         return error_set(err, ERR_REMOTE, "%s is %s, and no transition leads on from there. %s",
                          report->name, report->after,
                          strcmp(report->after, "finalized") == 0 ? "It must be started again"
                                                                  : "Try again in a moment");
-    while (rc == OK && rung != wanted && wanted > UNLOADED && wanted < OFF_LADDER) {
-        int next = wanted > rung ? rung + 1 : rung - 1;
+    while (rc == OK && rung != wanted) {
+        size_t next = wanted > rung ? rung + 1 : rung - 1;
         if ((rc = check_others(s, rung, next, err)) == OK)
             rc = make_transition(s, rung, next, err);
         rung = next;

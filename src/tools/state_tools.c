@@ -5,7 +5,7 @@
 #include "tools/state_report.h"
 
 /* A node that hangs must not hold `describe` up for long. */
-#define STATES_TIME (2 * SECOND)
+#define STATES_TIME (3 * SECOND)
 
 enum { NODES_AT_ONCE = 16 };
 
