@@ -99,41 +99,40 @@ def test_a_false_type_does_not_get_a_velocity_past_the_limits(make_robot, start_
     assert base.bot.wait_received("/cmd_vel")[0] == GO
 
 
+CAR, JOG = "ackermann_msgs/msg/AckermannDrive", "control_msgs/msg/JointJog"
+PARKED = dict.fromkeys(
+    ["steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk"], 0
+)
+LAYOUTS = {
+    CAR: "\n".join(f"float32 {name}" for name in PARKED),
+    f"{CAR}Stamped": "std_msgs/Header header\nAckermannDrive drive",
+    JOG: "std_msgs/Header header\nstring[] joint_names\nfloat64[] displacements\n"
+    "float64[] velocities\nfloat64 duration",
+}
+VELOCITIES = {  # A command at a speed, and its zero.
+    STAMPED: (lambda v: {"twist": twist(v)}, {"twist": ZERO}),
+    CAR: (lambda v: {"speed": -v}, PARKED),
+    f"{CAR}Stamped": (lambda v: {"drive": {"speed": v}}, {"drive": PARKED}),
+    JOG: (
+        lambda v: {"joint_names": ["a", "b"], "velocities": [v, v]},
+        {"joint_names": ["a", "b"], "velocities": [0, 0], "displacements": []},
+    ),
+}
+
+
 @both_kinds
-def test_every_velocity_type_is_limited_and_zeroed(base, start_rosgate):
-    bot = base.bot
-    drive_fields = ["steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk"]
-    ackermann = "ackermann_msgs/msg/AckermannDrive"
-    bot.define(ackermann, "\n".join(f"float32 {name}" for name in drive_fields))
-    bot.define(f"{ackermann}Stamped", "std_msgs/Header header\nAckermannDrive drive")
-    bot.define(
-        "control_msgs/msg/JointJog",
-        "std_msgs/Header header\nstring[] joint_names\nfloat64[] displacements\n"
-        "float64[] velocities\nfloat64 duration",
-    )
-    still = dict.fromkeys(drive_fields, 0)
-    cases = {
-        "/stamped": (STAMPED, lambda v: {"twist": twist(v)}, {"twist": ZERO}),
-        "/car": (ackermann, lambda v: {"speed": -v}, still),
-        "/stamped_car": (
-            f"{ackermann}Stamped",
-            lambda v: {"drive": {"speed": v}},
-            {"drive": still},
-        ),
-        "/jog": (
-            "control_msgs/msg/JointJog",
-            lambda v: {"joint_names": ["a", "b"], "velocities": [v, v]},
-            {"joint_names": ["a", "b"], "velocities": [0, 0], "displacements": []},
-        ),
-    }
-    for topic, (type_name, _, _) in cases.items():
-        base.node.subscriber(topic, type_name)
-    client = start_rosgate(*bot.flags, config={"velocity_hold": 0.1})
-    for topic, (_, message, _) in cases.items():
-        assert "_speed" in client.call("publish_message", topic=topic, message=message(3))["error"]
-        assert client.call("publish_message", topic=topic, message=message(1))["guarded"]
-    for topic, (_, _, zero) in cases.items():
-        assert bot.wait_received(topic, count=2)[1].items() >= zero.items()
+@pytest.mark.parametrize("type_name", VELOCITIES, ids=lambda name: name.split("/")[-1])
+def test_every_velocity_type_is_limited_and_zeroed(base, start_rosgate, type_name):
+    for name, layout in LAYOUTS.items():
+        if type_name.startswith(name):
+            base.bot.define(name, layout)
+    message, zero = VELOCITIES[type_name]
+    base.node.subscriber("/command", type_name)
+    client = start_rosgate(*base.bot.flags, config={"velocity_hold": 0.1})
+    publish = partial(client.call, "publish_message", topic="/command")
+    assert "_speed" in publish(message=message(3))["error"]
+    assert publish(message=message(1))["guarded"]
+    assert base.bot.wait_received("/command", count=2)[1].items() >= zero.items()
 
 
 @both_kinds
