@@ -101,15 +101,15 @@ static void look_at(void *context, size_t index)
     *a = (action){job, .entry = &g->entries[NAME_ACTION][index]};
     if ((g->parts & GRAPH_ENDS) && !a->entry->providers)
         return;
-    if (spare(a, stop_step_deadline(s) - SECOND))
-        return;
-    a->wanted = stop_may_reach(s, WRITE_ACTION, a->entry->name);
     a->step = action_is_step(a->entry->name);
     error unheard; /* which leaves its place in the order unknown */
-    if (a->wanted && !a->step && job->count > 1)
+    if (!a->step && job->count > 1)
         action_watch_status(job->inbox, &s->call, a->entry->name,
                             (feed_options){(int)index, .newest = true},
                             stop_step_deadline(s) - SECOND, &unheard);
+    /* This comes second, so that a slow bridge has that much longer to pass the list on. */
+    a->wanted = !spare(a, stop_step_deadline(s) - SECOND) &&
+                stop_may_reach(s, WRITE_ACTION, a->entry->name);
 }
 
 /* Reads the status lists until a time, or until that action, unless NULL, has no running goal. */

@@ -69,7 +69,7 @@ static status restamp(command_topic *t, write_request *w, error *err)
     return gate_write(w, err);
 }
 
-static status deliver(command_topic *t, call *c, ros_link **link, error *err)
+static status deliver(command_topic *t, call *c, ros_link **link, nanos *connection, error *err)
 {
     control *k = t->duty.control;
     buf json = {0};
@@ -97,6 +97,7 @@ static status deliver(command_topic *t, call *c, ros_link **link, error *err)
     status rc = json.failed ? error_memory(err) : value_open_json(buf_span(&json), &input, err);
     if (rc == OK)
         rc = round_trip_connect(k, c, link, err);
+    *connection = round_trip_connection(k);
     w.deadline = round_trip_attempt_deadline(k);
     if (rc == OK)
         rc = write_set_message(&w, &t->name, t->name.type, input, &t->clock, err);
@@ -115,7 +116,8 @@ static status deliver(command_topic *t, call *c, ros_link **link, error *err)
 }
 
 /* A zero counts only if all the command's subscribers were there both before and after it left. */
-static obligation_event count_subscribers(command_topic *t, const topic_peers *peers, error *err)
+static obligation_event count_subscribers(command_topic *t, call *c, nanos connection,
+                                          const topic_peers *peers, error *err)
 {
     struct motion_record *m = &t->motion;
     pthread_mutex_lock(&t->duty.control->lock);
@@ -125,6 +127,8 @@ static obligation_event count_subscribers(command_topic *t, const topic_peers *p
         m->served = peers->subscribers;
     int served = m->served, awaited = m->subscribers;
     m->last_joined = peers->last_joined;
+    if (!call_cancelled(c)) /* by a newer command, whose connection is the one to watch */
+        m->connection = connection;
     pthread_mutex_unlock(&t->duty.control->lock);
     if (served >= awaited)
         return event_of(EVENT_DELIVERED);
@@ -140,9 +144,9 @@ obligation_event zero_send(duty *d, call *c, error *err)
     ros_link *link = NULL;
     topic_peers peers = {.subscribers = -1};
     struct motion_record m = zero_get_motion(t);
-    status rc = deliver(t, c, &link, err);
-    if (rc == OK && m.ours && !m.disturbed && m.connection &&
-        m.connection != round_trip_connection(k))
+    nanos connection = 0;
+    status rc = deliver(t, c, &link, &connection, err);
+    if (rc == OK && m.ours && !m.disturbed && m.connection && m.connection != connection)
         zero_note_disturbance(
             t, &(error){ERR_LINK_LOST, .text = "the connection to the robot was lost"});
     if (rc == OK && m.ours)
@@ -153,7 +157,7 @@ obligation_event zero_send(duty *d, call *c, error *err)
     if (rc)
         return event_of(m.ours || link_failed(rc) ? EVENT_FAILED : EVENT_OVER);
     *err = (error){0};
-    return m.ours ? count_subscribers(t, &peers, err) : event_of(EVENT_OVER);
+    return m.ours ? count_subscribers(t, c, connection, &peers, err) : event_of(EVENT_OVER);
 }
 
 bool zero_describe(const duty *d, buf *out)

@@ -121,6 +121,9 @@ static status poll_subscribers(watch *w, bool *returned, error *err)
     if (rc || (rc = robot_link(w->control->robot, w->call, deadline, &link, err)) ||
         (rc = link->control->peers(link, w->call, &w->topic->name, deadline, &peers, err)))
         return rc;
+    /* A link can fail and come back between two looks, and take the zero with it. */
+    if (round_trip_connection(w->control) != zero_get_motion(w->topic).connection)
+        return error_set(err, ERR_LINK_LOST, "the connection to the robot was lost");
     struct motion_record *m = &w->topic->motion;
     pthread_mutex_lock(&w->control->lock);
     if (!call_cancelled(w->call)) {

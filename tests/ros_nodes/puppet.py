@@ -178,8 +178,6 @@ class Puppet:
 
     def spin(self) -> None:
         """The executor's thread carries out the orders, since rclpy does not lock its entities."""
-        hidden = Node("_puppet", enable_rosout=False, start_parameter_services=False)
-        guard = hidden.create_guard_condition(self.obey)
 
         def listen() -> None:
             with contextlib.suppress(EOFError):
@@ -189,10 +187,11 @@ class Puppet:
                         self.publish(*order[2])
                     else:
                         self.orders.put(order)
-                        guard.trigger()
+                        self.executor.create_task(self.obey)
 
         threading.Thread(target=listen, daemon=True).start()
-        rclpy.spin(hidden, self.executor)
+        while True:
+            self.executor.spin_once(0.2)  # On a busy machine, a wake-up has been seen to get lost.
 
 
 if __name__ == "__main__":

@@ -490,6 +490,7 @@ def test_a_stream_does_not_resume_after_rosgate_was_suspended(base, start_rosgat
 
 @both_kinds
 def test_whatever_the_order_of_commands_the_last_word_is_a_zero(base, driver):
+    drive(driver, twist(1))  # A real bridge's first command can take as long as all the others.
     chance = random.Random(4)
     calls = []
     for n in range(1, 61):

@@ -152,6 +152,7 @@ def test_a_zero_that_the_link_took_just_before_it_failed_is_sent_again(
     base, driver, outage, sender
 ):
     """A real bridge answers a ping at once, and can be killed with the zero still in its queue."""
+    base.odometry.remove()  # It could prove the zero before the link fails.
     if sender == "agent":
         driver.call("publish_message", topic="/cmd_vel", message=GO)
         assert driver.call("publish_message", topic="/cmd_vel", message=ZERO)["published"]
@@ -159,7 +160,7 @@ def test_a_zero_that_the_link_took_just_before_it_failed_is_sent_again(
         timed = driver.call("publish_message", topic="/cmd_vel", message=GO, duration=0.2)
         assert timed["zero_delivered"]
     getattr(base.bot, outage)()
-    driver.call("get_topic_snapshot", topic="/odom", timeout=1.5)
+    driver.call("get_topic_snapshot", topic="/joint_states", timeout=1.5)
     base.bot.stop()
     base.bot.start()
     base.wait_command(ZERO, count=2)
