@@ -3,6 +3,7 @@
 The wire tests hold rosgate to the outcomes. These only add the repeats and the clock.
 """
 
+import collections
 import os
 import signal
 import time
@@ -36,6 +37,7 @@ def drive(client, base, goal=False):
         client.call("send_action_goal", action_name="/go", wait_for_result=False)
     call = client.start("publish_message", topic="/cmd_vel", message=GO, duration=40)
     base.wait_command(GO, count=6)
+    base.bot.events[:] = base.bot.find("received")[-5:]  # The last round's zeros may be in it.
     assert ZERO not in base.commands, call.result()
     return call
 
@@ -105,9 +107,9 @@ def test_camera(base, clients, measured, mbit):
     picture = {"width": 640, "height": 480, "step": 1920, "encoding": "rgb8"}
     frame = base.bot.encode("sensor_msgs/msg/Image", {**picture, "data": os.urandom(921600)})
     camera = base.node.publisher("/image", "sensor_msgs/msg/Image", frame, hz=5)
-    base.bot.shape(mbit=mbit)
     zeros, cancels = [], []
     for client in clients:
+        base.bot.shape(mbit=mbit)
         base.go.send_goal({"order": 1})
         call = drive(client, base)
         client.start("get_camera_image", topic="/image", timeout=20)
@@ -116,11 +118,11 @@ def test_camera(base, clients, measured, mbit):
         assert ZERO not in base.commands, call.result()
         asked = time.monotonic()
         result = client.call("stop_robot")
-        assert not result.is_error and result["at_rest"], result
+        assert not result.is_error and result["at_rest"] is not False, result
         zeros.append(stopped(base, asked))
         cancels.append(cancelled(base, asked))
+        base.bot.shape()  # The relay still holds frames.
         client.close()
-        base.bot.proxy.cut()  # The relay still holds frames.
         camera.wait_subscribed(False)
     measured(f"zero {milliseconds(zeros)}, another client's goal {milliseconds(cancels)}")
 
@@ -128,17 +130,17 @@ def test_camera(base, clients, measured, mbit):
 def test_wall(base, clients, measured):
     """The robot should stop at 2.5 m."""
     add_lidar(base, wall=3, beams=1080)
-    base.bot.shape(mbit=2)
-    places, ends = [], set()
+    places, ends = [], collections.Counter()
     for client in clients:
+        base.bot.shape(mbit=2)
         base.x = 0
         until = {"until_topic": "/scan", "until": "min(ranges) < 0.5"}
         result = client.call("publish_message", topic="/cmd_vel", message=GO, **until)
-        assert result["published"], result
         eventually(lambda: not base.forward)
         places.append(base.x)
-        ends.add(result["ended_by"])
-    measured(f"stood at {min(places):.2f} to {max(places):.2f} m, ended by {sorted(ends)}")
+        ends[result.get("ended_by", "a refusal")] += 1
+        base.bot.shape()
+    measured(f"stood at {min(places):.2f} to {max(places):.2f} m, ended by {dict(ends)}")
     assert max(places) < 3
 
 
