@@ -273,7 +273,7 @@ class RealRobot(Graph):
     def discovered(self, entity: Endpoint | RealAction) -> None:
         """Waits until the link shows that an endpoint has come or gone. A callback cannot."""
         lookout = self._lookout
-        if in_loop() or not lookout:
+        if in_loop() or not lookout or "/_" in entity.name:  # Bridges list no hidden name.
             return
         twins = self.endpoints(type(entity), entity.name) if isinstance(entity, Endpoint) else []
         if lookout.knows_nodes:
