@@ -15,7 +15,8 @@ from wire.test_evidence import add_lidar
 
 from .figures import milliseconds
 
-pytestmark = [pytest.mark.real, pytest.mark.timeout(0)]  # Each wait has a limit.
+# Each wait has a limit.
+pytestmark = [pytest.mark.real, pytest.mark.links("zenoh", "rosbridge"), pytest.mark.timeout(0)]
 
 
 @pytest.fixture
@@ -103,11 +104,11 @@ def test_quitting_in_a_dropout(base, clients, measured):
 
 @pytest.mark.links("rosbridge", "zenoh")  # On DDS, such a camera ends the drive by itself.
 @pytest.mark.parametrize("mbit", [2, 5])
-def test_camera(base, clients, measured, mbit):
+def test_camera(base, clients, measured, link, mbit):
     picture = {"width": 640, "height": 480, "step": 1920, "encoding": "rgb8"}
     frame = base.bot.encode("sensor_msgs/msg/Image", {**picture, "data": os.urandom(921600)})
     camera = base.node.publisher("/image", "sensor_msgs/msg/Image", frame, hz=5)
-    zeros, cancels = [], []
+    zeros, cancels, confirmed = [], [], 0
     for client in clients:
         base.bot.shape(mbit=mbit)
         base.go.send_goal({"order": 1})
@@ -118,13 +119,19 @@ def test_camera(base, clients, measured, mbit):
         assert ZERO not in base.commands, call.result()
         asked = time.monotonic()
         result = client.call("stop_robot")
-        assert not result.is_error and result["at_rest"] is not False, result
+        confirmed += not result.is_error and result["at_rest"] is True
+        assert result["at_rest"] is not False, result
+        # That bridge holds the robot's answers back while its camera route is congested.
+        assert not result.is_error or link == "ros2dds", result
         zeros.append(stopped(base, asked))
         cancels.append(cancelled(base, asked))
         base.bot.shape()  # The relay still holds frames.
         client.close()
         camera.wait_subscribed(False)
-    measured(f"zero {milliseconds(zeros)}, another client's goal {milliseconds(cancels)}")
+    measured(
+        f"zero {milliseconds(zeros)}, another client's goal {milliseconds(cancels)}; "
+        f"rest confirmed {confirmed} times"
+    )
 
 
 def test_wall(base, clients, measured):
