@@ -1,5 +1,6 @@
 #include "control/move.h"
 
+#include "control/base_graph.h"
 #include "control/gate.h"
 #include "control/policy.h"
 #include "control/round_trip.h"
@@ -115,9 +116,13 @@ status control_move(control *k, call *c, const move_request *request, move_repor
     nanos deadline = clock_now() + LOOKUP_TIME + 10 * round_trip_limit(k);
     *report = (move_report){.pilot.target = request->target};
     resolved_name entry;
-    graph *g = NULL;
+    graph *topics = NULL, *g = NULL;
     status rc = check_policy(k, c, request->topic, err);
-    if (rc || (rc = robot_graph(k->robot, c, GRAPH_TOPICS | GRAPH_ENDS, NULL, deadline, &g, err)))
+    if (rc == OK &&
+        (rc = robot_graph(k->robot, c, GRAPH_TOPICS, NULL, deadline, &topics, err)) == OK)
+        rc = base_read_graph(k->robot, c, topics, deadline, &g, err);
+    graph_release(topics);
+    if (rc)
         return rc;
     if ((rc = find_entry(k, c, g, request->topic, deadline, &entry, err)) == OK &&
         (rc = set_speeds(&report->pilot, request->speed, find_limits(k, g, entry.name), err)))

@@ -1,6 +1,7 @@
 #include "control/publish.h"
 
 #include "base/text.h"
+#include "control/base_graph.h"
 #include "control/policy.h"
 #include "control/round_trip.h"
 #include "control/services.h"
@@ -136,35 +137,34 @@ static status plan_stream(publish_request *plan, call *c, speeds asked, bool vel
     return OK;
 }
 
-/* Gives a twist the obstacle stop if it goes past the robot's collision monitor. */
+/*
+ * Gives a twist the obstacle stop if it goes past the robot's collision monitor, and also if there
+ * is a monitor and the robot is too slow to tell the wiring.
+ */
 static status look_for_monitor(publishing *p, const write_request *w, error *err)
 {
     control *k = w->control;
     publish_report *report = p->report;
-    nanos seen = k->unmonitored;
+    nanos seen = k->unmonitored, now = clock_now();
     status rc = OK;
-    if (!p->plan.graph && (!seen || clock_now() - seen > UNMONITORED_TIME)) {
+    bool unsure = false;
+    if (!p->plan.graph && (!seen || now - seen > UNMONITORED_TIME)) {
         graph *topics = NULL;
         rc = robot_graph(k->robot, w->call, GRAPH_TOPICS, NULL, w->deadline, &topics, err);
-        if (rc == OK && chain_may_have_monitor(topics))
-            rc = robot_graph(k->robot, w->call, GRAPH_TOPICS | GRAPH_ENDS, NULL, w->deadline,
-                             &p->graph, err);
+        if (rc == OK && !chain_may_have_monitor(topics))
+            k->unmonitored = now;
         else if (rc == OK)
-            k->unmonitored = clock_now();
-        if (rc && topics && !ends_the_call(rc))
-            rc = error_set(err, ERR_REFUSED,
-                           "the robot has a collision monitor, and whether %s goes past it could "
-                           "not be told, so nothing was sent: %s",
-                           report->topic.name, err->text);
+            unsure = (rc = base_read_graph(k->robot, w->call, topics, now + (w->deadline - now) / 2,
+                                           &p->graph, err)) != OK;
+        p->plan.graph = p->graph = unsure ? graph_retain(topics) : p->graph;
         graph_release(topics);
-        p->plan.graph = p->graph;
     }
     const graph_entry *entry =
         p->plan.graph ? chain_find_bypassed(p->plan.graph, report->topic.name) : NULL;
     if (entry)
         snprintf(report->entry, sizeof report->entry, "%s", entry->name);
-    report->looked_out = entry || p->plan.pilot;
-    return rc == ERR_REFUSED || ends_the_call(rc) ? rc : OK;
+    report->looked_out = entry || unsure || p->plan.pilot;
+    return ends_the_call(rc) ? rc : OK;
 }
 
 static status send_once(publishing *p, write_request *w, ros_link *link, error *err)
