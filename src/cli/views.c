@@ -106,7 +106,11 @@ bool view_parameters(screen *s, value result)
     for (value_walk w = value_items(parameters); !*node && value_next(&w);)
         count += add_parameter_rows(s, w.key, w.item);
     screen_add_table(s, 0);
-    warn_of_others(s, result, (const char *const[]){"parameters", "node", "nodes_searched", NULL});
+    if (s->terminal && value_get(result, "descriptors").kind)
+        screen_add_member(s, span_of("descriptors"), value_get(result, "descriptors"), 0);
+    warn_of_others(
+        s, result,
+        (const char *const[]){"parameters", "descriptors", "node", "nodes_searched", NULL});
     return count;
 }
 
@@ -125,10 +129,15 @@ static void add_link(screen *s, value link)
     span kind = screen_text_of(s, value_get(link, "link"));
     bool is_bag = span_is(kind, "bag"), is_known = value_get(link, "link").kind == VALUE_STRING;
     screen_add(s, BOLD, span_of("Link:"));
-    add_value(s, PLAIN, " ", value_get(link, "link"));
+    char address[1024];
+    bool names_domain =
+        strstr(value_text(value_get(link, "url"), address, sizeof address), "domain ");
+    if (!names_domain)
+        add_value(s, PLAIN, " ", value_get(link, "link"));
     if (is_known)
         add_value(s, PLAIN, " ", value_get(link, "url"));
-    add_value(s, PLAIN, ", domain ", value_get(link, "domain"));
+    if (!names_domain)
+        add_value(s, PLAIN, ", domain ", value_get(link, "domain"));
     add_value(s, PLAIN, ", namespace ", value_get(link, "namespace"));
     add_value(s, PLAIN, ", ", value_get(link, "middleware"));
     if (!is_bag) {
@@ -289,7 +298,9 @@ bool view_rates(screen *s, value item)
         if (stopped)
             snprintf(note, sizeof note, "silent for %.1f s",
                      value_number(value_get(w.item, "last_age_s")));
-        if (stopped || value_get(w.item, "latched").kind)
+        bool only_latched =
+            value_get(w.item, "latched").kind && !value_int(value_get(w.item, "count"));
+        if (stopped || only_latched)
             screen_cell(s, COUNT(columns) + 1, stopped ? YELLOW : DIM, span_of(note));
     }
     screen_add_table(s, 0);
