@@ -12,14 +12,22 @@ static status add_arg(json_t *args, span key, json_t *given, error *err)
     return json_object_setn(args, key.data, key.size, given) == 0 ? OK : error_memory(err);
 }
 
-static status add_object(json_t *args, span text, error *err)
+/* An object that names no argument is the first one, for a tool that begins with an object. */
+static status add_object(const tool *which, json_t *args, span text, error *err)
 {
     buf json = {0};
     parsed_json input = {0};
     status code = yaml_message_read(text, &json, err);
     code = code ? code : json_parse(buf_span(&json), &input, err);
     json_t *object = input.root;
-    for (void *at = json_object_iter(object); at && code == OK;
+    const tool_arg *first = tool_arg_at(which, NULL, 0);
+    bool is_first = first && first->kind == ARG_OBJECT && !json_object_get(object, "robot") &&
+                    json_object_size(object);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        is_first &= !command_arg(which, json_object_iter_key(at));
+    if (is_first)
+        code = add_arg(args, span_of(first->name), object, err);
+    for (void *at = json_object_iter(object); at && code == OK && !is_first;
          at = json_object_iter_next(object, at))
         code = add_arg(args, span_of(json_object_iter_key(at)), json_object_iter_value(at), err);
     json_decref(object);
@@ -79,7 +87,7 @@ static status add_word(const tool *which, json_t *args, const char *word, size_t
                           : braced ? NULL
                                    : tool_arg_at(which, NULL, 0);
     if (!arg && braced)
-        return add_object(args, span_of(word), err);
+        return add_object(which, args, span_of(word), err);
     if (!arg)
         return error_set(err, ERR_INPUT,
                          "'%.80s' needs a name, as in key=value. See rosgate call %s --help", word,

@@ -195,13 +195,17 @@ static void forgive_flags(options *o)
         options alone = {.types = id == FLAG_TYPES ? o->types : no_types, .words = o->words};
         alone.values[id] = o->values[id];
         bool names_link = o->values[FLAG_ROSBRIDGE] || o->values[FLAG_ZENOH] || o->values[FLAG_DDS];
-        bool names_robot = id <= FLAG_DOMAIN || (id == FLAG_CONFIG && !names_link);
+        bool names_robot = id == FLAG_DOMAIN ? !o->values[FLAG_ROSBRIDGE]
+                           : id == FLAG_CONFIG
+                               ? !names_link
+                               : id <= FLAG_DDS || (id <= FLAG_DDS_LOCALHOST &&
+                                                    (!names_link || o->values[FLAG_DDS]));
         if (!o->values[id] || names_robot)
             continue;
         status code = check_flag(o, id, &err);
         if (code == OK && id == FLAG_BAG && names_link)
             code = error_set(&err, ERR_INPUT, "--bag does not go with a robot");
-        if (code == OK && (code = configure_check(&alone, NULL, &err)) == OK)
+        if (code == OK && configure_check(&alone, NULL, &err) == OK)
             continue;
         screen_warn("the stop goes ahead, though %s", err.text);
         o->values[id] = NULL;

@@ -31,6 +31,10 @@ static status advance(reader *r)
     yaml_event_delete(&r->event);
     if (yaml_parser_parse(&r->parser, &r->event))
         return OK;
+    if (r->parser.problem && strstr(r->parser.problem, "cannot start any token"))
+        return refuse(
+            r, r->parser.problem_mark,
+            "indent with spaces, not tabs, and put quotes around text that begins with `, @ or %");
     return r->parser.problem ? refuse(r, r->parser.problem_mark, r->parser.problem)
                              : error_memory(r->err);
 }
@@ -38,6 +42,14 @@ static status advance(reader *r)
 static span scalar_of(const reader *r)
 {
     return (span){(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
+}
+
+static bool read_hex(const char *text, uint64_t *out)
+{
+    char *end = NULL;
+    errno = 0;
+    *out = strtoull(text, &end, 16);
+    return text_starts(text, "0x") && !*end && !errno;
 }
 
 /* 010 and 1_000 stay text. A number field then reads the first as 10, and refuses the second. */
@@ -48,24 +60,20 @@ static bool add_number(buf *out, span text)
     int64_t integer;
     uint64_t natural;
     double real;
-    char *end = NULL;
-    errno = 0;
+    bool is_decimal = *digits == '0'
+                          ? !isalnum((unsigned char)digits[1]) || tolower(digits[1]) == 'e'
+                          : isdigit((unsigned char)*digits) || *digits == '.';
     if (strcasecmp(digits, ".inf") == 0 || strcasecmp(digits, ".nan") == 0)
         jw_string(out, NULL,
                   json_word_for(tolower(digits[1]) == 'n' ? NAN
                                 : *text.data == '-'       ? -INFINITY
                                                           : INFINITY));
-    else if (text_starts(text.data, "0x") &&
-             (natural = strtoull(text.data, &end, 16), !*end && !errno))
-        jw_uint(out, NULL, natural);
-    else if ((!isdigit((unsigned char)*digits) && *digits != '.') ||
-             (*digits == '0' && isdigit((unsigned char)digits[1])))
-        return false;
-    else if (number_read_int(bare.data, bare.size, &integer))
+    else if (is_decimal && number_read_int(bare.data, bare.size, &integer))
         jw_int(out, NULL, integer);
-    else if (number_read_uint(bare.data, bare.size, &natural))
+    else if (is_decimal ? number_read_uint(bare.data, bare.size, &natural)
+                        : read_hex(text.data, &natural))
         jw_uint(out, NULL, natural);
-    else if (number_read_double(bare.data, bare.size, &real) && isfinite(real))
+    else if (is_decimal && number_read_double(bare.data, bare.size, &real) && isfinite(real))
         jw_double(out, NULL, real);
     else
         return false;

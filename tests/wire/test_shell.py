@@ -243,7 +243,7 @@ def test_doctor_begins_with_the_link_and_fails_on_an_error():
         "stop now please -f --force=1 --once",
         "--why because stop",
         "stop --max-output x --http 1 --types /no/such --robot --json",
-        "stop --config /no/such.yaml --bag /no/such",
+        "stop --config /no/such.yaml --bag /no/such --dds-peers x",
         "call stop_robot {x --now",
     ],
 )
@@ -329,6 +329,7 @@ def test_call_takes_the_yaml_of_ros_tutorials(make_robot, tmp_path, words):
         ("{linear: {x: 1, x: 2}}", "duplicate"),
         ("{linear: {x: 1}", "invalid YAML at line"),
         ("{linear:\xa0{x: 1}}", "no-break spaces"),
+        ("linear:\n\tx: 1", "not tabs"),
         ("a: 1\n---\na: 2", "a second message"),
         ("{a: &a [1], b: *a}", "put quotes"),
         ("{a: " + "[" * 100, "too deeply"),
@@ -337,6 +338,33 @@ def test_call_takes_the_yaml_of_ros_tutorials(make_robot, tmp_path, words):
 def test_yaml_that_could_be_misread_is_refused(text, cause):
     done = run(*NOWHERE, "call", "publish_message", "/cmd_vel", text)
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+def test_yaml_values_keep_their_meaning():
+    text = f"v: [0, -0.5, 1., 0x1F, 010, {2**64 - 1}, -.inf, True, ~, no, '1', 1.2.3, inf]"
+    logged = run(*NOWHERE, "--verbose", "call", "publish_message", "/a", text).stderr
+    read = json.loads(re.search("publish_message ({.*)", logged)[1])["message"]["v"]
+    assert read == [
+        0,
+        -0.5,
+        1,
+        31,
+        "010",
+        2**64 - 1,
+        "-Infinity",
+        True,
+        None,
+        "no",
+        "1",
+        "1.2.3",
+        "inf",
+    ]
+
+
+def test_a_first_argument_that_is_an_object_needs_no_name():
+    for word in ("{elbow: 0.5}", "{joints: {elbow: 0.5}}"):
+        logged = run(*NOWHERE, "--verbose", "call", "move_joints", word).stderr
+        assert 'move_joints {"joints":{"elbow":0.5}}' in logged
 
 
 @one_link
