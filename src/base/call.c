@@ -56,6 +56,16 @@ bool call_cancelled(const call *c)
     return c->cancelled;
 }
 
+void call_set_background(call *c)
+{
+    c->background = true;
+}
+
+bool call_is_background(const call *c)
+{
+    return c->background;
+}
+
 void call_set_limit(call *c, nanos limit, nanos approval_limit)
 {
     c->limit = limit;

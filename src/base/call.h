@@ -28,6 +28,7 @@ typedef struct call {
     const call_hooks *hooks;
     void *owner;
     atomic_bool cancelled, shortened;
+    bool background;
     nanos limit, approval_limit;
     pthread_mutex_t lock;
     LIST_HEAD(, waiter) waiters;
@@ -53,6 +54,10 @@ void call_cancel(call *c);
 
 /* Whether c was cancelled. */
 bool call_cancelled(const call *c);
+
+/* Marks, and tells, work that nobody waits for and that must hold no other call up. */
+void call_set_background(call *c);
+bool call_is_background(const call *c);
 
 /* Sets when the caller needs its result, and a person's answer. Before other threads use c. */
 void call_set_limit(call *c, nanos limit, nanos approval_limit);

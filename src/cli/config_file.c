@@ -17,9 +17,9 @@ enum { DEFAULT_RECORDING_MB = 2000 };
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-static const char *const top_keys[] = {"version",    "robots",           "types",
-                                       "max_output", "max_wait",         "verbose",
-                                       "recordings", "max_recording_mb", NULL};
+static const char *const top_keys[] = {"version",  "robots",  "types",      "max_output",
+                                       "max_wait", "verbose", "recordings", "max_recording_mb",
+                                       "history",  NULL};
 static const char *const link_keys[] = {
     "rosbridge",  "ca_file", "headers",   "zenoh",      "zenoh_config",  "domain",    "namespace",
     "attachment", "dds",     "dds_peers", "dds_server", "dds_interface", "dds_range", NULL};
@@ -33,6 +33,7 @@ config_file config_file_defaults(void)
                                         .obstacle_margin = DEFAULT_OBSTACLE_MARGIN,
                                         .limits = DEFAULT_SPEED_LIMITS},
                          .max_output = DEFAULT_MAX_OUTPUT,
+                         .history = {.seconds = 600, .ends_after = 3600},
                          .max_recording = (size_t)DEFAULT_RECORDING_MB * 1000000,
                          .max_wait = DEFAULT_MAX_WAIT};
 }
@@ -248,6 +249,39 @@ static status read_max_recording(entry e, size_t *out)
     return code;
 }
 
+static status read_history_topics(entry e, history_settings *out)
+{
+    if (entry_is_map(e))
+        return entry_fail(e, "must be a list of topics");
+    const char **topics = arena_alloc(e.file->memory, entry_count(e) + 1, sizeof *topics);
+    status code = topics ? OK : error_memory(e.file->err);
+    for (size_t i = 0; i < entry_count(e) && code == OK; i++) {
+        const char *text = "";
+        entry item = entry_at(e, i);
+        if ((code = entry_text(item, &text)) == OK)
+            code = locate(item, name_pattern(text, e.file->memory, &topics[i], e.file->err));
+    }
+    out->topics = topics;
+    return code;
+}
+
+/* `history: 300` is short for a mapping with `seconds` alone. */
+static status read_history(entry e, history_settings *out)
+{
+    static const char *const keys[] = {"seconds", "topics", "ends_after", NULL};
+    bool whole = entry_is_map(e);
+    entry seconds = whole ? entry_get(e, "seconds") : e;
+    const char *text = NULL;
+    if ((whole && entry_check_map(e, (const char *const *const[]){keys, NULL})) ||
+        entry_text(seconds, &text) ||
+        (text && locate(seconds, word_history(span_of(text), &out->seconds, e.file->err))) ||
+        (whole && entry_number(entry_get(e, "ends_after"), &out->ends_after)))
+        return e.file->err->code;
+    if (!(out->ends_after >= 1 && out->ends_after <= 1e7))
+        return entry_fail(entry_get(e, "ends_after"), "must be from 1 to 10000000 seconds");
+    return whole ? read_history_topics(entry_get(e, "topics"), out) : OK;
+}
+
 static status check_version(entry e)
 {
     double version = 1;
@@ -274,6 +308,7 @@ status config_file_read(const char *path, arena *memory, config_file *out, error
              read_max_wait(entry_get(root, "max_wait"), &out->max_wait) ||
              entry_path(entry_get(root, "recordings"), &out->recordings) ||
              read_max_recording(entry_get(root, "max_recording_mb"), &out->max_recording) ||
+             read_history(entry_get(root, "history"), &out->history) ||
              entry_switch(entry_get(root, "verbose"), &out->verbose) ||
              read_robots(entry_get(root, "robots"), out))
         code = err->code;

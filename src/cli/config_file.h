@@ -11,6 +11,7 @@ typedef struct config_file {
     const char **types; /* ends with NULL; may be NULL */
     const char *recordings;
     size_t max_output, max_recording;
+    history_settings history;
     double max_wait;
     bool verbose;
 } config_file;

@@ -172,10 +172,13 @@ static status settle_types(const options *o, const config_file *file, arena *mem
 static status settle_process(const options *o, arena *memory, settings *out, error *err)
 {
     const char *wait = get_text(o, FLAG_MAX_WAIT, memory);
+    const char *history = get_text(o, FLAG_HISTORY, memory);
     const char *verbose = get_text(o, FLAG_VERBOSE, memory);
     out->verbose |= o && o->values[FLAG_VERBOSE];
     if (wait && word_wait(span_of(wait), &out->max_wait, err))
         return blame(o, FLAG_MAX_WAIT, err);
+    if (history && word_history(span_of(history), &out->history.seconds, err))
+        return blame(o, FLAG_HISTORY, err);
     if (verbose && word_switch(span_of(verbose), &out->verbose, err))
         return blame(o, FLAG_VERBOSE, err);
     return OK;
@@ -226,6 +229,7 @@ status configure(const options *o, arena *memory, settings *out, error *err)
                       .leased_goals = shared,
                       .max_output = file.max_output,
                       .max_recording = file.max_recording,
+                      .history = file.history,
                       .max_wait = file.max_wait,
                       .verbose = file.verbose};
     if (settle_process(NULL, memory, out, err) || settle_process(o, memory, out, err))

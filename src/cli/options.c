@@ -34,6 +34,8 @@ const flag flags[FLAG_COUNT] = {
                          .help = "Budget for a result's text (default 32000; 0 for none)"},
     [FLAG_MAX_WAIT] = {"max-wait", "SECONDS", "ROSGATE_MAX_WAIT",
                        .help = "Over MCP, the longest wait of a call (default 55; 0 for none)"},
+    [FLAG_HISTORY] = {"history", "SECONDS", "ROSGATE_HISTORY",
+                      .help = "How much of a robot's past to keep (default 600; 0 for none)"},
     [FLAG_CONFIG] = {"config", "FILE", .help = "Robots and their policies, in YAML"},
     [FLAG_VERBOSE] = {"verbose", NULL, "ROSGATE_VERBOSE",
                       .help = "Write a debug log to stderr, with secrets masked"},

@@ -22,6 +22,7 @@ typedef enum flag_id {
     FLAG_TYPES,
     FLAG_MAX_OUTPUT,
     FLAG_MAX_WAIT,
+    FLAG_HISTORY,
     FLAG_CONFIG,
     FLAG_VERBOSE,
     FLAG_HTTP,

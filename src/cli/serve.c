@@ -16,6 +16,7 @@ static const char instructions[] =
     "service, action or type, with a message template. "
     "Look with get_topic_snapshot, view_scene and get_camera_image. "
     "When something is silent or does not move, call diagnose before trying again. "
+    "To learn what happened before, call get_events. "
     "Check the surroundings before any motion. Drive with publish_message and a duration, or with "
     "send_action_goal. stop_robot stops everything. "
     "A refusal comes from the owner's policy: report it, and do not look for a way round. "

@@ -46,6 +46,17 @@ status word_budget(span text, size_t *out, error *err)
     return OK;
 }
 
+status word_history(span text, double *out, error *err)
+{
+    double seconds;
+    text = text_trim(text);
+    if (!number_read_double(text.data, text.size, &seconds) ||
+        !(seconds == 0 || (seconds >= 1 && seconds <= 86400)))
+        return refuse(text, "from 1 to 86400 seconds, or 0 for no history", err);
+    *out = seconds;
+    return OK;
+}
+
 status word_wait(span text, double *out, error *err)
 {
     double seconds;

@@ -18,3 +18,6 @@ status word_budget(span text, size_t *out, error *err);
 
 /* Seconds, or 0 for no limit. */
 status word_wait(span text, double *out, error *err);
+
+/* The seconds that the history keeps. */
+status word_history(span text, double *out, error *err);

@@ -3,6 +3,8 @@
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "control/policy.h"
+#include "observe/history.h"
+#include "observe/logbook.h"
 #include "observe/secrets.h"
 
 #include <errno.h>
@@ -12,6 +14,9 @@
 #include <unistd.h>
 
 enum { AUDIT_VERSION = 1, CONTENT_MAX = 16384 };
+
+static const char *const operations[] = {"publish", "call", "send_goal", "cancel_goal",
+                                         "set",     "put",  "stop"};
 
 void audit_add_content(buf *out, const write_request *w)
 {
@@ -85,8 +90,6 @@ static void add_outcome(buf *line, const write_request *w, const error *failure)
 /* Opens a line, unless there is no log. The line break before it is for append to drop. */
 static bool begin(buf *line, const write_request *w, const char *decision, uint64_t number)
 {
-    static const char *const operations[] = {"publish", "call", "send_goal", "cancel_goal",
-                                             "set",     "put",  "stop"};
     const robot_settings *s = write_settings(w);
     log_debug("%s on %s: %s", operations[w->operation], w->subject.name, decision);
     if (!s->policy.audit_log)
@@ -152,9 +155,32 @@ static int end(buf *line, const write_request *w)
     return failure;
 }
 
+/* Puts a write into the robot's history: what it was, or else what came of it. */
+static void remember(const write_request *w, int level, const char *outcome, const char *reason)
+{
+    history *h = w->control ? robot_history(w->control->robot) : NULL;
+    if (!h)
+        return;
+    buf text = {0}, content = {0};
+    if (!outcome)
+        audit_add_content(&content, w);
+    buf_printf(&text, "%s%s%.200s%s", operations[w->operation], content.size ? " " : "",
+               buf_text(&content), content.size > 200 ? " [cut]" : "");
+    const char *parts[] = {outcome ? NULL : w->detail, outcome, w->result, reason};
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (parts[i] && *parts[i])
+            buf_printf(&text, "; %.300s", parts[i]);
+    history_note(h, (note){"write", level, w->subject.name, buf_text(&text)});
+    buf_free(&text);
+    buf_free(&content);
+}
+
 status audit_admission(const write_request *w, error *err)
 {
     buf line = {0};
+    remember(w, LOG_INFO, NULL, NULL);
+    if (w->guard || w->operation == OPERATION_SEND_GOAL)
+        history_expect_motion(robot_history(w->control->robot));
     if (!begin(&line, w, "allowed", call_number(w->call)))
         return OK;
     add_request(&line, w);
@@ -170,6 +196,9 @@ status audit_admission(const write_request *w, error *err)
 void audit_outcome(const write_request *w, uint64_t number, const error *failure)
 {
     buf line = {0};
+    if (failure || w->result)
+        remember(w, failure ? LOG_WARN : LOG_INFO, failure ? "failed" : "ended",
+                 failure ? failure->text : NULL);
     if (!begin(&line, w, "finished", number))
         return;
     add_outcome(&line, w, failure);
@@ -179,6 +208,7 @@ void audit_outcome(const write_request *w, uint64_t number, const error *failure
 void audit_refusal(const write_request *w, const char *reason)
 {
     buf line = {0};
+    remember(w, LOG_WARN, "refused", reason);
     if (!begin(&line, w, "refused", 0))
         return;
     jw_string(&line, "reason", reason);
@@ -189,6 +219,7 @@ void audit_refusal(const write_request *w, const char *reason)
 void audit_stop(const write_request *w, const error *failure)
 {
     buf line = {0};
+    remember(w, failure ? LOG_WARN : LOG_INFO, NULL, failure ? failure->text : NULL);
     if (!begin(&line, w, "allowed", 0))
         return;
     add_request(&line, w);

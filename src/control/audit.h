@@ -1,4 +1,5 @@
-/* The audit log: JSON lines for each write, its outcome and each refusal. Any thread. */
+/* The audit log: JSON lines for each write, its outcome and each refusal. Each also goes into the
+ * robot's history. Any thread. */
 #pragma once
 
 #include "control/gate.h"

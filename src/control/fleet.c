@@ -1,6 +1,7 @@
 #include "control/fleet.h"
 
 #include "base/text.h"
+#include "observe/history.h"
 
 #include <stdlib.h>
 
@@ -27,7 +28,10 @@ static status fill(fleet *f, error *err)
         status rc = robot_new(one, f->types, f->zenoh, &f->robots[f->count], err);
         if (rc)
             return one->name ? error_set(err, rc, "robot %s: %s", one->name, err->text) : rc;
-        if (!(f->controls[f->count] = control_new(f->robots[f->count], s, f->types))) {
+        bool remembers =
+            s->history.seconds > 0 && (!s->one_call || s->history.in_shell) && !s->is_watchdog;
+        if ((remembers && history_attach(f->robots[f->count], &s->history, err)) ||
+            !(f->controls[f->count] = control_new(f->robots[f->count], s, f->types))) {
             robot_free(f->robots[f->count]);
             return error_memory(err);
         }

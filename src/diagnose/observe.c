@@ -101,7 +101,7 @@ static void take_samples(observer *v)
             sample_free(s);
         else
             record_sample(o, w, s);
-        if (w->count + w->latched == w->enough)
+        if (w->enough && w->count + w->latched == w->enough)
             listener_stop(&v->listener, tag);
     }
     listener_close(&v->listener);

@@ -141,7 +141,8 @@ void robot_list_subscriptions(robot *r, void (*visit)(void *context, const char 
 {
     pthread_mutex_lock(&r->lock);
     for (const feed *f = r->feeds; f; f = f->next_open)
-        visit(context, f->topic);
+        if (!f->options.unlisted)
+            visit(context, f->topic);
     pthread_mutex_unlock(&r->lock);
 }
 
@@ -170,7 +171,8 @@ status inbox_subscribe(inbox *in, call *c, const resolved_name *topic, feed_opti
                         f,
                         options.tally ? on_tally : NULL,
                         options.current,
-                        .background = options.background};
+                        .background = options.background,
+                        .period = options.period};
     subscription *opened = NULL;
     rc = link->ops->subscribe(link, c, topic, sink, deadline, &opened, err);
     if (rc)

@@ -11,6 +11,8 @@ typedef struct feed_options {
     bool newest;     /* a new sample replaces one of this topic that is still queued */
     bool current;    /* the reader steers by it: see sample_sink.current */
     bool background; /* nobody waits for it: see sample_sink.background */
+    bool unlisted;   /* robot_list_subscriptions leaves it out */
+    nanos period;    /* see sample_sink.period */
     bool any_order;  /* take overtaken history too: the reader sorts by stamp */
     /*
      * If set, sees every sample first, on the link's thread and under the inbox's lock, and says
@@ -46,8 +48,8 @@ status inbox_watch(inbox *in, call *c, const char *topic, const char *type_name,
 status inbox_next(inbox *in, call *c, nanos deadline, sample **out, error *err);
 
 /*
- * A round trip behind the messages of each topic that is `current`, as link_ops.catch_up. Each may
- * take `allowed`. Not while another thread subscribes or stops.
+ * A round trip behind the messages of each topic that is `current`, as
+ * link_ops.catch_up. Each may take `allowed`. Not while another thread subscribes or stops.
  */
 status inbox_catch_up(inbox *in, call *c, nanos allowed, error *err);
 

@@ -19,4 +19,8 @@ struct robot {
         char frame[ROS_NAME_MAX];
         nanos found;
     } lidar; /* the last one that a summary has placed, under `lock` */
+    struct history *history;
 };
+
+/* Ends a history's threads, and frees it. Accepts NULL. */
+void history_free(struct history *h);

@@ -112,6 +112,7 @@ status jobs_start(jobs *all, const job_kind *kind, robot *r, void *state, uint64
     }
     *j = (job){.all = all, .kind = kind, .robot = r, .state = state};
     call_init(&j->call, NULL, NULL);
+    call_set_background(&j->call);
     pthread_mutex_lock(&all->lock);
     status rc = check_room(all, kind, err);
     if (rc == OK && pthread_create(&j->thread, NULL, run_job, j) != 0)
@@ -153,7 +154,7 @@ void jobs_list(jobs *all, const job_kind *kind, const robot *r, buf *out)
         jw_end_array(out);
 }
 
-size_t jobs_stop(jobs *all, const job_kind *kind, const robot *r, uint64_t id, call *c,
+size_t jobs_stop(jobs *all, const job_kind *kind, const robot *r, const char *name, call *c,
                  const char *key, buf *out)
 {
     size_t count = 0;
@@ -161,7 +162,7 @@ size_t jobs_stop(jobs *all, const job_kind *kind, const robot *r, uint64_t id, c
     pthread_mutex_lock(&all->lock);
     for (job *j = all->first; j; j = j->next) {
         if (j->kind != kind || j->robot != r || j->over || j->stopped || j->alert.size ||
-            (id && j->id != id))
+            (kind->has_name && !kind->has_name(j->state, name)))
             continue;
         j->stopper = c;
         j->stopped = true;
@@ -209,7 +210,7 @@ void jobs_take_alerts(jobs *all, size_t room, buf *out)
         if (!j->alert.size)
             continue;
         /* One always goes, or a small budget would hold them back for ever. */
-        if (count && room && out->size - start + j->alert.size > room) {
+        if (count && out->size - start + j->alert.size > room) {
             waiting++;
             continue;
         }

@@ -19,6 +19,8 @@ typedef struct job_kind {
     /* Adds members that describe the job, while it runs or after. */
     void (*describe)(void *state, buf *out);
     void (*free)(void *state);
+    /* Whether jobs_stop means this job by a name. NULL if it means all. */
+    bool (*has_name)(const void *state, const char *name);
 } job_kind;
 
 /* An empty set, or NULL. It starts no thread. */
@@ -37,15 +39,15 @@ status jobs_start(jobs *all, const job_kind *kind, robot *r, void *state, uint64
 void jobs_list(jobs *all, const job_kind *kind, const robot *r, buf *out);
 
 /*
- * Ends the robot's running job of that id, or with 0 all of that kind, waits for that, and adds
+ * Ends the robot's running jobs of that kind and name, waits for that, and adds
  * them as the array `key`. They leave no alert. Gives how many there were.
  */
-size_t jobs_stop(jobs *all, const job_kind *kind, const robot *r, uint64_t id, call *c,
+size_t jobs_stop(jobs *all, const job_kind *kind, const robot *r, const char *name, call *c,
                  const char *key, buf *out);
 
 /* From a job's `run`, once: leaves the members of an alert, to which the job's id and robot are
  * added. */
 void jobs_alert(jobs *all, const void *state, span members);
 
-/* Adds the alerts that no result has carried yet as `alerts`, within `room` bytes if above 0. */
+/* Adds the alerts that no result has carried yet as `alerts`: one, and more within `room`. */
 void jobs_take_alerts(jobs *all, size_t room, buf *out);

@@ -97,7 +97,7 @@ nanos log_stamp(value log)
 }
 
 /* ROS 1 has a bit for each level, and Foxglove counts them from 1. */
-static uint8_t level_of(value log)
+uint8_t log_level(value log)
 {
     uint8_t level = (uint8_t)value_int(value_get(log, "level"));
     if (value_get(log, "stamp").kind || !level)
@@ -106,18 +106,22 @@ static uint8_t level_of(value log)
                      (value_get(log, "header").kind ? 1 + __builtin_ctz(level) : level));
 }
 
+value log_words(value log)
+{
+    value words = value_get(log, "msg");
+    return words.kind ? words : value_get(log, "message");
+}
+
 status logbook_add(logbook *book, value log, nanos received, error *err)
 {
     static const char cut_mark[] = " [cut]";
     char key[1 + ROS_NAME_MAX + LOG_TEXT_MAX + sizeof cut_mark], *logger = key + 1;
-    uint8_t level = level_of(log);
+    uint8_t level = log_level(log);
     if (level < book->least_level)
         return OK;
     key[0] = (char)level;
     char *text = logger + strlen(value_text(value_get(log, "name"), logger, ROS_NAME_MAX)) + 1;
-    value words = value_get(log, "msg");
-    words = words.kind ? words : value_get(log, "message");
-    char *end = text + strlen(value_text(words, text, LOG_TEXT_MAX + 2));
+    char *end = text + strlen(value_text(log_words(log), text, LOG_TEXT_MAX + 2));
     if (end - text > LOG_TEXT_MAX)
         end = stpcpy(end - 1, cut_mark);
     if ((book->node && !is_from(book->node, logger)) || !text_search(book->match, text))

@@ -29,6 +29,10 @@ typedef struct logbook {
 /* When a log message was written, on the robot's wall clock. */
 nanos log_stamp(value log);
 
+/* Its level, as one of the above, and its text. */
+uint8_t log_level(value log);
+value log_words(value log);
+
 /* Adds one Log of ROS 2, ROS 1 or Foxglove, if it passes the filters. */
 status logbook_add(logbook *book, value log, nanos received, error *err);
 

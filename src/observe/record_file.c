@@ -5,9 +5,27 @@
 #include "base/text.h"
 #include "ros/latched_topics.h"
 
-#define STATUS_ENDING "/_action/status"
+#include <fnmatch.h>
 
 enum { ABORTED_GOALS_KEPT = 5 };
+
+static bool is_image_or_cloud(const char *type)
+{
+    static const char *const words[] = {"Image", "PointCloud", "Video", "_transport"};
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (strstr(type, words[i]))
+            return true;
+    return false;
+}
+
+bool record_wants(const char *const *wanted, const char *name, const char *type)
+{
+    for (const char *const *pattern = wanted; *pattern; pattern++)
+        if (fnmatch(*pattern, name, 0) == 0)
+            return true;
+    /* The last of these lists the addresses of a bridge's clients. */
+    return !*wanted && !is_image_or_cloud(type) && !text_ends(name, "/connected_clients");
+}
 
 size_t record_topic_count(const record_file *f)
 {

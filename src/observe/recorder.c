@@ -3,7 +3,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "observe/logbook.h"
-#include "observe/record_file.h"
+#include "observe/record_past.h"
 #include "ros/latched_topics.h"
 
 #include <fnmatch.h>
@@ -21,7 +21,7 @@ enum { TOPICS_AT_ONCE = 8, FAILURES_SHOWN = 10 };
 struct recorder {
     record_plan plan;
     char *path;
-    nanos start, live_since, proven;
+    nanos start, live_since, proven, noted;
     _Atomic nanos end;
     inbox *inbox; /* of the present connection; NULL while there is none */
     atomic_bool lost;
@@ -33,24 +33,6 @@ struct recorder {
     size_t dropped, outages;
     error failure, no_state;
 };
-
-static bool is_image_or_cloud(const char *type)
-{
-    static const char *const words[] = {"Image", "PointCloud", "Video", "_transport"};
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (strstr(type, words[i]))
-            return true;
-    return false;
-}
-
-static bool is_wanted(const recorder *r, const char *name, const char *type)
-{
-    for (const char *const *pattern = r->plan.topics; *pattern; pattern++)
-        if (fnmatch(*pattern, name, 0) == 0)
-            return true;
-    /* The last of these lists the addresses of a bridge's clients. */
-    return !*r->plan.topics && !is_image_or_cloud(type) && !text_ends(name, "/connected_clients");
-}
 
 /* Keeps the first failure, and ends the recording. The caller holds the lock. */
 static void check(recorder *r, status rc, const error *err)
@@ -117,7 +99,7 @@ static void subscribe(void *context, size_t index)
 static void offer(survey *s, const char *name, const char *type)
 {
     name_query query = {NAME_TOPIC, name, *type ? type : NULL, .define = true, .graph = s->graph};
-    if (name && is_wanted(s->recorder, name, type))
+    if (name && record_wants(s->recorder->plan.topics, name, type))
         buf_add(&s->queries, &query, sizeof query);
 }
 
@@ -139,7 +121,7 @@ static void offer_all(survey *s)
 }
 
 /* A name that matches nothing would give an empty bag, which is found out too late. */
-static status check_patterns(const survey *s, error *err)
+static status check_patterns(const survey *s, const char *which, const char *lister, error *err)
 {
     const name_query *queries = (const name_query *)s->queries.data;
     for (const char *const *pattern = s->recorder->plan.topics; *pattern; pattern++) {
@@ -149,10 +131,9 @@ static status check_patterns(const survey *s, error *err)
         char hint[512];
         if (i == count)
             return error_set(err, ERR_NOT_FOUND,
-                             "no topic matches %s, so nothing was recorded.%s list_topics shows "
-                             "them all",
-                             *pattern,
-                             graph_hint(s->graph, NAME_TOPIC, *pattern, hint, sizeof hint));
+                             "no topic%s matches %s, so nothing was recorded.%s %s shows them all",
+                             which, *pattern,
+                             graph_hint(s->graph, NAME_TOPIC, *pattern, hint, sizeof hint), lister);
     }
     if (!s->queries.size && s->graph->why_empty)
         return error_set(err, ERR_NOT_FOUND, "there is nothing to record: %s", s->graph->why_empty);
@@ -174,6 +155,13 @@ static status open_file(recorder *r, error *err)
     return rc || (r->path = strdup(bag_writer_path(r->file.writer))) ? rc : error_memory(err);
 }
 
+static void end_survey(survey *s)
+{
+    graph_release(s->graph);
+    buf_free(&s->queries);
+    arena_free(&s->memory);
+}
+
 /* Subscribes to the topics that are new. The first time, it also makes the file. */
 static status take_survey(recorder *r, call *c, error *err)
 {
@@ -187,11 +175,10 @@ static status take_survey(recorder *r, call *c, error *err)
                             began + LOOKUP_TIME, &s.graph, err);
     if (rc)
         return rc;
-    r->proven = began;
     offer_all(&s);
     if (s.queries.failed || s.memory.failed)
         rc = error_memory(err);
-    else if (!r->path && !(rc = check_patterns(&s, err)))
+    else if (!r->path && !(rc = check_patterns(&s, "", "list_topics", err)))
         rc = open_file(r, err);
     if (rc == OK)
         run_side_by_side(s.queries.size / sizeof(name_query), TOPICS_AT_ONCE, subscribe, &s);
@@ -199,9 +186,7 @@ static status take_survey(recorder *r, call *c, error *err)
     if (s.added && r->start)
         check(r, record_add_coverage(&r->file, err), err);
     pthread_mutex_unlock(&r->lock);
-    graph_release(s.graph);
-    buf_free(&s.queries);
-    arena_free(&s.memory);
+    end_survey(&s);
     return rc;
 }
 
@@ -240,13 +225,25 @@ static bool goes_on(recorder *r, call *c, nanos time)
     return false;
 }
 
+static void copy_notes(recorder *r, call *c)
+{
+    error err; /* what is wrong with the file shows at its next write */
+    nanos to = clock_earlier(clock_now(), r->end);
+    pthread_mutex_lock(&r->lock);
+    record_past_notes(&r->file, robot_history(r->plan.robot), c, r->noted + 1, to, &err);
+    pthread_mutex_unlock(&r->lock);
+    r->noted = to;
+}
+
 static void keep_surveying(recorder *r, call *c)
 {
     error passing; /* a loss shows in the inbox */
     if (!r->has_state && r->end - clock_now() > SHORT_RECORDING)
         add_state(r, c);
-    while (goes_on(r, c, clock_now() + SURVEY_PERIOD))
+    while (goes_on(r, c, clock_now() + SURVEY_PERIOD)) {
         take_survey(r, c, &passing);
+        copy_notes(r, c);
+    }
 }
 
 /* Takes s, which may be NULL. The caller holds the lock, as in the next. */
@@ -265,6 +262,7 @@ static void write_sample(recorder *r, recorded_topic *t, sample *s)
 static void take_sample(recorder *r, sample *s)
 {
     bool early = s && s->received < r->live_since;
+    r->proven = s && s->received > r->proven ? s->received : r->proven;
     for (size_t i = 0; !early && !r->begun && i < record_topic_count(&r->file); i++) {
         recorded_topic *t = record_topic_at(&r->file, i);
         write_sample(r, t, t->early);
@@ -343,20 +341,42 @@ static status join_connection(recorder *r, call *c, error *err)
     return rc ? rc : fresh ? take_survey(r, c, err) : error_memory(err);
 }
 
+static status open_for_past(recorder *r, call *c, error *err)
+{
+    survey s = {r, .call = c};
+    data_source past;
+    status rc = history_source(robot_history(r->plan.robot), &s.memory, NULL, &past)
+                    ? source_graph(past, c, GRAPH_TOPICS | GRAPH_ACTIONS, NULL, 0, &s.graph, err)
+                    : error_memory(err);
+    if (rc == OK) {
+        offer_all(&s);
+        rc = check_patterns(&s, " that the history holds", "get_connection_status", err);
+    }
+    end_survey(&s);
+    return rc ? rc : open_file(r, err);
+}
+
 status recorder_open(const record_plan *plan, call *c, recorder **out, error *err)
 {
     recorder *r = *out = malloc(sizeof *r);
     if (!r)
         return error_memory(err);
     *r = (recorder){*plan, .end = NEVER, .lock = PTHREAD_MUTEX_INITIALIZER};
-    status rc = join_connection(r, c, err);
+    /* The past can be saved while the robot is away. */
+    status rc = plan->duration ? join_connection(r, c, err) : open_for_past(r, c, err);
+    r->live_since = r->noted = r->proven = clock_now();
+    r->start = plan->from ? plan->from : r->live_since;
+    if (rc == OK && plan->from) {
+        r->noted = plan->from - 1;
+        rc = record_past_topics(&r->file, robot_history(plan->robot), c, plan->topics, plan->from,
+                                r->live_since, err);
+    }
     if (rc) {
         recorder_free(r);
         *out = NULL;
         return rc;
     }
-    r->start = r->live_since = clock_now();
-    r->end = clock_earlier(r->end, r->start + plan->duration);
+    r->end = clock_earlier(r->end, r->live_since + plan->duration);
     add_note(r, LOG_INFO, "recording", "The recording began.", r->start);
     return OK;
 }
@@ -364,20 +384,24 @@ status recorder_open(const record_plan *plan, call *c, recorder **out, error *er
 void recorder_run(recorder *r, call *c)
 {
     error err;
-    for (bool connected = true; connected;) {
+    for (bool connected = r->inbox; connected;) {
         run_side_by_side(2, 2, write_or_survey, &(session){r, c});
+        /* A link that has died without a word looks like a quiet robot. */
+        if (!r->lost && r->end - r->proven > SECOND)
+            r->lost = inbox_prove(r->inbox, c, LOOKUP_TIME, &err) && !call_cancelled(c);
         leave_connection(r);
         if (!atomic_exchange(&r->lost, false))
             break;
-        add_note(r, LOG_WARN, "link", "The link to the robot was lost.", r->proven);
+        add_note(r, LOG_WARN, "recording", "The recording lost its link.", r->proven);
         for (connected = false; !connected && goes_on(r, c, clock_now() + SECOND);)
             if (!(connected = join_connection(r, c, &err) == OK))
                 leave_connection(r);
         if (connected)
-            add_note(r, LOG_INFO, "link", "The link to the robot is back.", clock_now());
+            add_note(r, LOG_INFO, "recording", "The recording goes on.", clock_now());
     }
     recorder_stop(r);
     if (!r->failure.code) {
+        copy_notes(r, c);
         add_note(r, LOG_INFO, "recording", "The recording ended.", r->end);
         add_state(r, c);
     }

@@ -10,8 +10,7 @@ typedef struct record_plan {
     uint64_t max_bytes;
     const char *const *topics; /* names or patterns, ending with NULL; none for the usual ones */
     nanos duration;            /* from when it has subscribed; 0 for the past alone */
-    struct history *history;   /* the source of the past and of notes; may be NULL */
-    nanos from;                /* on the monotonic clock, where the past begins; 0 for none */
+    nanos from; /* on the monotonic clock, from when to save the history; 0 for none */
     own_goals own;
 } record_plan;
 

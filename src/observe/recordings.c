@@ -75,7 +75,7 @@ static value read_document(const recording *r, const char *name, buf *text)
 }
 
 /* An action shows by its status topic, and its type by that of its feedback. */
-static void add_action(const recording *r, const char *status_topic)
+static void add_action(const recording *r, const char *status_topic, bool name_only)
 {
     char name[ROS_NAME_MAX], feedback[2 * ROS_NAME_MAX], type[ROS_NAME_MAX] = "";
     text_copy(name, sizeof name,
@@ -85,7 +85,8 @@ static void add_action(const recording *r, const char *status_topic)
     if (t && text_ends(t->type_name, "_FeedbackMessage"))
         text_copy(type, sizeof type,
                   (span){t->type_name, strlen(t->type_name) - strlen("_FeedbackMessage")});
-    graph_add_end(r->graph, (graph_end){NAME_ACTION, name, type, .provides = true});
+    graph_add_end(r->graph, (graph_end){NAME_ACTION, name, type, .provides = !name_only,
+                                        .name_only = name_only});
 }
 
 static void add_topic(const recording *r, const bag_topic *t, map *nodes)
@@ -109,7 +110,9 @@ static status read_graph(const recording *r, error *err)
     unsigned parts = state_read_graph(r->state, r->graph);
     for (size_t i = 0; i < bag_get_info(r->bag)->topics; i++) {
         const bag_topic *t = bag_get_topic(r->bag, i);
-        if (!name_is_hidden(t->name))
+        if (text_ends(t->name, STATUS_ENDING))
+            add_action(r, t->name, true);
+        else if (!name_is_hidden(t->name))
             graph_add_end(r->graph,
                           (graph_end){NAME_TOPIC, t->name, t->type_name, .name_only = true});
     }
@@ -137,7 +140,7 @@ static status index_topics(recording *r, error *err)
     for (size_t i = 0; i < count; i++) {
         const bag_topic *t = bag_get_topic(r->bag, i);
         if (text_ends(t->name, "/_action/status"))
-            add_action(r, t->name);
+            add_action(r, t->name, false);
         else if (!strstr(t->name, "/_action/"))
             add_topic(r, t, &nodes);
     }

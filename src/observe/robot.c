@@ -51,6 +51,7 @@ void robot_free(robot *r)
 {
     if (!r)
         return;
+    history_free(r->history);
     for (size_t i = 0; i < COUNT(r->links); i++)
         if (r->links[i])
             r->links[i]->ops->close(r->links[i]);

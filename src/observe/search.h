@@ -18,7 +18,7 @@ typedef struct message_search {
     size_t undecodable;
     size_t lacking; /* messages without a joint that the condition names */
     error why_lacking;
-    size_t count, bytes; /* private */
+    size_t count, bytes; /* of the misses that are kept */
 } message_search;
 
 /* Takes an open listener's samples until one matches. ERR_TIMEOUT if none in its window does. */

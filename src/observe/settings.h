@@ -64,6 +64,13 @@ typedef struct robot_settings {
     policy policy;
 } robot_settings;
 
+typedef struct history_settings {
+    double seconds;            /* how far back it goes; 0 for no history */
+    double ends_after;         /* seconds with no call */
+    const char *const *topics; /* patterns of more to keep, ending with NULL; may be NULL */
+    bool in_shell;             /* it is kept for a command that streams, though that is one call */
+} history_settings;
+
 typedef struct settings {
     const robot_settings *robots; /* at least one */
     size_t robot_count;
@@ -76,8 +83,9 @@ typedef struct settings {
     const char *const *type_directories; /* ends with NULL */
     const char *bag;                     /* the recording that stands in for the robot, or NULL */
     const char *recordings; /* their folder, which need not exist; NULL if there is no HOME */
-    size_t max_recording;   /* the size of one, in bytes */
-    size_t max_output;      /* 0 for no budget */
-    double max_wait;        /* seconds after which a call over MCP returns; 0 for no limit */
+    history_settings history;
+    size_t max_recording; /* the size of one, in bytes */
+    size_t max_output;    /* 0 for no budget */
+    double max_wait;      /* seconds after which a call over MCP returns; 0 for no limit */
     bool verbose;
 } settings;

@@ -3,6 +3,9 @@
 
 #include "types/value.h"
 
+/* What follows an action's name in that of its status topic. */
+#define STATUS_ENDING "/_action/status"
+
 /* The numbers are those of action_msgs/msg/GoalStatus. */
 typedef enum goal_status {
     GOAL_UNKNOWN,

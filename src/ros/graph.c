@@ -50,6 +50,18 @@ status name_canonical(span name, char out[ROS_NAME_MAX], error *err)
     return length ? OK : refuse_name(name, "it is empty", err);
 }
 
+status name_pattern(const char *given, arena *memory, const char **out, error *err)
+{
+    char name[ROS_NAME_MAX];
+    if (strpbrk(given, "*?["))
+        *out = arena_printf(memory, "%s%s", strchr("/*", *given) ? "" : "/", given);
+    else if (name_canonical(span_of(given), name, err))
+        return err->code;
+    else
+        *out = arena_copy(memory, span_of(name));
+    return *out ? OK : error_memory(err);
+}
+
 bool name_is_hidden(const char *name)
 {
     return strstr(name, "/_") != NULL;

@@ -22,6 +22,9 @@ const char *name_kind_folder(name_kind kind);
  */
 status name_canonical(span name, char out[ROS_NAME_MAX], error *err);
 
+/* The same for a name, or for a shell pattern, which only gets its first slash. */
+status name_pattern(const char *given, arena *memory, const char **out, error *err);
+
 /* Whether ROS hides the name from its lists: some part of it begins with an underscore. */
 bool name_is_hidden(const char *name);
 

@@ -31,18 +31,68 @@ static void add_lines(tool_call *t, logbook *book, nanos now)
         jw_uint(t->out, "forgotten", book->forgotten);
 }
 
+/* What tells one message from another, where the history and the robot both give it. */
+typedef struct log_key {
+    nanos stamp;
+    uint64_t words;
+} log_key;
+
+static log_key key_of(value log)
+{
+    buf scratch = {0};
+    log_key key = {log_stamp(log), map_digest(value_string(log_words(log), &scratch))};
+    buf_free(&scratch);
+    return key;
+}
+
+/* A node keeps its lines for seconds, and the history for minutes. Unasked, it gives trouble. */
+static status add_earlier(tool_call *t, const listener *live, logbook *book, map *seen, error *err)
+{
+    data_source past;
+    listener l = {0};
+    if (tool_reads_past(t) || !tool_history(t, &past))
+        return OK;
+    bool asked = arg_given(t, "level") || book->node || book->match;
+    status rc = listener_resolve_one(&l, past, t->call, past.ops->window(past.state, 0),
+                                     live->topics->query, &t->memory, err);
+    if (rc || listener_open_one(&l, (feed_options){0}, err)) {
+        listener_close(&l);
+        return OK; /* it holds no log */
+    }
+    l.outcomes->explain = false;
+    for (sample *s; rc == OK && (rc = listener_next(&l, &s, err)) == OK; sample_free(s)) {
+        value log;
+        if (sample_open(s, &log, err) || (!asked && log_level(log) < LOG_WARN))
+            continue;
+        log_key key = key_of(log);
+        map_entry *entry = map_put(seen, (span){(char *)&key, sizeof key});
+        if (entry)
+            entry->value = seen;
+        rc = entry ? logbook_add(book, log, s->received, err) : error_memory(err);
+    }
+    listener_close(&l);
+    return rc == ERR_TIMEOUT ? OK : rc;
+}
+
+static bool was_seen(const map *seen, value log)
+{
+    log_key key = seen->count ? key_of(log) : (log_key){0};
+    return map_get(seen, (span){(char *)&key, sizeof key});
+}
+
 static status read_log(tool_call *t, listener *l, error *err)
 {
     logbook book = {.least_level = log_least_level(arg_text(t, "level")),
                     .node = arg_text(t, "node"),
                     .match = arg_text(t, "match")};
-    status rc = OK;
+    map seen = {0};
+    status rc = add_earlier(t, l, &book, &seen, err);
     sample *s = NULL;
     size_t undecodable = 0;
     while (rc == OK && (rc = listener_next(l, &s, err)) == OK) {
         value log;
         if (listener_decode(l, s, &log, err) == OK)
-            rc = logbook_add(&book, log, s->received, err);
+            rc = was_seen(&seen, log) ? OK : logbook_add(&book, log, s->received, err);
         else
             undecodable++;
         sample_free(s);
@@ -55,7 +105,7 @@ static status read_log(tool_call *t, listener *l, error *err)
     if (undecodable)
         jw_uint(t->out, "undecodable", undecodable);
     jw_rounded(t->out, "duration_s", clock_seconds(l->window.to - l->window.from), 3);
-    if (rc == ERR_TIMEOUT && hint)
+    if (rc == ERR_TIMEOUT && hint && !book.lines.count)
         jw_string(t->out, "hint",
                   tool_reads_past(t) ? "Nothing was logged in that span."
                   : l->topics->resolved.missing
@@ -65,6 +115,7 @@ static status read_log(tool_call *t, listener *l, error *err)
     else if (rc == ERR_TIMEOUT && !book.lines.count && received > undecodable)
         jw_string(t->out, "hint", "Lines came, but none passed `level`, `node` and `match`.");
     logbook_free(&book);
+    map_free(&seen, NULL);
     return rc == ERR_TIMEOUT ? OK : rc;
 }
 
@@ -94,7 +145,8 @@ static const tool_arg log_args[] = {
 
 const tool log_tools[] = {
     {"get_logs", "Read the log",
-     "Reads /rosout: the recent history and what is logged meanwhile. Repeats are counted, and the "
+     "Reads /rosout: earlier warnings, recent lines and what is logged meanwhile. Repeats are "
+     "counted, and the "
      "newest line is last.",
      TOOL_MAX_BYTES | TOOL_BAG | TOOL_SPAN, log_args, get_logs},
     {0},

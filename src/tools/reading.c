@@ -1,6 +1,14 @@
 #include "tools/reading.h"
 
+#include "observe/history.h"
 #include "tools/bag_access.h"
+
+void tool_add_missing(tool_call *t)
+{
+    if (t->missing.size)
+        jw_span(t->out, "missing", buf_span(&t->missing));
+    buf_free(&t->missing);
+}
 
 static status run_on_past(tool_call *t, data_source past, error *err)
 {
@@ -9,20 +17,59 @@ static status run_on_past(tool_call *t, data_source past, error *err)
     t->window = past.ops->window(past.state, 0);
     status rc = t->tool->flags & (TOOL_AT | TOOL_SPAN) ? time_args_apply(t, err) : OK;
     rc = rc ? rc : t->tool->run(t, err);
-    if (t->missing.size)
-        jw_span(t->out, "missing", buf_span(&t->missing));
-    buf_free(&t->missing);
+    tool_add_missing(t);
     return rc;
+}
+
+bool tool_history(tool_call *t, data_source *out)
+{
+    return t->robot && history_source(robot_history(t->robot), &t->memory, NULL, out);
+}
+
+status tool_require_history(tool_call *t, data_source *out, error *err)
+{
+    history *h = robot_history(t->robot);
+    if (!h)
+        return error_set(err, ERR_NOT_FOUND,
+                         "the past is missing, because %s. Name a recording as `bag`, or leave the "
+                         "time out of a tool that shows the present",
+                         t->fleet->settings->one_call ? "a call from the shell keeps no history"
+                                                      : "rosgate was started with --history 0");
+    /* What is held can be read while the robot is away. */
+    status rc = tool_history(t, out)
+                    ? OK
+                    : robot_connect(t->robot, t->call, clock_now() + LOOKUP_TIME, err);
+    if (rc)
+        return rc;
+    history_catch_up(h, t->call);
+    if (history_source(h, &t->memory, &t->missing, out))
+        return OK;
+    return error_set(err, ERR_NOT_FOUND, "the past is missing, because no history has begun yet");
+}
+
+static status run_live_or_past(tool_call *t, error *err)
+{
+    unsigned flags = t->tool->flags;
+    data_source past;
+    t->source = source_live(t->robot);
+    if (!(flags & TOOL_PAST) && !((flags & (TOOL_AT | TOOL_SPAN)) && time_args_given(t)))
+        return t->tool->run(t, err);
+    status rc = tool_require_history(t, &past, err);
+    return rc ? rc : run_on_past(t, past, err);
 }
 
 status tool_run_on_robot(tool_call *t, error *err)
 {
-    t->source = source_live(t->robot);
-    if ((t->tool->flags & (TOOL_AT | TOOL_SPAN)) && time_args_given(t))
-        return error_set(err, ERR_NOT_FOUND,
-                         "that time is missing: rosgate holds none of this robot's past. Leave the "
-                         "time out for the present, or name a recording as `bag`");
-    return t->tool->run(t, err);
+    unsigned flags = t->tool->flags;
+    history *h = t->one_of_many ? NULL : robot_history(t->robot);
+    /* Nothing comes before a stop, not even the start of a thread. */
+    if (!(flags & TOOL_URGENT))
+        history_call_begins(h, !(flags & TOOL_INSTANT));
+    status rc = run_live_or_past(t, err);
+    if (flags & TOOL_URGENT)
+        history_call_begins(h, true);
+    history_call_ends(h);
+    return rc;
 }
 
 static status run_on_recording(tool_call *t, error *err)

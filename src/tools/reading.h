@@ -9,6 +9,15 @@
 status tool_run_on_robot(tool_call *t, error *err);
 status tool_run_on_bag(tool_call *t, error *err);
 
+/* The robot's history as it stands, with no wait. False for a bag, or if nothing is held. */
+bool tool_history(tool_call *t, data_source *out);
+
+/* The same, brought up to date, and telling t->missing of its holes. The error says why not. */
+status tool_require_history(tool_call *t, data_source *out, error *err);
+
+/* Adds t->missing to the result, and empties it. */
+void tool_add_missing(tool_call *t);
+
 /* Whether the call reads the past, in which nothing is waited for. */
 bool tool_reads_past(const tool_call *t);
 

@@ -50,7 +50,7 @@ static void free_recording(void *state)
 }
 
 const job_kind recording_jobs = {
-    "recordings", 4, run_recording, stop_recording, describe_recording, free_recording};
+    "recordings", 4, run_recording, stop_recording, describe_recording, .free = free_recording};
 
 static void find_own_result(void *own, call *c, goal_report *report)
 {
@@ -66,27 +66,32 @@ static status read_topics(tool_call *t, arena *memory, const char *const **out, 
 {
     size_t count = arg_count(t, "topics");
     const char **topics = arena_alloc(memory, count + 1, sizeof *topics);
-    for (size_t i = 0; topics && i < count; i++) {
-        const char *given = arg_item(t, "topics", i);
-        char name[ROS_NAME_MAX];
-        if (strpbrk(given, "*?["))
-            topics[i] = arena_printf(memory, "%s%s", strchr("/*", *given) ? "" : "/", given);
-        else if (name_canonical(span_of(given), name, err))
-            return err->code;
-        else
-            topics[i] = arena_copy(memory, span_of(name));
-    }
+    status rc = topics ? OK : error_memory(err);
+    for (size_t i = 0; rc == OK && i < count; i++)
+        rc = name_pattern(arg_item(t, "topics", i), memory, &topics[i], err);
     *out = topics;
-    return memory->failed ? error_memory(err) : OK;
+    return rc;
 }
 
 static status stop_recordings(tool_call *t, error *err)
 {
     if (arg_given(t, "topics") || arg_given(t, "duration") || arg_given(t, "from"))
         return error_set(err, ERR_INPUT, "`stop` ends the recordings that run, so give it alone");
-    if (!jobs_stop(t->fleet->jobs, &recording_jobs, t->robot, 0, t->call, "stopped", t->out))
+    if (!jobs_stop(t->fleet->jobs, &recording_jobs, t->robot, NULL, t->call, "stopped", t->out))
         jw_string(t->out, "hint", "No recording was running.");
     return OK;
+}
+
+static status find_start(tool_call *t, nanos *from, error *err)
+{
+    size_t size = t->out->size;
+    json_object_del(t->args, "duration"); /* which counts from now, and is no end of this span */
+    status rc = tool_require_history(t, &t->source, err);
+    rc = rc ? rc : time_args_apply(t, err);
+    t->out->size = size;
+    tool_add_missing(t);
+    *from = t->window.from;
+    return rc;
 }
 
 static status make_plan(tool_call *t, double seconds, arena *memory, record_plan *plan, error *err)
@@ -102,7 +107,8 @@ static status make_plan(tool_call *t, double seconds, arena *memory, record_plan
         return error_set(err, ERR_NOT_FOUND,
                          "there is no folder for recordings, as HOME is not set. Start rosgate "
                          "with --recordings DIR");
-    return read_topics(t, memory, &plan->topics, err);
+    status rc = read_topics(t, memory, &plan->topics, err);
+    return rc || !arg_given(t, "from") ? rc : find_start(t, &plan->from, err);
 }
 
 static status record(tool_call *t, error *err)
@@ -148,6 +154,7 @@ static const tool_arg record_args[] = {
     {"duration", ARG_NUMBER,
      "Seconds from now. Default: 10, or none with `from`. Over 20 runs in the background",
      .no_wait = true, .min = 0.1, .max = 86400},
+    {"from", ARG_TIME, .description = "Also save the history since then: -60 is the past minute"},
     {"stop", ARG_BOOL, .description = "End the recordings that run in the background"},
     {0},
 };

@@ -14,7 +14,7 @@
  */
 enum { ROBOTS_AT_ONCE = 256, ROBOTS_PER_ROUTER = 50 };
 
-enum { IGNORED_MAX = 10 };
+enum { IGNORED_MAX = 10, HISTORIES_AT_ONCE = 16 };
 
 typedef struct fleet_run {
     const tool_call *parent;
@@ -57,6 +57,7 @@ static void run_on_one(void *context, size_t index)
     t.queued = clock_seconds(clock_now() - run->began);
     t.robot = t.fleet->robots[index];
     t.control = t.fleet->controls[index];
+    t.one_of_many = t.fleet->count > HISTORIES_AT_ONCE;
     t.memory = (arena){0};
     t.result = &run->results[index];
     t.out = &t.result->text;
@@ -163,6 +164,22 @@ static json_t *forgive_arguments(tool_call *t, json_t *given)
     return kept;
 }
 
+/* An alert comes only once, so the budget makes room for it and never cuts it. */
+static void finish_with_alerts(tool_call *t, status rc, const error *err)
+{
+    buf alerts = {0};
+    if (!call_cancelled(t->call) && rc != ERR_CONFIRM) /* those results reach no agent */
+        jobs_take_alerts(t->fleet->jobs, t->budget ? t->budget / 2 : SIZE_MAX, &alerts);
+    t->budget -= alerts.size && alerts.size < t->budget / 2 ? alerts.size + 1 : 0;
+    result_finish(t, rc, err);
+    if (alerts.size && !alerts.failed) {
+        t->out->size--;
+        jw_raw(t->out, NULL, buf_span(&alerts));
+        jw_end_object(t->out);
+    }
+    buf_free(&alerts);
+}
+
 void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *result)
 {
     *result = (tool_result){0};
@@ -184,9 +201,7 @@ void tool_run(const tool *which, fleet *f, call *c, json_t *args, tool_result *r
     if (rc == OK)
         rc = dispatch(&t, &err);
     max_wait_report(&t);
-    if (!call_cancelled(c) && rc != ERR_CONFIRM) /* those results reach no agent */
-        jobs_take_alerts(f->jobs, t.budget / 4, t.out);
-    result_finish(&t, rc, &err);
+    finish_with_alerts(&t, rc, &err);
     log_debug("call %" PRIu64 ": %s: %s after %.1f ms, %zu bytes%s%s", call_number(c), which->name,
               status_text(result->code), clock_seconds(clock_now() - began) * 1e3,
               result->text.size + result->image.size, rc && quotable ? ": " : "",

@@ -1,6 +1,7 @@
 /* The state of the connection. */
+#include "observe/history.h"
 #include "tools/record_tools.h"
-#include "tools/result.h"
+#include "tools/watches.h"
 
 static void add_topic(void *out, const char *topic)
 {
@@ -35,6 +36,8 @@ static status get_connection_status(tool_call *t, error *err)
     jw_end_array(t->out);
     jw_int(t->out, "pending_service_calls", robot_pending_calls(t->robot));
     jw_bool(t->out, "readonly", robot_get_settings(t->robot)->policy.readonly);
+    history_describe(robot_history(t->robot), t->out);
+    jobs_list(t->fleet->jobs, &watch_jobs, t->robot, t->out);
     jobs_list(t->fleet->jobs, &recording_jobs, t->robot, t->out);
     if (!link.name)
         jw_string(t->out, "hint",
@@ -45,7 +48,8 @@ static status get_connection_status(tool_call *t, error *err)
 
 const tool status_tools[] = {
     {"get_connection_status", "Connection status",
-     "Shows the link, whether it is connected, and whether writing is off. It does not connect: "
+     "Shows the link, whether it is connected or read-only, and the history, watches and "
+     "recordings. It does not connect: "
      "the first tool that needs the robot does.",
      TOOL_INSTANT | TOOL_ANY_ROBOT, NULL, get_connection_status},
     {0},

@@ -7,6 +7,8 @@ extern const tool graph_tools[];
 
 extern const tool diagnose_tools[];
 
+extern const tool event_tools[];
+
 extern const tool topic_tools[];
 
 extern const tool stats_tools[];
@@ -45,6 +47,7 @@ extern const tool zenoh_tools[];
 static const tool *const families[] = {
     describe_tools,  /* what is there */
     diagnose_tools,  /* what is wrong */
+    event_tools,     /* what happened */
     graph_tools,     /* its names */
     topic_tools,     /* what a topic says */
     stats_tools,     /* how often */

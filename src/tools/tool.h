@@ -48,6 +48,7 @@ enum {
     TOOL_AT = 1 << 9,      /* shows a moment: takes `at` */
     TOOL_SPAN = 1 << 10,   /* covers a span: takes `from` and `to` */
     TOOL_FOLDERS = 1 << 11, /* its `bag` may be a folder of bags, and it then has no source */
+    TOOL_PAST = 1 << 12,    /* reads the history even when it names no time */
 };
 
 /* One call of a tool. */
@@ -62,6 +63,7 @@ typedef struct tool_call {
     buf *out;         /* the result: an open JSON object, to which the tool adds members */
     size_t budget;    /* for the result's text; 0 for none */
     double queued;    /* seconds for which this robot of a fleet waited for its turn */
+    bool one_of_many; /* the call is to all of a large fleet, and so starts no history */
     struct tool_result *result;
     data_source source;   /* with TOOL_BAG: the robot's link, or else something past */
     time_window window;   /* of a source of the past */

@@ -1,18 +1,8 @@
 /* Reading one topic: a snapshot, or a wait for a certain message. */
 #include "observe/search.h"
-#include "tools/reading.h"
+#include "tools/watches.h"
 
 enum { COUNT_MAX = 100 };
-
-/* What both tools share: the topic, and the parts of each message that are wanted. */
-typedef struct reading {
-    tool_call *tool;
-    listener listener;
-    field_list fields;
-    const char *hint; /* for a time-out, if messages came */
-    summariser summariser;
-    const char *lacking; /* why a path of `fields` was null in some message */
-} reading;
 
 /* Says who publishes the topic as another type than the one that the caller claims. */
 static void add_type_hint(tool_call *t, const listener *l, const char *type_name)
@@ -218,13 +208,14 @@ static status get_topic_snapshot(tool_call *t, error *err)
     return rc;
 }
 
-static status add_history(reading *r, const message_search *h, error *err)
+static status add_history(reading *r, const message_search *h, size_t wanted, error *err)
 {
+    size_t left = h->count;
     status rc = OK;
     value root;
     result_open_history(r->tool, "before");
     for (const sample *s = h->first; s && rc == OK; s = s->next)
-        rc = add_sample(r, NULL, s, &root, err);
+        rc = left-- <= wanted ? add_sample(r, NULL, s, &root, err) : OK;
     jw_end_array(r->tool->out);
     if (h->short_of_memory)
         jw_printf(r->tool->out, "before_limit", "only %d MiB of messages are kept",
@@ -260,14 +251,30 @@ static void add_miss(reading *r, const condition *until, const sample *last)
     r->hint = "Messages came, but the condition held for none; see last_values.";
 }
 
-static status await_match(reading *r, const condition *until, error *err)
+static void add_lead_up(reading *r, const message_search *h)
+{
+    size_t left = h->count;
+    jw_array(r->tool->out, "values_before");
+    for (const sample *s = h->first; s; s = s->next) {
+        value root;
+        error unreadable;
+        if (left-- <= r->lead_up && listener_decode(&r->listener, s, &root, &unreadable) == OK)
+            add_values(r, NULL, r->until, s, root);
+    }
+    jw_end_array(r->tool->out);
+}
+
+status wait_finish(reading *r, error *err)
 {
     tool_call *t = r->tool;
+    const condition *until = r->until;
+    size_t before = (size_t)arg_int(t, "before");
     listener *l = &r->listener;
-    message_search h = {until, .keep = (size_t)arg_int(t, "before"), .summariser = &r->summariser};
+    message_search h = {until, .keep = before > r->lead_up ? before : r->lead_up,
+                        .summariser = &r->summariser};
     status rc = search_run(&h, l, err);
     tool_end_listening(t, l);
-    jw_bool(t->out, "matched", h.match);
+    jw_bool(t->out, "matched", r->matched = h.match);
     jw_uint(t->out, "checked", l->outcomes->received);
     if (h.undecodable)
         jw_uint(t->out, "undecodable", h.undecodable);
@@ -279,30 +286,38 @@ static status await_match(reading *r, const condition *until, error *err)
         add_miss(r, until, h.last);
     if (rc == ERR_TIMEOUT && h.lacking && h.lacking == l->outcomes->received)
         rc = error_set(err, ERR_INPUT, "%s", h.why_lacking.text);
-    if ((rc == OK || rc == ERR_TIMEOUT) && h.keep) {
-        status added = add_history(r, &h, err);
+    if (h.match && until && r->lead_up)
+        add_lead_up(r, &h);
+    if ((rc == OK || rc == ERR_TIMEOUT) && before) {
+        status added = add_history(r, &h, before, err);
         rc = added ? added : rc;
     }
     search_free(&h);
     return conclude(r, rc);
 }
 
+status wait_begin(reading *r, error *err)
+{
+    const char *text = arg_text(r->tool, "condition");
+    status rc = text ? condition_parse(&r->tool->memory, text, &r->until, err) : OK;
+    if (rc || (rc = prepare(r, NULL, r->until, err)))
+        return rc;
+    r->listener.topics->span_only = true;
+    if (r->until && (rc = condition_check(r->until, r->listener.topics->resolved.type, err)))
+        return rc;
+    feed_options options = {.limit = r->until ? 0 : 1};
+    return listener_open_one(&r->listener, options, err);
+}
+
 static status wait_for_message(tool_call *t, error *err)
 {
+    if (arg_bool(t, "stop"))
+        return watch_stop(t, err);
+    if (arg_bool(t, "background"))
+        return watch_start(t, err);
     reading r = {.tool = t};
-    condition *until = NULL;
-    const char *text = arg_text(t, "condition");
-    status rc = text ? condition_parse(&t->memory, text, &until, err) : OK;
-    if (rc == OK)
-        rc = prepare(&r, NULL, until, err);
-    if (rc == OK)
-        r.listener.topics->span_only = true;
-    if (rc == OK && until)
-        rc = condition_check(until, r.listener.topics->resolved.type, err);
-    if (rc == OK)
-        rc = listener_open_one(&r.listener, (feed_options){.limit = until ? 0 : 1}, err);
-    if (rc == OK)
-        rc = await_match(&r, until, err);
+    status rc = wait_begin(&r, err);
+    rc = rc ? rc : wait_finish(&r, err);
     listener_close(&r.listener);
     summariser_free(&r.summariser);
     return rc;
@@ -328,11 +343,15 @@ static const tool_arg wait_args[] = {
          "Such as: summary.sectors.front < 0.5 and header.frame_id == \"laser\". Has == != < <= > "
          ">= contains, and or not, min max mean abs len. A list matches if any item "
          "does. Default: any message"},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 300,
+    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 86400,
      .clamp = true},
     {"before", ARG_INTEGER, .description = "Also give this many earlier messages", .max = COUNT_MAX,
      .clamp = true},
     {"fields", ARG_WORDS, .description = "Show only these paths"},
+    {"background", ARG_BOOL,
+     .description = "Return at once, and watch for `timeout` (then an hour by default). The match "
+                    "comes under `alerts` in a later result"},
+    {"stop", ARG_BOOL, .description = "End the watches on this topic"},
     {0},
 };
 

@@ -26,7 +26,8 @@ typedef struct bridge {
 
     struct {
         pthread_mutex_t lock;
-        ws_connection *shared; /* for the topics with small messages */
+        /* For the topics with small messages; the second for those that nobody waits for. */
+        ws_connection *shared[2];
         struct topic_feed *feeds;
     } topics;
 

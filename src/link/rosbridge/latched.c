@@ -6,6 +6,7 @@
 /* The bridge does not mark history. It comes in one burst, straight after subscribing. */
 #define BURST_START (500 * MILLISECOND)
 #define BURST_LENGTH (50 * MILLISECOND)
+#define LOG_LIFE (60 * SECOND) /* the history reads the log for hours */
 #define LIVE_GAP (250 * MILLISECOND)
 
 enum { HISTORY_BYTES = 2 << 20, LIVE_COUNT = 3 };
@@ -13,7 +14,8 @@ enum { HISTORY_BYTES = 2 << 20, LIVE_COUNT = 3 };
 latched_history latched_start(const char *topic)
 {
     if (topic_keeps_many(topic))
-        return (latched_history){.keeps = KEEP_ALL};
+        return (latched_history){.keeps = KEEP_ALL,
+                                 .life = text_ends(topic, "/rosout") ? LOG_LIFE : 0};
     return (latched_history){.keeps = text_ends(topic, "/_action/status") ? KEEP_LAST : KEEP_BURST};
 }
 
@@ -65,6 +67,8 @@ bool latched_is_complete(const latched_history *h)
 void latched_replay(const latched_history *h, sample_sink sink)
 {
     for (const sample *old = h->oldest; old; old = old->next) {
+        if (h->life && clock_now() - old->received > h->life)
+            continue;
         sample *copy = sample_copy(old->message);
         if (copy)
             copy->received = old->received;

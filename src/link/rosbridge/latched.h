@@ -12,6 +12,7 @@ typedef enum keeping {
 
 typedef struct latched_history {
     keeping keeps;
+    nanos life;      /* after which a message is no longer replayed; 0 for never */
     nanos started;   /* when the subscription was sent; its owner sets this */
     nanos latest;    /* when the last message came */
     unsigned streak; /* messages in a row that came in quick succession */

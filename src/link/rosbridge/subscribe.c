@@ -9,6 +9,7 @@
 #include "link/rosbridge/bridge.h"
 #include "link/rosbridge/latched.h"
 #include "link/rosbridge/pacing.h"
+#include "ros/latched_topics.h"
 #include "ros/message_size.h"
 
 #include <stdio.h>
@@ -28,6 +29,8 @@ typedef struct topic_feed {
     nanos recheck;    /* when to ask again whether the topic exists; NEVER if it does */
     bool cbor_came;   /* in time; the bridge can take seconds over anything else that is large */
     latched_history history;
+    bool background;
+    nanos period;
 
     bool paced; /* for a reader that steers by the topic; the rest is only for such a feed */
     pacer pace;
@@ -40,11 +43,14 @@ struct subscription {
     sample_sink sink;
 };
 
-static bool can_join(const topic_feed *feed, const resolved_name *t)
+static bool can_join(const topic_feed *feed, const resolved_name *t, const sample_sink *sink)
 {
-    return !feed->paced && feed->connection && ws_is_open(feed->connection) &&
-           strcmp(feed->topic, t->name) == 0 && strcmp(feed->type_name, t->type_name) == 0 &&
-           latched_is_complete(&feed->history);
+    /* What a feed keeps for long would be stale, but a topic's whole history cannot be had twice.
+     */
+    bool alike = feed->background == sink->background || topic_keeps_many(feed->topic);
+    return alike && feed->period == sink->period && !feed->paced && feed->connection &&
+           ws_is_open(feed->connection) && strcmp(feed->topic, t->name) == 0 &&
+           strcmp(feed->type_name, t->type_name) == 0 && latched_is_complete(&feed->history);
 }
 
 /* The feed of that topic on that connection; NULL for either stands for any. */
@@ -77,6 +83,8 @@ static status send_subscribe(topic_feed *feed, error *err)
     /* Never cbor-raw: it would silence every other client of the topic. */
     if (feed->cbor_came || feed->cbor_until != NEVER)
         jw_string(&out, "compression", "cbor");
+    if (feed->period)
+        jw_int(&out, "throttle_rate", feed->period / MILLISECOND);
     if (feed->pace.interval) {
         jw_int(&out, "throttle_rate", feed->pace.interval / MILLISECOND);
         jw_int(&out, "queue_length", 1); /* so that the newest message is held back, not lost */
@@ -212,9 +220,11 @@ static void on_lost(void *owner, ws_connection *from, const error *why)
         for (subscription *s = feed->readers; s; s = s->next)
             s->sink.lost(s->sink.context, why);
     }
-    if (b->topics.shared == from) {
-        b->topics.shared = NULL;
-        ws_release(from);
+    for (size_t i = 0; i < COUNT(b->topics.shared); i++) {
+        if (b->topics.shared[i] == from) {
+            b->topics.shared[i] = NULL;
+            ws_release(from);
+        }
     }
     pthread_mutex_unlock(&b->topics.lock);
 }
@@ -223,9 +233,10 @@ static const ws_listener listener = {
     .frame = on_frame, .pong = on_pong, .alarm = on_alarm, .lost = on_lost};
 
 /* Subscribes on a connection. The caller holds the lock. */
-static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, bool paced,
-                         nanos deadline, topic_feed **out, error *err)
+static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t,
+                         const sample_sink *sink, nanos deadline, topic_feed **out, error *err)
 {
+    bool paced = sink->current;
     topic_feed *feed = malloc(sizeof *feed);
     if (!feed)
         return error_memory(err);
@@ -236,6 +247,8 @@ static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, b
                          .cbor_until = encoding_prefers_cbor(t->type_name) ? now + patience : NEVER,
                          .recheck = t->missing && !*t->type_name ? now + ABSENT_RECHECK : NEVER,
                          .history = latched_start(t->name),
+                         .background = sink->background,
+                         .period = sink->period,
                          .paced = paced,
                          .pace = pacer_start(paced && encoding_may_be_long(t->type))};
     memcpy(feed->topic, t->name, sizeof feed->topic);
@@ -258,26 +271,26 @@ static status start_feed(bridge *b, ws_connection *cn, const resolved_name *t, b
  * Joins a feed or starts one. Leaves *out NULL if that takes a new connection and `spare` is NULL.
  * The caller holds the lock.
  */
-static status attach(bridge *b, const resolved_name *t, bool paced, ws_connection *spare,
-                     nanos deadline, topic_feed **out, error *err)
+static status attach(bridge *b, const resolved_name *t, const sample_sink *sink,
+                     ws_connection *spare, nanos deadline, topic_feed **out, error *err)
 {
-    if (paced)
-        return spare ? start_feed(b, spare, t, true, deadline, out, err) : OK;
+    if (sink->current)
+        return spare ? start_feed(b, spare, t, sink, deadline, out, err) : OK;
     for (*out = b->topics.feeds; *out; *out = (*out)->next)
-        if (can_join(*out, t))
+        if (can_join(*out, t, sink))
             return OK;
-    ws_connection *cn = spare;
-    if (b->topics.shared && !ws_is_open(b->topics.shared)) {
-        ws_release(b->topics.shared);
-        b->topics.shared = NULL;
+    ws_connection *cn = spare, **shared = &b->topics.shared[sink->background];
+    if (*shared && !ws_is_open(*shared)) {
+        ws_release(*shared);
+        *shared = NULL;
     }
     if (*t->type_name && !message_is_large(t->type_name, t->type)) {
-        if (!b->topics.shared && spare && ws_is_open(spare))
-            b->topics.shared = ws_retain(spare);
-        if (b->topics.shared && !find_feed(b, b->topics.shared, t->name))
-            cn = b->topics.shared;
+        if (!*shared && spare && ws_is_open(spare))
+            *shared = ws_retain(spare);
+        if (*shared && !find_feed(b, *shared, t->name))
+            cn = *shared;
     }
-    return cn ? start_feed(b, cn, t, false, deadline, out, err) : OK;
+    return cn ? start_feed(b, cn, t, sink, deadline, out, err) : OK;
 }
 
 status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_sink sink,
@@ -292,7 +305,7 @@ status bridge_subscribe(ros_link *link, call *c, const resolved_name *t, sample_
         return error_memory(err);
     ws_connection *spare = NULL;
     pthread_mutex_lock(&b->topics.lock);
-    while (rc == OK && (rc = attach(b, t, sink.current, spare, deadline, &s->feed, err)) == OK &&
+    while (rc == OK && (rc = attach(b, t, &sink, spare, deadline, &s->feed, err)) == OK &&
            !s->feed) {
         pthread_mutex_unlock(&b->topics.lock);
         rc = ws_take(&b->pool, c, &listener, deadline, &spare, err);
@@ -323,7 +336,7 @@ static void end_feed(bridge *b, topic_feed *feed)
         run_timers(b, feed->connection);
     }
     /* A new connection costs the bridge as much as a frame, and two lines in the robot's log. */
-    if (feed->connection && feed->connection != b->topics.shared &&
+    if (feed->connection && feed->connection != b->topics.shared[feed->background] &&
         (feed->cbor_came || feed->paced))
         ws_recycle(feed->connection);
     ws_release(feed->connection);

@@ -125,7 +125,7 @@ static bool is_tallied(channel *ch, const z_loaned_sample_t *from)
 
 static void receive(channel *ch, const z_loaned_sample_t *from, bool history, bool buffer)
 {
-    atomic_store_explicit(&ch->throttle.heard, true, memory_order_relaxed);
+    throttle_hear(&ch->throttle);
     if (z_sample_kind(from) != Z_SAMPLE_KIND_PUT || (!history && !buffer && is_tallied(ch, from)))
         return;
     sample *s = payload_sample(z_sample_payload(from), ch->type);
@@ -306,6 +306,8 @@ static session_role role_for(const channel_plan *plan)
         return SESSION_STEERING;
     if (message_is_large(model->type, plan->type))
         return SESSION_LARGE;
+    if (plan->outlet->sink.background)
+        return SESSION_BACKGROUND;
     /* An action's topics are small, and the first feedback needs us to subscribe before the goal.
      */
     return strstr(model->name, "/_action/") ? SESSION_CONTROL : SESSION_READS;
@@ -344,11 +346,15 @@ static status start_channel(op_context *op, channel *ch, const channel_plan *pla
     hold_live(ch, latched);
     rc = (ch->bridged ? listen_on_bridge : listen_on_rmw)(op, ch, plan->model, key, latched, err);
     hold_live(ch, false);
+    /* For each pause, a bridge would make a new DDS reader on the robot. */
+    nanos period = ch->outlet->sink.period;
+    if (rc == OK && period && !ch->bridged)
+        return throttle_start(&ch->throttle, ch->session, ch->live, ch->buffers, period, err);
     /* A bridge would replay a latched topic's history after each pause. */
     if (rc || !ch->outlet->sink.current || ch->session == control_of(op) ||
         (latched && ch->bridged))
         return rc;
-    return throttle_start(&ch->throttle, ch->session, ch->live, ch->buffers, err);
+    return throttle_start(&ch->throttle, ch->session, ch->live, ch->buffers, 0, err);
 }
 
 status channel_open(op_context *op, const channel_plan *plan, channel **out, error *err)

@@ -10,12 +10,13 @@
 
 /* All but the first open when they are first needed. */
 typedef enum session_role {
-    SESSION_CONTROL,   /* the graph, commands, calls and goals; the connection ends with it */
-    SESSION_TRANSFERS, /* large messages, requests and responses of our own asking */
-    SESSION_STEERING,  /* the topics that a drive steers by */
-    SESSION_READS,     /* other topics */
-    SESSION_LARGE,     /* cameras, clouds and maps */
-    SESSION_SPARE,     /* it listed the graph, and for a moment can take any of those roles */
+    SESSION_CONTROL,    /* the graph, commands, calls and goals; the connection ends with it */
+    SESSION_TRANSFERS,  /* large messages, requests and responses of our own asking */
+    SESSION_STEERING,   /* the topics that a drive steers by */
+    SESSION_READS,      /* other topics */
+    SESSION_BACKGROUND, /* those that nobody waits for */
+    SESSION_LARGE,      /* cameras, clouds and maps */
+    SESSION_SPARE,      /* it listed the graph, and for a moment can take any of those roles */
     SESSION_ROLES,
 } session_role;
 
@@ -27,6 +28,8 @@ struct zenoh_connection {
     uint8_t gid[GID_SIZE]; /* of our requests */
     atomic_llong counter;  /* numbers our requests and endpoints */
     _Atomic nanos heard;   /* when a round trip on the control session last ended */
+
+    bool for_background; /* such a call began it; set before others see it */
 
     /* Set before the connection is ready. */
     zenoh_session *control;

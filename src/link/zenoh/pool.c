@@ -135,7 +135,7 @@ static zenoh_connection *present_connection(pool_slot *slot)
 }
 
 /* Replaces `ended`, unless another caller has, so that all of them share one attempt. */
-static zenoh_connection *replace_connection(pool_slot *slot, zenoh_connection *ended)
+static zenoh_connection *replace_connection(pool_slot *slot, const call *c, zenoh_connection *ended)
 {
     zenoh_connection *replaced = NULL;
     pthread_mutex_lock(&slot->pool->lock);
@@ -143,6 +143,8 @@ static zenoh_connection *replace_connection(pool_slot *slot, zenoh_connection *e
         replaced = ended;
         slot->connection =
             connection_new(slot->endpoint, *slot->config_file ? slot->config_file : NULL, ended);
+        if (slot->connection)
+            slot->connection->for_background = call_is_background(c);
     }
     pthread_mutex_unlock(&slot->pool->lock);
     connection_release(replaced);
@@ -152,11 +154,14 @@ static zenoh_connection *replace_connection(pool_slot *slot, zenoh_connection *e
 status pool_connect(pool_slot *slot, call *c, nanos deadline, zenoh_connection **out, error *err)
 {
     zenoh_connection *cn = present_connection(slot);
+    /* Background work tries all through an outage, and a stop must not wait on a stale attempt. */
+    if (cn && cn->for_background && !call_is_background(c) && !connection_is_up(cn))
+        connection_end(cn);
     status rc = cn ? connection_wait_ready(cn, c, deadline, err) : ERR_UNREACHABLE;
     /* An attempt that began before this call says nothing about the router as it is now. */
     if (rc && rc != ERR_CANCELLED && (!cn || connection_has_ended(cn))) {
         zenoh_connection *ended = cn;
-        cn = replace_connection(slot, ended);
+        cn = replace_connection(slot, c, ended);
         connection_release(ended);
         rc = cn ? connection_wait_ready(cn, c, deadline, err) : error_memory(err);
     }

@@ -45,13 +45,43 @@ static void *keep_probing(void *argument)
     return NULL;
 }
 
-status throttle_start(throttle *p, zenoh_session *s, listener *first, listener *second, error *err)
+static void *keep_thinning(void *argument)
+{
+    throttle *p = argument;
+    error err;
+    for (status rc = OK; rc == OK;) {
+        pthread_mutex_lock(&p->lock);
+        while (rc == OK && !p->heard)
+            rc = call_wait(&p->call, &p->news, &p->lock, NEVER, &err);
+        pthread_mutex_unlock(&p->lock);
+        pause_listeners(p, true);
+        rc = call_wait_until(&p->call, clock_now() + p->period, &err);
+        p->heard = false;
+        if (rc == OK)
+            pause_listeners(p, false);
+    }
+    return NULL;
+}
+
+void throttle_hear(throttle *p)
+{
+    if (atomic_exchange(&p->heard, true) || !p->period)
+        return;
+    pthread_mutex_lock(&p->lock);
+    waitlist_wake(&p->news);
+    pthread_mutex_unlock(&p->lock);
+}
+
+status throttle_start(throttle *p, zenoh_session *s, listener *first, listener *second,
+                      nanos period, error *err)
 {
     p->session = s;
     p->listeners[0] = first;
     p->listeners[1] = second;
     call_init(&p->call, NULL, NULL);
-    if (pthread_create(&p->thread, NULL, keep_probing, p) == 0)
+    p->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    p->period = period;
+    if (pthread_create(&p->thread, NULL, period ? keep_thinning : keep_probing, p) == 0)
         return OK;
     call_destroy(&p->call);
     p->session = NULL;

@@ -1,0 +1,13 @@
+/* One short timeline of what happened on a robot, from any source of the past. */
+#pragma once
+
+#include "observe/source.h"
+#include "observe/timeline.h"
+
+/*
+ * Adds to a timeline the logs, changes of diagnostics, goals, parameter and lifecycle events,
+ * motion and rosgate's own notes in a window. `unheld` gets the kinds that the source has no topic
+ * for, such as "logs, goals".
+ */
+status events_gather(data_source source, call *c, time_window window, timeline *line, buf *unheld,
+                     error *err);

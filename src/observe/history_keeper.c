@@ -1,0 +1,389 @@
+/*
+ * The history's two threads. One reads the graph. The other keeps the subscriptions in line with
+ * it, with the robot's motion and with what the link can carry, and proves that they deliver.
+ */
+#include "base/log.h"
+#include "base/text.h"
+#include "observe/history_state.h"
+#include "observe/logbook.h"
+
+#include <stdlib.h>
+
+#define NOT_KEPT ((nanos) - 1)
+#define IDLE_ROUND SECOND
+#define BUSY_ROUND (100 * MILLISECOND)
+#define CONNECTED_CHECK (20 * MILLISECOND)
+#define RETRY_TIME (10 * SECOND)
+/* A bridge replays all of tf_static only to its first reader, so it must not be held for good. */
+#define STATIC_READ_TIME SECOND
+#define STATIC_LIFE (60 * SECOND)
+/* By so much a probe may be late before the history counts as more than the link carries. */
+#define LAG_ALLOWED (150 * MILLISECOND)
+#define DRAIN_TIME (10 * SECOND)
+#define LONGEST_SURVEY_PAUSE (10 * SECOND)
+
+/* Below this many bytes a second, a lag is not of the history's making. */
+enum { CHEAP_RATE = 20000, SURVEY_SHARE = 300 };
+
+typedef struct keeper {
+    history *history;
+    bool connected, was_lost;
+    nanos probed, restrained;
+    unsigned late_probes;
+    bool busy; /* more than CHEAP_RATE came in the last round */
+} keeper;
+
+bool history_sees_motion(const history *h)
+{
+    bool moving = h->moving_until > clock_now();
+    for (size_t i = 0; !moving && i < h->topic_count; i++)
+        moving = h->topics[i]->has_goal;
+    return moving;
+}
+
+static const graph_entry *find_listed(const history *h, const held_topic *t)
+{
+    char action[ROS_NAME_MAX];
+    if (!h->graph || t->role != HELD_STATUS)
+        return h->graph ? graph_find(h->graph, NAME_TOPIC, t->name) : NULL;
+    text_copy(action, sizeof action, (span){t->name, strlen(t->name) - strlen(STATUS_ENDING)});
+    return graph_find(h->graph, NAME_ACTION, action);
+}
+
+static bool wants_static(const history *h, const held_topic *t, bool moving)
+{
+    nanos age = clock_now() - t->subscribed;
+    if (t->inbox)
+        return age < STATIC_READ_TIME + 2 * h->round_trip;
+    return t->subscribed <= h->nodes_changed || (moving && age > STATIC_LIFE);
+}
+
+/* The least time between two messages of a topic, or NOT_KEPT. The caller holds the lock. */
+static nanos period_for(const history *h, const held_topic *t, bool moving)
+{
+    static const nanos periods[HELD_ROLES][3] = {
+        /* At rest; moving; moving, on a link that was too narrow for that. In milliseconds. */
+        [HELD_NAMED] = {0, 0, 1000}, [HELD_COMMAND] = {-1, 0, 200}, [HELD_ODOMETRY] = {500, 0, 200},
+        [HELD_TF] = {-1, 0, 100},    [HELD_JOINTS] = {500, 0, 500}, [HELD_SCAN] = {-1, 500, 2000},
+        [HELD_PLAN] = {-1, 0, 5000}};
+    if (t->role == HELD_NOTES || (h->restraint == KEEP_GOALS_ONLY && t->role != HELD_STATUS))
+        return NOT_KEPT;
+    if (t->role == HELD_STATIC_TF)
+        return wants_static(h, t, moving) ? 0 : NOT_KEPT;
+    nanos period = t->named && t->role > HELD_EVENT ? periods[HELD_NAMED][h->restraint ? 2 : 1]
+                   : !moving || h->restraint == KEEP_NO_MOTION ? periods[t->role][0]
+                                                               : periods[t->role][1 + h->restraint];
+    return period < 0 ? NOT_KEPT : period * MILLISECOND;
+}
+
+static void unsubscribe(held_topic *t, nanos held_until)
+{
+    history *h = t->history;
+    inbox_free(t->inbox);
+    t->inbox = NULL;
+    pthread_mutex_lock(&h->lock);
+    coverage_end(&t->spans, held_until);
+    t->has_goal = false;
+    pthread_mutex_unlock(&h->lock);
+}
+
+static status subscribe(held_topic *t, const graph *g, const char *type, nanos period, error *err)
+{
+    history *h = t->history;
+    resolved_name found;
+    nanos deadline = clock_now() + LOOKUP_TIME;
+    /* A recording of it needs the definition, even where reading does not. */
+    name_query query = {NAME_TOPIC, t->name, type, .define = t->role == HELD_NAMED, .graph = g};
+    status rc = robot_resolve(h->robot, &h->call, query, deadline, &found, err);
+    if (rc || !(t->inbox = inbox_new(h->robot)))
+        return rc ? rc : error_memory(err);
+    t->period = period;
+    t->subscribed = clock_now();
+    t->last_kept = 0;
+    pthread_mutex_lock(&h->lock);
+    t->resolved = found;
+    pthread_mutex_unlock(&h->lock);
+    feed_options options = {.background = true,
+                            .unlisted = true,
+                            .period = period,
+                            .any_order = true,
+                            .filter = history_take_sample,
+                            .context = t};
+    if ((rc = inbox_subscribe(t->inbox, &h->call, &found, options, deadline, err))) {
+        unsubscribe(t, 0);
+        return rc;
+    }
+    pthread_mutex_lock(&h->lock);
+    coverage_begin(&t->spans, t->subscribed,
+                   t->role == HELD_DIAGNOSTICS && !t->named ? DIAGNOSTICS_PERIOD : period);
+    pthread_mutex_unlock(&h->lock);
+    return OK;
+}
+
+/* Brings one topic's subscription in line. Fails only for a loss of the link. */
+static status attend(held_topic *t, bool moving, error *err)
+{
+    history *h = t->history;
+    sample *none = NULL;
+    if (t->inbox && inbox_next(t->inbox, &h->call, 0, &none, err) != ERR_TIMEOUT)
+        return err->code;
+    pthread_mutex_lock(&h->lock);
+    graph *g = graph_retain(h->graph);
+    const graph_entry *listed = find_listed(h, t);
+    nanos period = period_for(h, t, moving);
+    /* A topic that does not exist has no messages to miss. */
+    if (!listed && period != NOT_KEPT && !t->inbox)
+        coverage_begin(&t->spans, t->absent = h->surveyed, 0);
+    else if (!t->inbox)
+        coverage_end(&t->spans, t->absent);
+    pthread_mutex_unlock(&h->lock);
+    const char *type = listed && t->role != HELD_STATUS ? listed->type : t->resolved.type_name;
+    bool wanted = listed && period != NOT_KEPT;
+    if (t->inbox && (!wanted || period != t->period || strcmp(type, t->resolved.type_name) != 0))
+        unsubscribe(t, clock_now());
+    status rc =
+        wanted && !t->inbox && clock_now() >= t->retry ? subscribe(t, g, type, period, err) : OK;
+    graph_release(g);
+    if (rc == OK || ends_the_call(rc))
+        return rc;
+    log_debug("the history cannot keep %s: %s", t->name, err->text);
+    t->retry = clock_now() + RETRY_TIME;
+    return OK;
+}
+
+static size_t count_topics(history *h)
+{
+    pthread_mutex_lock(&h->lock);
+    size_t count = h->graph ? h->topic_count : 0;
+    pthread_mutex_unlock(&h->lock);
+    return count;
+}
+
+/* In the order of the roles, so that what matters most starts first. */
+static status attend_all(history *h, bool moving, error *err)
+{
+    status rc = OK;
+    size_t count = count_topics(h);
+    for (held_role role = HELD_LOG; role < HELD_ROLES; role++)
+        for (size_t i = 0; rc == OK && i < count; i++)
+            rc = h->topics[i]->role == role ? attend(h->topics[i], moving, err) : OK;
+    return rc;
+}
+
+/* A round trip behind the topic that has brought most lately. */
+static status probe(keeper *k, nanos allowed, error *err)
+{
+    history *h = k->history;
+    held_topic *busiest = NULL;
+    size_t arrived = 0;
+    nanos began = clock_now();
+    pthread_mutex_lock(&h->lock);
+    for (size_t i = 0; i < h->topic_count; i++) {
+        held_topic *t = h->topics[i];
+        arrived += t->arrived;
+        busiest = t->inbox && (!busiest || t->arrived > busiest->arrived) ? t : busiest;
+    }
+    for (size_t i = 0; i < h->topic_count; i++)
+        h->topics[i]->arrived = 0;
+    pthread_mutex_unlock(&h->lock);
+    k->busy = (double)arrived > CHEAP_RATE * clock_seconds(began - k->probed);
+    k->probed = began;
+    allowed = k->busy ? allowed : 2 * SECOND + allowed;
+    status rc = busiest ? inbox_prove(busiest->inbox, &h->call, allowed, err)
+                        : robot_ping(h->robot, &h->call, began + allowed, err);
+    pthread_mutex_lock(&h->lock);
+    if (rc == OK && (!h->round_trip || clock_now() - began < h->round_trip))
+        h->round_trip = clock_now() - began;
+    h->proven = rc == OK ? began : h->proven;
+    pthread_mutex_unlock(&h->lock);
+    return rc;
+}
+
+static void set_restraint(keeper *k, restraint level)
+{
+    static const char *const texts[] = {
+        [KEEP_THINNED] = "The link is too narrow for all of the history, so motion is thinned.",
+        [KEEP_NO_MOTION] = "The link is too narrow for the history to keep motion.",
+        [KEEP_GOALS_ONLY] = "The link is too narrow for the history to keep more than goals."};
+    history *h = k->history;
+    pthread_mutex_lock(&h->lock);
+    if (level > h->restraint)
+        history_add_note(h, (note){"link", LOG_INFO, "rosgate", texts[level]}, clock_now());
+    h->restraint = level;
+    pthread_mutex_unlock(&h->lock);
+    k->restrained = clock_now();
+    k->late_probes = 0;
+}
+
+/* One late probe may be a hiccup. After two, the backlog must drain before less is asked for. */
+static status keep_pace(keeper *k, error *err)
+{
+    history *h = k->history;
+    status rc = probe(k, h->round_trip ? 2 * h->round_trip + LAG_ALLOWED : 2 * SECOND, err);
+    k->late_probes = rc == ERR_TIMEOUT && k->busy ? k->late_probes + 1 : 0;
+    nanos calm = (h->restraint == KEEP_THINNED ? 300 : 30) * SECOND;
+    if (rc == OK && h->restraint && clock_now() - k->restrained > calm)
+        set_restraint(k, h->restraint - 1);
+    if (k->late_probes < 2 || h->restraint == KEEP_GOALS_ONLY)
+        return rc == ERR_TIMEOUT ? OK : rc;
+    set_restraint(k, h->restraint + 1);
+    for (size_t i = 0, count = count_topics(h); i < count; i++) {
+        held_topic *t = h->topics[i];
+        if (t->role > (h->restraint == KEEP_GOALS_ONLY ? HELD_NOTES : HELD_DIAGNOSTICS) &&
+            t->role != HELD_STATUS)
+            unsubscribe(t, clock_now());
+    }
+    rc = probe(k, DRAIN_TIME, err);
+    return rc == ERR_TIMEOUT ? OK : rc;
+}
+
+static void let_go(keeper *k)
+{
+    history *h = k->history;
+    for (size_t i = 0, count = count_topics(h); i < count; i++) {
+        held_topic *t = h->topics[i];
+        if (t->inbox)
+            inbox_stop(t->inbox);
+        unsubscribe(t, t->last_kept > h->proven ? t->last_kept : h->proven);
+        t->retry = t->subscribed = 0;
+    }
+    k->connected = false;
+}
+
+static void keep_round(keeper *k, bool moving)
+{
+    history *h = k->history;
+    error err;
+    bool was_connected = k->connected;
+    status rc =
+        was_connected ? OK : robot_connect(h->robot, &h->call, clock_now() + LOOKUP_TIME, &err);
+    k->connected = rc == OK;
+    if (rc == OK && !was_connected) {
+        pthread_mutex_lock(&h->lock);
+        h->round_trip = 0;
+        h->asked = clock_now(); /* for a fresh graph */
+        waitlist_wake(&h->changed);
+        pthread_mutex_unlock(&h->lock);
+        rc = keep_pace(k, &err);
+    }
+    if (rc == OK && (rc = attend_all(h, moving, &err)) == OK)
+        rc = keep_pace(k, &err);
+    if (rc)
+        let_go(k);
+    if (call_cancelled(&h->call) || k->was_lost == (rc != OK))
+        return;
+    k->was_lost = rc != OK;
+    history_note(h, rc ? (note){"link", LOG_WARN, "rosgate", "The link to the robot was lost."}
+                       : (note){"link", LOG_INFO, "rosgate", "The link to the robot is back."});
+}
+
+/* Whether the history goes on. The caller holds the lock. */
+static bool is_wanted(history *h)
+{
+    if (!h->calls && clock_now() - h->last_call > (nanos)(h->settings->ends_after * 1e9))
+        h->ending = true;
+    return !h->ending && !call_cancelled(&h->call);
+}
+
+static void keep_subscriptions(history *h)
+{
+    keeper k = {h, .probed = clock_now()};
+    error woken;
+    pthread_mutex_lock(&h->lock);
+    while (is_wanted(h)) {
+        nanos began = clock_now(), surveyed = h->surveyed;
+        const graph *seen = h->graph;
+        bool moving = history_sees_motion(h);
+        history_forget(h, began - (nanos)(h->settings->seconds * 1e9));
+        pthread_mutex_unlock(&h->lock);
+        keep_round(&k, moving);
+        pthread_mutex_lock(&h->lock);
+        h->connected = k.connected;
+        h->kept = k.connected ? clock_earlier(began, surveyed) : clock_now();
+        waitlist_wake(&h->changed);
+        nanos next = clock_now() + (k.connected && (moving || k.busy) ? BUSY_ROUND : IDLE_ROUND);
+        while (!k.late_probes && h->graph == seen &&
+               (h->kept >= h->asked || h->surveyed == surveyed) &&
+               (moving || h->moving_until < clock_now()) &&
+               call_wait(&h->call, &h->changed, &h->lock, next, &woken) == OK)
+            continue;
+    }
+    waitlist_wake(&h->changed);
+    pthread_mutex_unlock(&h->lock);
+    let_go(&k);
+}
+
+/* Where a graph takes calls to a bridge, it is read less often, so as to cost that little. */
+static void keep_graph(history *h)
+{
+    error err;
+    pthread_mutex_lock(&h->lock);
+    while (is_wanted(h)) {
+        pthread_mutex_unlock(&h->lock);
+        graph *g = NULL;
+        nanos began = clock_now();
+        robot_graph(h->robot, &h->call, GRAPH_TOPICS | GRAPH_NODES | GRAPH_ACTIONS, NULL,
+                    began + LOOKUP_TIME, &g, &err);
+        nanos pause = clock_earlier((clock_now() - began) * SURVEY_SHARE, LONGEST_SURVEY_PAUSE);
+        pthread_mutex_lock(&h->lock);
+        if (g && g != h->graph)
+            history_take_graph(h, g);
+        graph_release(g);
+        h->surveyed = began;
+        waitlist_wake(&h->changed);
+        nanos next = clock_now() + (pause > SECOND ? pause : SECOND);
+        while (h->asked <= began && !h->ending &&
+               call_wait(&h->call, &h->changed, &h->lock, next, &err) == OK)
+            continue;
+    }
+    pthread_mutex_unlock(&h->lock);
+}
+
+static void keep_one(void *h, size_t index)
+{
+    (index ? keep_graph : keep_subscriptions)(h);
+}
+
+/* The history makes no first connection: a call that was refused must not reach the robot. */
+static bool await_connection(history *h)
+{
+    error woken;
+    for (;;) {
+        link_info link;
+        pthread_mutex_lock(&h->lock);
+        bool called = h->calls > 0;
+        nanos last_call = h->last_call;
+        pthread_mutex_unlock(&h->lock);
+        robot_get_link_info(h->robot, &link);
+        pthread_mutex_lock(&h->lock);
+        if (link.connected && !h->began)
+            h->began = clock_now();
+        h->running = link.connected || called || h->calls || h->last_call != last_call;
+        bool waits = h->running && !link.connected &&
+                     call_wait(&h->call, &h->changed, &h->lock, clock_now() + CONNECTED_CHECK,
+                               &woken) != ERR_CANCELLED;
+        pthread_mutex_unlock(&h->lock);
+        if (!waits)
+            return link.connected;
+    }
+}
+
+void *history_keep(void *argument)
+{
+    history *h = argument;
+    for (bool again = true; again && await_connection(h);) {
+        history_count_running(1);
+        run_side_by_side(2, 2, keep_one, h);
+        history_count_running(-1);
+        pthread_mutex_lock(&h->lock);
+        history_forget(h, NEVER);
+        graph_release(h->graph);
+        h->graph = NULL;
+        h->began = 0;
+        h->ending = false;
+        h->running = again = is_wanted(h); /* a call may have come meanwhile */
+        h->ending = h->connected = false;
+        pthread_mutex_unlock(&h->lock);
+    }
+    return NULL;
+}

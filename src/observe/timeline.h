@@ -1,0 +1,41 @@
+/* Events in order of time, with repeats folded. No I/O. One thread at a time. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/map.h"
+
+/* Where there is no room for all, the lighter ones go first. */
+typedef enum event_weight { EVENT_ROUTINE, EVENT_NOTABLE, EVENT_TROUBLE } event_weight;
+
+typedef struct timeline_event {
+    nanos time;
+    const char *kind; /* a literal */
+    int level;        /* as in logbook.h */
+    event_weight weight;
+    const char *subject, *text;
+    bool unique;       /* it is never folded into another */
+    bool fold_numbers; /* it repeats one that differs only in its numbers */
+    nanos last;        /* this and the rest are set by timeline_add */
+    size_t count;      /* the text is that of the first */
+    size_t order;
+    uint64_t digest;
+} timeline_event;
+
+/* Start from {0}, and set `match` if wanted. */
+typedef struct timeline {
+    const char *match; /* as for text_search: a subject or a text; or else a kind or a level */
+    size_t left_out;   /* events, for want of room */
+    bool failed;       /* memory ran out */
+    buf events;        /* the rest is private */
+    map latest;
+    size_t added;
+} timeline;
+
+/* Adds a copy, or counts it as a repeat of one that came shortly before. */
+void timeline_add(timeline *line, timeline_event e);
+
+/* At most `most` events, oldest first. Valid until the timeline changes. */
+const timeline_event *const *timeline_finish(timeline *line, size_t most, size_t *count);
+
+/* Frees the contents. */
+void timeline_free(timeline *line);
