@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support.client import REPO
 
-from . import bags, costs, dds, decoding, fleet, heavy, tools, zeros
+from . import bags, costs, dds, decoding, fleet, heavy, history, tools, zeros
 from .report import Run, row, table
 
 PARTS = {
@@ -29,6 +29,7 @@ PARTS = {
     "zeros": zeros.zeros,
     "dds": dds.dds,
     "bags": bags.bags,
+    "history": history.history,
 }
 ROS_MCP = shlex.quote(str(REPO / ".deps/bench/ros-mcp/bin/ros-mcp"))
 

@@ -54,4 +54,12 @@ show "Stop everything" stop_robot
 
 robot=(--demo --fault twist-type)
 show "Another robot does not move. Why?" diagnose focus=motion
-printf '\nThe pictures are in %s. To let an agent try: rosgate --demo\n' "$pictures"
+
+robot=(--demo --fault goal-aborts --recordings "$pictures")
+recorded=$(show "A third has failed its goal. Record it" record duration=2)
+echo "$recorded"
+bag=$(sed -n 's/.*"path": *"\([^"]*\)".*/\1/p' <<<"$recorded")
+robot=()
+show "With that robot gone, what happened?" get_events "bag=$bag"
+show "And why did the goal fail?" diagnose focus=goal "bag=$bag"
+printf '\nThe pictures and the bag are in %s. To let an agent try: rosgate --demo\n' "$pictures"

@@ -26,6 +26,7 @@ def test_the_tour_runs_and_saves_its_pictures(tmp_path):
     )
     assert tour.returncode == 0, tour.stdout[-2000:] + tour.stderr
     assert "TwistStamped" in tour.stdout.split("Why?")[1]
+    assert "NO_VALID_PATH" in tour.stdout.split("why did the goal fail?")[1]
     for name in ("camera.jpg", "plot.png", "scene.png"):
         assert len(Image.open(tmp_path / name).getcolors(1 << 20)) > 20
 
