@@ -50,7 +50,9 @@ def recording(run: Run) -> None:
     folder, message = run.folder / "recordings", run.folder / "blob"
     with StandIn("rmw_zenoh") as bot:
         blobs = bot.node("/camera").publisher("/blob", BLOB)
-        message.write_bytes(bot.encode(BLOB, {"data": random.Random(run.seed).randbytes(BLOB_SIZE)}))
+        message.write_bytes(
+            bot.encode(BLOB, {"data": random.Random(run.seed).randbytes(BLOB_SIZE)})
+        )
         source = bot.url, bot.front.key(blobs), message, BLOB_HZ, 60
         with (
             Process(BUILD / "flood", *source),
@@ -60,7 +62,9 @@ def recording(run: Run) -> None:
             before = cpu_seconds(server.child.pid)
             made = server.call("record", topics="/blob", duration=3).json
             share = (cpu_seconds(server.child.pid) - before) / made["duration_s"]
-            (stats,) = server.call("get_topic_stats", topics="/blob", bag=made["path"]).json["topics"]
+            (stats,) = server.call("get_topic_stats", topics="/blob", bag=made["path"]).json[
+                "topics"
+            ]
     shutil.rmtree(folder)
     rate, lost = made["bytes"] / made["duration_s"] / 1e6, stats.get("lost", made["dropped"])
     ours = f"{number(rate)} MB/s, {lost} lost"

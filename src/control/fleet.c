@@ -67,6 +67,9 @@ void fleet_free(fleet *f)
     }
     free(f->controls);
     free(f->robots);
+    /* The demo's router is in this process, and aborts it if it closes while a session opens. */
+    if (f->zenoh && f->settings->no_watchdog)
+        zenoh_pool_close(f->zenoh, clock_now() + LOOKUP_TIME);
     zenoh_pool_free(f->zenoh);
     recordings_free(f->recordings);
     registry_free(f->types);

@@ -98,8 +98,9 @@ def test_pings_are_answered_while_idle(make_robot, start_rosgate):
     assert answered.wait(PATIENCE)
 
 
-def test_stuck_calls_and_a_goal_hold_up_nothing(rosgate, standin):
+def test_stuck_calls_and_a_goal_hold_up_nothing(start_rosgate, standin):
     """RobotWebTools/rosbridge_suite#825 and roslibjs#716: a connection does one at a time."""
+    rosgate = start_rosgate(*standin.flags, "--history", "0")
     rosgate.call(
         "send_action_goal", action_name="/fibonacci", goal={"order": 200}, wait_for_result=False
     )
@@ -264,7 +265,7 @@ def test_a_repeated_call_is_one_round_trip_and_a_new_type_is_noticed(make_robot,
     bot = make_robot()
     node = bot.node("/n")
     first = node.service("/s", TRIGGER, lambda _: {"success": True})
-    rosgate = start_rosgate(*bot.flags)
+    rosgate = start_rosgate(*bot.flags, "--history", "0")
     for _ in range(20):
         assert rosgate.call("call_service", service="/s")["success"]
     assert len(sent(bot, "call_service", service="/rosapi/service_type")) < 10

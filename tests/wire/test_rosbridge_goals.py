@@ -54,7 +54,7 @@ def cancelled(action):
 def test_cancel_hits_only_that_goal(kind, serve, start_rosgate):
     """RobotWebTools/rosbridge_suite#909: a cancel waited for the end of its goal."""
     bot, action = serve(kind)
-    rosgate = start_rosgate(*bot.flags)
+    rosgate = start_rosgate(*bot.flags, "--history", "0")
     action.send_goal({"order": 1})
     first, second = send(rosgate, 2), send(rosgate, 3)
     action.send_goal({"order": 4})

@@ -27,8 +27,9 @@ def texts(result):
     return [message["data"] for message in result["messages"]]
 
 
-def test_cbor_is_asked_for_only_where_it_works_and_nothing_stays_subscribed(rosgate, standin):
+def test_cbor_is_asked_for_only_where_it_works_and_nothing_stays_subscribed(start_rosgate, standin):
     """RobotWebTools/rosbridge_suite#610: cbor-raw shuts others out. #916: NaN in an array."""
+    rosgate = start_rosgate(*standin.flags, "--history", "0")
     cbor = {"/scan_small", "/camera/thumb", "/camera/image_raw/compressed"}
     topics = [*cbor, "/odom", "/imu", "/diagnostics", "/tame", "/nothing"]
     calls = {topic: rosgate.start("get_topic_snapshot", topic=topic) for topic in topics}
@@ -45,7 +46,9 @@ def test_a_frame_too_large_for_cbor_comes_as_json_fragments(make_robot, start_ro
     """RobotWebTools/rosbridge_suite#844"""
     bot = make_robot(max_message_size=20_000)
     bot.node("/n").publisher("/big", "sensor_msgs/msg/Image", image(160, 120), qos=LATCHED)
-    result = read(start_rosgate(*bot.flags, "--max-output", "0"), "/big", timeout=20)
+    result = read(
+        start_rosgate(*bot.flags, "--history", "0", "--max-output", "0"), "/big", timeout=20
+    )
     assert base64.b64decode(result["messages"][0]["data"]) == pixels(160, 120)
     assert [f.get("compression") for f in sent(bot, "subscribe")] == ["cbor", None]
 
@@ -139,7 +142,8 @@ def test_a_topic_is_read_once_it_appears(claim, make_robot, start_rosgate):
     assert texts(waiting.result()) == ["here"]
 
 
-def test_what_rosbridge_cannot_carry_is_named(rosgate, standin):
+def test_what_rosbridge_cannot_carry_is_named(start_rosgate, standin):
+    rosgate = start_rosgate(*standin.flags, "--history", "0")
     assert "text is a wstring" in read(rosgate, "/wide")["error"]
     assert "cannot deliver probe_msgs/msg/Awkward" in read(rosgate, "/awkward")["error"]
     refused = rosgate.call("publish_message", topic="/awkward_in", message={"bounded_text": "a"})
@@ -153,7 +157,7 @@ def test_what_rosbridge_cannot_carry_is_named(rosgate, standin):
 def test_a_custom_type_is_checked_against_the_robots_definition(make_robot, start_rosgate):
     bot = make_robot()
     bot.define("acme/msg/Cell", "float32 volts")
-    rosgate = start_rosgate(*bot.flags)
+    rosgate = start_rosgate(*bot.flags, "--history", "0")
     result = rosgate.call(
         "publish_message", topic="/new", msg_type="acme/Cell", message={"volt": 1}
     )
@@ -211,7 +215,7 @@ def test_silence_names_a_client_that_reads_raw(rosgate, standin):
 def test_a_camera_that_is_read_again_costs_no_look_up_and_no_connection(make_robot, start_rosgate):
     bot = make_robot()
     bot.node("/n").publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
-    rosgate = start_rosgate(*bot.flags)
+    rosgate = start_rosgate(*bot.flags, "--history", "0")
     for _ in range(20):
         assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32
     assert len(sent(bot, "call_service", service="/rosapi/topic_type")) < 5
@@ -221,7 +225,7 @@ def test_a_camera_that_is_read_again_costs_no_look_up_and_no_connection(make_rob
 
 def test_a_camera_whose_type_has_changed_is_read_as_it_is_now(make_robot, start_rosgate):
     bot = make_robot()
-    node, rosgate = bot.node("/n"), start_rosgate(*bot.flags)
+    node, rosgate = bot.node("/n"), start_rosgate(*bot.flags, "--history", "0")
     file = io.BytesIO()
     PIL.Image.new("RGB", (20, 10)).save(file, "PNG")
     packed = {"format": "png", "data": file.getvalue()}

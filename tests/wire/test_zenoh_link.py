@@ -94,7 +94,7 @@ def test_our_endpoints_are_announced_and_hidden(make_robot, start_rosgate):
     node = bot.node("/n")
     out = node.publisher("/out", STRING)
     node.subscriber("/in", STRING)
-    client = start_rosgate(*bot.flags)
+    client = start_rosgate(*bot.flags, "--history", "0")
     running = client.start("get_topic_snapshot", topic="/out", timeout=30)
     out.wait_subscribed()
     assert say(client)["published"]

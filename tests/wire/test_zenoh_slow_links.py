@@ -169,7 +169,7 @@ def test_frames_that_nobody_waits_for_never_pass_for_new_ones(make_robot, start_
 
 @rmw_only
 def test_sessions_open_only_when_they_are_needed(network, robot, start_rosgate):
-    client = start_rosgate("--zenoh", network.url)
+    client = start_rosgate("--zenoh", network.url, "--history", "0")
     assert client.call("list_topics")["topics"]
     assert client.call("get_parameters", node="/robot")["parameters"]
     assert network.accepted == 2

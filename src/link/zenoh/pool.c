@@ -36,19 +36,24 @@ zenoh_pool *zenoh_pool_new(type_registry *types)
     return pool;
 }
 
+void zenoh_pool_close(zenoh_pool *pool, nanos deadline)
+{
+    pool_slot *slot;
+    for (slot = TAILQ_FIRST(&pool->slots); slot; slot = TAILQ_NEXT(slot, in_pool))
+        if (slot->connection)
+            connection_end(slot->connection);
+    for (slot = TAILQ_FIRST(&pool->slots); slot; slot = TAILQ_NEXT(slot, in_pool))
+        if (slot->connection)
+            connection_wait_closed(slot->connection, deadline);
+}
+
 void zenoh_pool_free(zenoh_pool *pool)
 {
     if (!pool)
         return;
-    pool_slot *slot, *next;
-    for (slot = TAILQ_FIRST(&pool->slots); slot; slot = TAILQ_NEXT(slot, in_pool))
-        if (slot->connection)
-            connection_end(slot->connection);
-    nanos deadline = clock_now() + CLOSE_TIME;
-    for (slot = TAILQ_FIRST(&pool->slots); slot; slot = next) {
+    zenoh_pool_close(pool, clock_now() + CLOSE_TIME);
+    for (pool_slot *slot = TAILQ_FIRST(&pool->slots), *next; slot; slot = next) {
         next = TAILQ_NEXT(slot, in_pool);
-        if (slot->connection)
-            connection_wait_closed(slot->connection, deadline);
         connection_release(slot->connection);
         free(slot);
     }

@@ -11,6 +11,9 @@ typedef struct zenoh_pool zenoh_pool;
 /* An empty pool, or NULL. */
 zenoh_pool *zenoh_pool_new(type_registry *types);
 
+/* Closes every session, and waits for that until the deadline. Freeing does so for a moment. */
+void zenoh_pool_close(zenoh_pool *pool, nanos deadline);
+
 /* Frees the pool, after its links. Quick even if a router is frozen. Accepts NULL. */
 void zenoh_pool_free(zenoh_pool *pool);
 
