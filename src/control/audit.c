@@ -197,7 +197,7 @@ void audit_outcome(const write_request *w, uint64_t number, const error *failure
 {
     buf line = {0};
     if (failure || w->result)
-        remember(w, failure ? LOG_WARN : LOG_INFO, failure ? "failed" : "ended",
+        remember(w, failure ? LOG_WARN : LOG_INFO, failure ? "failed" : "",
                  failure ? failure->text : NULL);
     if (!begin(&line, w, "finished", number))
         return;

@@ -53,8 +53,13 @@ static const graph_entry *find_listed(const history *h, const held_topic *t)
 static bool wants_static(const history *h, const held_topic *t, bool moving)
 {
     nanos age = clock_now() - t->subscribed;
+    size_t count = held_count(t);
+    /* A busy bridge can take seconds over the first message, and the rest follow it. */
+    if (t->inbox && !count)
+        return age < STATIC_LIFE;
     if (t->inbox)
-        return age < STATIC_READ_TIME + 2 * h->round_trip;
+        return clock_earlier(age, clock_now() - held_at(t, count - 1)->received) <
+               STATIC_READ_TIME + 2 * h->round_trip;
     return t->subscribed <= h->nodes_changed || (moving && age > STATIC_LIFE);
 }
 
