@@ -222,8 +222,10 @@ status dds_routes_find(const link_settings *settings, dds_routes *out, error *er
         if (n.interfaces[i].wanted)
             plan_route(&n, settings, &n.interfaces[i], &out->items[out->count++]);
     out->left_out = wanted - out->count;
-    if (!wanted)
-        plan_route(&n, settings, NULL, &out->items[out->count++]);
+    if (!out->count) {
+        plan_route(&n, settings, NULL, out->items);
+        out->count = 1;
+    }
     out->receive_buffer = measure_receive_buffer();
     return OK;
 }
