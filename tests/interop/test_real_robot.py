@@ -83,6 +83,7 @@ def test_a_cancel_hits_one_goal_while_everything_else_goes_on(rosgate, robot):
     assert rosgate.call("cancel_action_goal", **first)["cancel_sent"]
     assert rosgate.call("get_action_status", **first, timeout=20)["status_text"] == "canceled"
     assert rosgate.call("get_action_status", **second)["result_pending"]
+    robot.wait_event("goal_canceled")  # The robot reports it after the goal has ended.
     assert [e["order"] for e in robot.events if e["event"] == "goal_canceled"] == [500]
     assert not stuck.done
     stuck.cancel()

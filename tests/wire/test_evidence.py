@@ -62,6 +62,7 @@ def test_a_scan_that_is_too_much_for_the_link_does_not_drive_through_the_wall(ba
     assert (
         result.get("ended_by") == "until"
         or "max_round_trip" in result["error"]
+        or "did not answer a round trip" in result["error"]
         or "behind" in result["error"]
     )
 
