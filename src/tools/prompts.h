@@ -1,4 +1,5 @@
-/* Ready-made requests for the common jobs, which a client offers as commands. */
+/* What an agent is told: at the start, and in ready-made requests that a client offers as commands.
+ */
 #pragma once
 
 #include "control/fleet.h"
@@ -11,10 +12,17 @@ typedef struct prompt_arg {
     bool required;
 } prompt_arg;
 
+/* What can be done with this rosgate. */
+typedef enum serving { SERVING_LIVE, SERVING_READONLY, SERVING_BAG, SERVINGS } serving;
+
 typedef struct prompt {
-    const char *name, *description, *text;
+    const char *name, *description;
+    const char *texts[SERVINGS]; /* where one is NULL, the one before it holds */
     prompt_arg arg;
 } prompt;
+
+/* The server's instructions, which name only what works with this fleet. */
+const char *prompt_instructions(const fleet *f);
 
 /* The prompt at index, or NULL past the last. */
 const prompt *prompt_at(size_t index);
