@@ -1,5 +1,6 @@
 #include "control/move.h"
 
+#include "base/text.h"
 #include "control/base_graph.h"
 #include "control/gate.h"
 #include "control/policy.h"
@@ -23,8 +24,16 @@ static status check_policy(control *k, call *c, const char *topic, error *err)
 static status find_entry(control *k, call *c, const graph *g, const char *topic, nanos deadline,
                          resolved_name *out, error *err)
 {
-    const graph_entry *entry = NULL;
+    const graph_entry *entry = topic ? graph_find(g, NAME_TOPIC, topic) : NULL;
     status rc = topic ? OK : chain_find_entry(g, &entry, err);
+    /* The subscriber decides the type. If the graph shows it, a slow bridge is not asked again. */
+    const char *wanted =
+        rc == OK && entry && entry->users ? entry->ends[entry->providers].type : "";
+    if (velocity_is_twist(wanted)) {
+        text_copy(out->name, sizeof out->name, span_of(entry->name));
+        text_copy(out->type_name, sizeof out->type_name, span_of(wanted));
+        return OK;
+    }
     name_query query = {NAME_TOPIC, entry ? entry->name : topic, .to_write = true};
     if (rc || (rc = robot_resolve(k->robot, c, query, deadline, out, err)))
         return rc;
