@@ -28,6 +28,8 @@ const command commands[] = {
      .stream = &follow_rates, .operands = {"topics"}},
     {"logs", "logs [NODE]", "Print the nodes' log until Ctrl-C", .show = view_log_line,
      .stream = &follow_logs, .operands = {"node"}},
+    {"events", "events [MATCH]", "Print goals, faults, motion and other changes until Ctrl-C",
+     .show = view_event, .stream = &follow_events, .operands = {"match"}},
     {"record", "record [TOPIC...]", "Record a bag, for 10 s or --duration; Ctrl-C ends it sooner",
      .show = view_members, "record", .operands = {"topics"}},
     {"stop", "stop [ROBOT]", "Stop the robot. Exits with 1 if it still moves", .show = view_stop,

@@ -314,6 +314,12 @@ bool view_rates(screen *s, value item)
     return true;
 }
 
+static void end_with_count(screen *s, value item)
+{
+    add_value(s, PLAIN, " (", value_get(item, "count"));
+    buf_add_text(&s->text, value_get(item, "count").kind ? " times)\n" : "\n");
+}
+
 bool view_log_line(screen *s, value item)
 {
     char time[64];
@@ -323,7 +329,21 @@ bool view_log_line(screen *s, value item)
     add_value(s, look, " ", level);
     add_value(s, CYAN, screen_text_of(s, level).size < 5 ? "  " : " ", value_get(item, "node"));
     add_value(s, look, ": ", value_get(item, "message"));
-    add_value(s, PLAIN, " (", value_get(item, "count"));
-    buf_add_text(&s->text, value_get(item, "count").kind ? " times)\n" : "\n");
+    end_with_count(s, item);
+    return true;
+}
+
+bool view_event(screen *s, value item)
+{
+    char time[64], kind[32], padded[40];
+    style look = style_of(s, value_get(item, "level"));
+    snprintf(padded, sizeof padded, " %-10s",
+             value_text(value_get(item, "kind"), kind, sizeof kind));
+    screen_add(s, DIM, time_of(item, time));
+    screen_add(s, look, span_of(padded));
+    add_value(s, CYAN, " ", value_get(item, "of"));
+    add_value(s, look, ": ", value_get(item, "level"));
+    add_value(s, look, ": ", value_get(item, "text"));
+    end_with_count(s, item);
     return true;
 }

@@ -10,4 +10,4 @@
 typedef bool view(screen *s, value result);
 
 view view_members, view_names, view_parameters, view_findings, view_stop;
-view view_message, view_rates, view_log_line;
+view view_message, view_rates, view_log_line, view_event;

@@ -42,6 +42,7 @@ struct gatherer {
     event_feed *feed;
     nanos time;
     buf text;
+    map *kept; /* of event_feed, if another window follows this one */
 };
 
 /* Adds an event of the present message, with what has been written to g->text. */
@@ -342,14 +343,37 @@ static status read_all(gatherer *g, listener *l, event_feed *feeds, error *err)
     }
     for (g->feed = feeds; rc == ERR_TIMEOUT && g->feed < feeds + l->count; g->feed++) {
         event_feed *f = g->feed;
-        if (f->last_moved && (f->resting || l->window.to - f->last_moved > REST_TIME + REST_FRESH))
+        bool rests = f->resting && !g->kept; /* else the next window shows whether it only paused */
+        if (f->last_moved && (rests || l->window.to - f->last_moved > REST_TIME + REST_FRESH))
             end_motion(g, f->resting ? "came to rest" : "fell silent in motion");
     }
     return rc == ERR_TIMEOUT ? OK : rc;
 }
 
-status events_gather(data_source source, call *c, time_window window, timeline *line, buf *unheld,
-                     error *err)
+static void clear_feed(event_feed *f)
+{
+    buf_free(&f->goals);
+    map_free(&f->components, free);
+}
+
+/* Exchanges each feed's state with the one that is kept for its topic. */
+static status swap_feeds(const listener *l, event_feed *feeds, map *kept, error *err)
+{
+    for (size_t i = 0; kept && i < l->count; i++) {
+        map_entry *entry = map_put(kept, span_of(l->topics[i].query.name));
+        if (!entry || (!entry->value && !(entry->value = calloc(1, sizeof *feeds))))
+            return error_memory(err);
+        event_feed *other = entry->value, own = feeds[i];
+        feeds[i] = *other;
+        feeds[i].reader = own.reader;
+        feeds[i].subject = own.subject;
+        *other = own;
+    }
+    return OK;
+}
+
+static status gather(data_source source, call *c, time_window window, map *kept, timeline *line,
+                     buf *unheld, error *err)
 {
     graph *names = NULL;
     status rc =
@@ -358,7 +382,7 @@ status events_gather(data_source source, call *c, time_window window, timeline *
         return rc;
     arena memory = {0};
     listener l = {0};
-    gatherer g = {source, .line = line};
+    gatherer g = {source, .line = line, .kept = kept};
     g.source.missing = NULL;
     size_t most = names->counts[NAME_TOPIC] + names->counts[NAME_ACTION] + 1;
     event_feed *feeds = arena_alloc(&memory, most, sizeof *feeds);
@@ -367,20 +391,44 @@ status events_gather(data_source source, call *c, time_window window, timeline *
         follow_all(&l, feeds, names);
         rc = memory.failed ? error_memory(err) : listener_open(&l, err);
     }
-    if (rc == OK) {
-        list_unheld(&l, feeds, source, unheld);
+    if (rc == OK && (rc = swap_feeds(&l, feeds, kept, err)) == OK) {
+        if (unheld)
+            list_unheld(&l, feeds, source, unheld);
         rc = read_all(&g, &l, feeds, err);
+        rc = rc ? rc : swap_feeds(&l, feeds, kept, err);
     }
     listener_close(&l);
     line->left_out += listener_dropped(&l);
-    for (size_t i = 0; feeds && i < l.count; i++) {
-        buf_free(&feeds[i].goals);
-        map_free(&feeds[i].components, free);
-    }
+    for (size_t i = 0; feeds && i < l.count; i++)
+        clear_feed(&feeds[i]);
     if (rc == OK && (line->failed || g.text.failed))
         rc = error_memory(err);
     buf_free(&g.text);
     arena_free(&memory);
     graph_release(names);
     return rc;
+}
+
+status events_gather(data_source source, call *c, time_window window, timeline *line, buf *unheld,
+                     error *err)
+{
+    return gather(source, c, window, NULL, line, unheld, err);
+}
+
+status events_gather_next(data_source source, call *c, time_window window, map *kept,
+                          timeline *line, error *err)
+{
+    return gather(source, c, window, kept, line, NULL, err);
+}
+
+static void free_feed(void *f)
+{
+    if (f)
+        clear_feed(f);
+    free(f);
+}
+
+void events_forget(map *kept)
+{
+    map_free(kept, free_feed);
 }

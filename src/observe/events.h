@@ -11,3 +11,11 @@
  */
 status events_gather(data_source source, call *c, time_window window, timeline *line, buf *unheld,
                      error *err);
+
+/*
+ * The same for one of several windows that follow each other. `kept`, which starts from {0},
+ * carries over how things stood, so that each change is told once. events_forget frees it.
+ */
+status events_gather_next(data_source source, call *c, time_window window, map *kept,
+                          timeline *line, error *err);
+void events_forget(map *kept);

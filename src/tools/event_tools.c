@@ -1,6 +1,8 @@
 /* The timeline of what happened. */
 #include "observe/events.h"
+#include "observe/history.h"
 #include "observe/logbook.h"
+#include "tools/follow_tools.h"
 #include "tools/reading.h"
 
 enum { EVENTS_SHOWN = 50, EVENTS_WITH_ROOM = 4000, USUAL_EVENT_SIZE = 160 };
@@ -63,6 +65,83 @@ static status get_events(tool_call *t, error *err)
     timeline_free(&line);
     return rc;
 }
+
+/* Each event leaves as an item of its own. */
+static status deliver_events(tool_call *t, timeline *line, error *err)
+{
+    size_t count;
+    const timeline_event *const *events = timeline_finish(line, SIZE_MAX, &count);
+    buf item = {0};
+    status rc = OK;
+    t->out = &item;
+    for (size_t i = 0; rc == OK && i < count + (line->left_out > 0); i++) {
+        item.size = 0;
+        if (i < count)
+            add_event(t, events[i]);
+        else
+            buf_printf(&item, "{\"hint\":\"There were too many events, and %zu were left out.\"}",
+                       line->left_out);
+        rc = item.failed ? error_memory(err) : call_deliver(t->call, buf_span(&item), err);
+    }
+    t->out = &t->result->text;
+    t->result->unmet &= count == 0;
+    buf_free(&item);
+    timeline_free(line);
+    return rc;
+}
+
+/* The history misses nothing between two looks, and each look begins where the last one ended. */
+static status follow_history(tool_call *t, error *err)
+{
+    history *h = robot_history(t->robot);
+    nanos from = source_extent(t->source).start;
+    nanos end = arg_given(t, "duration") ? clock_after(arg_number(t, "duration")) : NEVER;
+    map kept = {0};
+    status rc = OK;
+    for (nanos to = 0; rc == OK && to < end; from = to + 1) {
+        arena memory = {0};
+        timeline line = {.match = arg_text(t, "match")};
+        to = clock_now();
+        history_catch_up(h, t->call);
+        if (history_source(h, &memory, NULL, &t->source))
+            rc = events_gather_next(t->source, t->call,
+                                    (time_window){from, to, clock_now() + LOOKUP_TIME}, &kept,
+                                    &line, err);
+        rc = rc ? rc : deliver_events(t, &line, err);
+        timeline_free(&line);
+        t->source = source_live(t->robot);
+        arena_free(&memory);
+        rc = rc ? rc : call_wait_until(t->call, clock_earlier(to + SECOND, end), err);
+    }
+    events_forget(&kept);
+    return rc;
+}
+
+static status run_events(tool_call *t, error *err)
+{
+    timeline line = {.match = arg_text(t, "match")};
+    buf unheld = {0};
+    t->result->unmet = true;
+    status rc = t->recording ? events_gather(t->source, t->call, t->window, &line, &unheld, err)
+                             : follow_history(t, err);
+    rc = rc ? rc : deliver_events(t, &line, err);
+    if (unheld.size)
+        jw_printf(t->out, "hint", "The bag does not hold these: %s.", buf_text(&unheld));
+    else if (t->result->unmet && (rc == OK || rc == ERR_CANCELLED))
+        jw_string(t->out, "hint", line.match ? "No event matched." : "There was no event.");
+    buf_free(&unheld);
+    timeline_free(&line);
+    return rc == ERR_CANCELLED ? OK : rc;
+}
+
+static const tool_arg follow_args[] = {
+    {"match", ARG_WORD, .description = "Part of a name or text, a * pattern, a kind or a level"},
+    FOLLOW_DURATION,
+    {0},
+};
+
+const tool follow_events = {"events",    "",        "", TOOL_BAG | TOOL_SPAN | TOOL_PAST,
+                            follow_args, run_events};
 
 static const tool_arg event_args[] = {
     {"match", ARG_WORD, .description = "Part of a name or text, a * pattern, a kind or a level"},

@@ -363,22 +363,19 @@ static status run_logs(tool_call *t, error *err)
     return rc;
 }
 
-#define DURATION_ARG                                                                               \
-    {"duration", ARG_NUMBER, .description = "End after this many seconds", .min = 0.1, .max = 1e7}
-
 static const tool_arg topic_args[] = {
     {"topic", ARG_NAME, .description = "Such as /scan", .required = true},
     {"fields", ARG_WORDS, .description = "Only these paths, such as pose.pose or ranges[0:10]"},
     {"condition", ARG_WORD, .description = "Only messages for which this holds: min(ranges) < 0.5"},
     {"once", ARG_BOOL, .description = "End after one message"},
     {"count", ARG_INTEGER, .description = "End after this many messages", .min = 1},
-    DURATION_ARG,
+    FOLLOW_DURATION,
     {0},
 };
 
 static const tool_arg rate_args[] = {
     {"topics", ARG_NAMES, .description = "Such as /scan", .required = true},
-    DURATION_ARG,
+    FOLLOW_DURATION,
     {0},
 };
 
@@ -386,7 +383,7 @@ static const tool_arg log_args[] = {
     {"node", ARG_WORD, .description = "Part of a node's name, or a * pattern"},
     {"level", ARG_WORD, .description = "The least severe to show", .choices = log_level_names},
     {"match", ARG_WORD, .description = "Part of the text, or a * pattern"},
-    DURATION_ARG,
+    FOLLOW_DURATION,
     {0},
 };
 

@@ -16,3 +16,9 @@ extern const tool follow_rates;
 
 /* Delivers {time, level, node, message}, with `count` for a repeated line of the history. */
 extern const tool follow_logs;
+
+/* Delivers the entries of get_events. Live, it needs the history, and looks at that each second. */
+extern const tool follow_events;
+
+#define FOLLOW_DURATION                                                                            \
+    {"duration", ARG_NUMBER, .description = "End after this many seconds", .min = 0.1, .max = 1e7}

@@ -33,8 +33,9 @@ status tool_require_history(tool_call *t, data_source *out, error *err)
         return error_set(err, ERR_NOT_FOUND,
                          "the past is missing, because %s. Name a recording as `bag`, or leave the "
                          "time out of a tool that shows the present",
-                         t->fleet->settings->one_call ? "a call from the shell keeps no history"
-                                                      : "rosgate was started with --history 0");
+                         t->fleet->settings->history.seconds > 0
+                             ? "a call from the shell keeps no history"
+                             : "rosgate was started with --history 0");
     /* What is held can be read while the robot is away. */
     status rc = tool_history(t, out)
                     ? OK

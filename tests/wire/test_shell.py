@@ -52,6 +52,7 @@ def test_tables_are_the_tools_results(robot):
         ("echo /odom --condition twist.twist.linear.x>99 --duration 1.5", "none matched"),
         ("echo /odom pose.psoe", "Did you mean pose"),
         ("hz /odomm --duration 0.3", "Did you mean /odom"),
+        ("events zzz --duration 0.3", "No event matched"),
         ("logs --match zzz --duration 0.3", ""),
     ],
 )
@@ -167,6 +168,28 @@ def test_logs_follow_and_filter(make_robot):
     assert re.findall(b": (.*)", logs.shown) == [b"earlier", b"hot", b"hot", b"last"]
 
 
+@both_kinds
+def test_events_tell_each_change_once(base):
+    status = {"status": [{"level": 2, "name": "motor", "message": "too hot"}]}
+    base.node.publisher("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", status, hz=5)
+    events = Command(*base.bot.flags, "events")
+    events.read_until(b"too hot")
+    base.go.send_goal({"order": 1})
+    events.read_until(b"executing")
+    base.forward = 0.5
+    events.read_until(b"motion")
+    base.node.log("error", "bumped")
+    events.read_until(b"bumped")
+    base.command(ZERO)
+    events.read_until(b"came to rest")
+    base.bot.stop()
+    events.read_until(b"was lost")
+    assert events.interrupt() == 0
+    for words in (b"too hot", b"executing", b"bumped", b"came to rest"):
+        assert events.shown.count(words) == 1, events.shown
+    assert events.shown.count(b" motion ") == 2, events.shown
+
+
 @one_link
 @pytest.mark.parametrize("words", ["echo /latched", "echo /fast", "hz /fast", "topics"])
 def test_a_closed_pipe_ends_it_quietly(make_robot, words):
@@ -194,6 +217,7 @@ def test_a_full_disk_is_a_failure():
         "echo /text --once",
         "echo /text --once --json",
         "logs --duration 0.5",
+        "events --duration 1",
         "params",
         "params --json",
         "doctor --duration 0.5",
@@ -278,6 +302,11 @@ def test_the_commands_read_a_bag(tmp_path):
     part = run(*bag, "echo", "/n", "--from", 1, "--to", 1.15)
     assert part.stdout == "# 1.000\ndata: 10\n---\n# 1.100\ndata: 11\n---\n"
     assert run(*bag, "logs").stdout == "300.000 error motor: hot\n301.000 error motor: hot\n"
+    assert run(*bag, "events").stdout == "300.000 log        motor: error: hot (2 times)\n"
+    assert (
+        lines(run(*bag, "events", "--json").stdout)
+        == run(*bag, "call", "get_events").json["events"]
+    )
     (ours,) = run(*bag, "hz", "/n", "--json").json["topics"]
     (tools,) = run(*bag, "call", "get_topic_stats", "/n").json["topics"]
     assert all(ours[key] == tools[key] for key in ("count", "rate_hz", "longest_gap_ms"))
