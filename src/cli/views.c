@@ -314,6 +314,24 @@ bool view_rates(screen *s, value item)
     return true;
 }
 
+/* Nav2 colours its own lines, and those codes would only be clutter as escapes. */
+static void add_words(screen *s, style look, value words)
+{
+    buf copy = {0};
+    span text = screen_text_of(s, words);
+    buf_add(&copy, text.data, text.size);
+    buf_add_text(&s->text, ": ");
+    const char *at = buf_text(&copy), *end = at + copy.size;
+    for (const char *code; (code = strstr(at, "\033["));) {
+        const char *last = code + 2 + strspn(code + 2, "0123456789;");
+        screen_add(s, look, (span){at, (size_t)((*last == 'm' ? code : last) - at)});
+        at = last + (*last == 'm');
+    }
+    screen_add(s, look, (span){at, (size_t)(end - at)});
+    s->text.failed |= copy.failed;
+    buf_free(&copy);
+}
+
 static void end_with_count(screen *s, value item)
 {
     add_value(s, PLAIN, " (", value_get(item, "count"));
@@ -328,7 +346,7 @@ bool view_log_line(screen *s, value item)
     screen_add(s, DIM, time_of(item, time));
     add_value(s, look, " ", level);
     add_value(s, CYAN, screen_text_of(s, level).size < 5 ? "  " : " ", value_get(item, "node"));
-    add_value(s, look, ": ", value_get(item, "message"));
+    add_words(s, look, value_get(item, "message"));
     end_with_count(s, item);
     return true;
 }
@@ -343,7 +361,7 @@ bool view_event(screen *s, value item)
     screen_add(s, look, span_of(padded));
     add_value(s, CYAN, " ", value_get(item, "of"));
     add_value(s, look, ": ", value_get(item, "level"));
-    add_value(s, look, ": ", value_get(item, "text"));
+    add_words(s, look, value_get(item, "text"));
     end_with_count(s, item);
     return true;
 }

@@ -161,7 +161,7 @@ def test_logs_follow_and_filter(make_robot):
     logs.read_until(b"error left.motor: earlier\n")
     for node, level, text in [(other, "error", "no"), (motor, "info", "no")]:
         node.log(level, text)
-    for text in ("hot", "hot", "last"):
+    for text in ("hot", "\x1b[34m\x1b[1mhot\x1b[0m", "last"):
         motor.log("warn", text)
     logs.read_until(b"last\n")
     assert logs.interrupt() == 0
