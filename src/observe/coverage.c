@@ -7,7 +7,7 @@ enum { SPANS_NAMED = 3, MISSING_SIZE_MAX = 600 };
 
 held_span *coverage_last(const buf *spans)
 {
-    return spans->size ? (held_span *)(void *)(spans->data + spans->size) - 1 : NULL;
+    return spans->size ? (held_span *)(spans->data + spans->size) - 1 : NULL;
 }
 
 void coverage_begin(buf *spans, nanos time, nanos period)

@@ -76,8 +76,9 @@ static nanos period_for(const history *h, const held_topic *t, bool moving)
     if (t->role == HELD_STATIC_TF)
         return wants_static(h, t, moving) ? 0 : NOT_KEPT;
     nanos period = t->named && t->role > HELD_EVENT ? periods[HELD_NAMED][h->restraint ? 2 : 1]
-                   : !moving || h->restraint == KEEP_NO_MOTION ? periods[t->role][0]
-                                                               : periods[t->role][1 + h->restraint];
+                   : !moving || h->restraint == KEEP_NO_MOTION
+                       ? periods[t->role][0]
+                       : periods[t->role][h->restraint ? 2 : 1];
     return period < 0 ? NOT_KEPT : period * MILLISECOND;
 }
 

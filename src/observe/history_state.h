@@ -123,7 +123,7 @@ bool history_take_sample(void *topic, const sample *s);
 /* history_keeper.c */
 
 /* The history's thread. It ends when the history is closed, or long after the last call. */
-void *history_keep(void *h);
+void *history_keep(void *argument);
 
 /* Whether the robot moves or has a goal, or did so a moment ago. The caller holds the lock. */
 bool history_sees_motion(const history *h);

@@ -278,7 +278,8 @@ static bool take_earliest(history_reader *reader, nanos until, sample **out)
             reader->dropped += (f->end < f->topic->taken ? f->end : f->topic->taken) - f->next;
             f->next = f->topic->taken;
         }
-        const sample *s = f->next < f->end ? held_at(f->topic, f->next - f->topic->taken) : NULL;
+        const sample *s =
+            f->topic && f->next < f->end ? held_at(f->topic, f->next - f->topic->taken) : NULL;
         earlier = s && (f->next < f->first_live || reader->topics[f - reader->feeds].latest);
         if (earlier || (s && s->received <= until && (!best || s->received < earliest->received))) {
             best = f;

@@ -219,6 +219,7 @@ def test_it_survives_an_outage_and_says_what_it_missed(make_robot, start_rosgate
         saved = client.call("record", **{"from": -60})
         assert "before" in [m.msg for m in read(saved["path"])["/rosout"]]
         assert "topics only" in saved["no_state"]
+        time.sleep(1)  # A shorter hole is not named.
         bot.start()
     await_line(client, "is back")
     base.node.log("warn", "after")
