@@ -64,7 +64,7 @@ lint: build/rosgate layers tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
 	"$(TOOLS)/bin/ruff" check --quiet
 	"$(TOOLS)/bin/ruff" format --check --quiet
-	"$(TOOLS)/bin/mypy" --strict $(wildcard tests/support bench) make tests/fuzz tests/stress/load.py tests/stress/faults.py
+	"$(TOOLS)/bin/mypy" --strict packaging $(wildcard tests/support bench) make tests/fuzz tests/stress/load.py tests/stress/faults.py
 
 layers: $(TOOLS_READY)
 	"$(TOOLS)/bin/python" make/check_layers.py src

@@ -5,11 +5,12 @@ channels:
 dependencies:
   - gcc=14
   - gxx=14
+  - sysroot_linux-64=2.28 # the oldest glibc that the program runs on
   - cmake=4.4
   - ninja=1.13
   - pkg-config=0.29
   - libzenohc=1.7.2
-  - libcurl=8.23
+  - libcurl=8.21.0=*_1 # later builds bring 35 MB of ICU, for cookies
   - jansson=2.15
   - simdutf=8.2
   - fmt=12.2

@@ -12,7 +12,8 @@ if(NOT dds_library OR NOT dds_cdr_library)
 endif()
 
 # It shares these few files with rosgate, and so links none of rosgate's libraries.
-set(dds_shared base/buf.c base/clock.c base/map.c link/dds/pipe.c link/dds/rtps.c link/dds/sandbox.c)
+set(dds_shared base/buf.c base/clock.c base/inherited.c base/map.c
+               link/dds/pipe.c link/dds/rtps.c link/dds/sandbox.c)
 list(TRANSFORM dds_shared PREPEND src/)
 file(GLOB dds_sources CONFIGURE_DEPENDS src/link/dds/helper/*.c src/link/dds/helper/*.cpp)
 add_executable(rosgate-dds ${dds_sources} ${dds_shared})

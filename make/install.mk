@@ -18,6 +18,7 @@ dist: build/rosgate
 	$(call install_into,$(CURDIR)/build/dist/$(DIST))
 	@tar -C build/dist --owner=0 --group=0 --sort=name -czf build/$(DIST).tar.gz $(DIST)
 	@echo "Made build/$(DIST).tar.gz"
+	@python3 packaging/rosgate_packages.py build/dist/$(DIST) build
 
 docs: build/rosgate
 	build/rosgate generate markdown >docs/tools.md

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
-#include <dirent.h>
+#include "base/inherited.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -74,14 +75,7 @@ void process_detach(const char *name)
     for (size_t i = 0; i < sizeof ignored / sizeof *ignored; i++)
         signal(ignored[i], SIG_IGN);
     prctl(PR_SET_NAME, name);
-    DIR *open_files = opendir("/proc/self/fd");
-    for (const struct dirent *e; open_files && (e = readdir(open_files));) {
-        int file = (int)strtol(e->d_name, NULL, 10);
-        if (file > STDERR_FILENO && file != dirfd(open_files))
-            close(file);
-    }
-    if (open_files)
-        closedir(open_files);
+    inherited_files_close(STDERR_FILENO + 1);
     if (fork() > 0)
         _exit(0);
 }

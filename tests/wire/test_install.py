@@ -1,7 +1,11 @@
 """What `make install` and `make dist` lay out."""
 
+import json
 import re
+import shutil
 import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -45,6 +49,27 @@ def test_an_installation_stands_alone_wherever_it_is_moved(tmp_path):
     assert "libzenohc" in (moved / "share/doc/rosgate/libraries/INDEX").read_text()
     font = (moved / "share/doc/rosgate/LICENSE-DejaVu").read_text()
     assert "Bitstream Vera Fonts Copyright" in font and "Arev Fonts Copyright" in font
+
+
+def test_each_package_runs_away_from_the_checkout(tmp_path):
+    install(tmp_path / "tree")
+    packer = [sys.executable, REPO / "packaging/rosgate_packages.py", tmp_path / "tree", tmp_path]
+    subprocess.run(packer, check=True, stdout=subprocess.DEVNULL)
+    shutil.rmtree(tmp_path / "tree")
+    [wheel], [bundle] = tmp_path.glob("*.whl"), tmp_path.glob("*.mcpb")
+    assert "manylinux_2_28" in wheel.name
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--prefix", tmp_path / "pip"]
+    subprocess.run([*pip, wheel], check=True)
+    programs = [tmp_path / "pip/bin/rosgate"]
+    for deb in tmp_path.glob("*.deb"):
+        subprocess.run(["dpkg-deb", "-x", deb, tmp_path / "deb"], check=True)
+        programs.append(tmp_path / "deb/usr/bin/rosgate")
+    for program in programs:
+        command = [program, "--demo", "call", "list_topics"]
+        assert b"/cmd_vel" in subprocess.check_output(command, env={}, cwd="/", timeout=PATIENCE)
+    with zipfile.ZipFile(bundle) as archive:
+        entry = json.loads(archive.read("manifest.json"))["server"]["entry_point"]
+        assert archive.read(entry) == programs[0].read_bytes()
 
 
 @pytest.mark.parametrize("flags", [[], ["--zenoh", "tcp/127.0.0.1:1"], ["--rosbridge", "ws://a:1"]])

@@ -24,6 +24,9 @@
 #error "The sandbox knows the system calls of x86-64 and AArch64 only."
 #endif
 
+/* It is newer than the kernel headers that we build with, and the same on every architecture. */
+enum { CALL_CLONE3 = 435 };
+
 #define MEMORY_MAX ((rlim_t)2 << 30)
 
 /* clang-format off */
@@ -99,7 +102,7 @@ static void write_filter(buf *program)
     for (size_t i = 0; i < COUNT(conditions); i++)
         add_rule(program, conditions[i], SECCOMP_RET_ALLOW);
     /* A filter cannot read the flags of clone3. This answer makes libc use clone. */
-    add_rule(program, (condition){.call = SYS_clone3}, SECCOMP_RET_ERRNO | ENOSYS);
+    add_rule(program, (condition){.call = CALL_CLONE3}, SECCOMP_RET_ERRNO | ENOSYS);
     add(program, BPF_RET, SECCOMP_RET_ERRNO | EPERM, 0, 0);
 }
 

@@ -1,4 +1,5 @@
 /* rosgate-dds: the process in which Fast DDS runs. It does what rosgate's frames say, in order. */
+#include "base/inherited.h"
 #include "link/dds/helper/state.h"
 #include "link/dds/rtps.h"
 #include "link/dds/sandbox.h"
@@ -187,7 +188,7 @@ int main(void)
     static const int ignored[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < COUNT(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    closefrom(DDS_SAMPLE_SOCKET + 1);
+    inherited_files_close(DDS_SAMPLE_SOCKET + 1);
     dds_outbox_init(&helper.control, DDS_CONTROL_SOCKET);
     dds_outbox_init(&helper.samples, DDS_SAMPLE_SOCKET);
     if (!dds_sandbox_enter()) {
