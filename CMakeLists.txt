@@ -37,7 +37,7 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl jansson simdutf libcbor 
 file(STRINGS src/layers.txt folders REGEX "^[a-z]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/layers.txt)
 list(REVERSE folders)
-set(below PkgConfig::LIBS zenohc::lib Threads::Threads m)
+set(below PkgConfig::LIBS zenohc::lib Threads::Threads m ${CMAKE_DL_LIBS})
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c src/${folder}/*.cpp)
   list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)

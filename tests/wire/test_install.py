@@ -57,7 +57,7 @@ def test_each_package_runs_away_from_the_checkout(tmp_path):
     subprocess.run(packer, check=True, stdout=subprocess.DEVNULL)
     shutil.rmtree(tmp_path / "tree")
     [wheel], [bundle] = tmp_path.glob("*.whl"), tmp_path.glob("*.mcpb")
-    assert "manylinux_2_28" in wheel.name
+    assert int(re.search(r"manylinux_2_(\d+)", wheel.name)[1]) <= 28
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--prefix", tmp_path / "pip"]
     subprocess.run([*pip, wheel], check=True)
     programs = [tmp_path / "pip/bin/rosgate"]
