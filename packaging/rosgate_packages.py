@@ -1,4 +1,4 @@
-"""Packs an installed tree as a wheel, a Debian package and an MCP bundle. Also pip's build backend."""
+"""Packs an installed tree as a wheel, a .deb and an MCP bundle. Also the build backend for pip."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def pack_wheel(tree: Path, folder: Path) -> Path:
 
 
 def pack_bundle(tree: Path, folder: Path) -> Path:
-    """The client asks its user for the settings, and a robot is read-only until they say otherwise."""
+    """The client asks its user for the settings. A robot is read-only until they say otherwise."""
     version = version_of(tree)
     manifest = json.loads((PROJECT / "packaging/mcpb-manifest.json").read_text())
     manifest |= {"version": version, "description": SUMMARY, "author": {"name": AUTHOR}}
