@@ -304,10 +304,11 @@ static session_role role_for(const channel_plan *plan)
     const ros_endpoint *model = plan->model;
     if (plan->outlet->sink.current)
         return SESSION_STEERING;
-    if (message_is_large(model->type, plan->type))
-        return SESSION_LARGE;
+    /* Even if it is large: that session is drained only when its last reader has left. */
     if (plan->outlet->sink.background)
         return SESSION_BACKGROUND;
+    if (message_is_large(model->type, plan->type))
+        return SESSION_LARGE;
     /* An action's topics are small, and the first feedback needs us to subscribe before the goal.
      */
     return strstr(model->name, "/_action/") ? SESSION_CONTROL : SESSION_READS;
