@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-enum { URDF_SIZE_MAX = 64 << 20, URDF_DEPTH_MAX = 100, URDF_JOINTS_MAX = 10000 };
+enum { URDF_JOINTS_MAX = 10000 };
 
 /* In radians, or for a prismatic joint in metres. */
 typedef struct urdf_joint {

@@ -1,5 +1,6 @@
 /* Reading the joints of a URDF. */
 #include "ros/urdf.h"
+#include "ros/xml.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -64,7 +65,7 @@ static void no_text_can_expand_or_grow_without_bound(void **state)
         "<!DOCTYPE robot [<!ENTITY a 'aaaaaaaa'><!ENTITY b '&a;&a;&a;&a;'>]><robot name='&b;'/>",
         ERR_DATA, "DOCTYPE");
     buf xml = {0};
-    for (size_t i = 0; i <= URDF_DEPTH_MAX; i++)
+    for (size_t i = 0; i <= XML_DEPTH_MAX; i++)
         buf_add_text(&xml, "<robot>");
     refused(buf_text(&xml), ERR_LIMIT, "nested");
     xml.size = strlen("<robot>");
