@@ -1,3 +1,4 @@
+#include "base/json_writer.h"
 #include "diagnose/checks.h"
 #include "ros/urdf.h"
 
@@ -7,6 +8,8 @@
 /* An encoder at a hard stop reads a little past it. In radians and in metres. */
 #define ANGLE_SLACK 0.01
 #define LENGTH_SLACK 0.002
+
+enum { JOINTS_SHOWN = 24 };
 
 static bool is_joint_watch(const watch *w, span space)
 {
@@ -32,11 +35,13 @@ static bool check_position(const urdf_joint *joint, const joint_reading *now, re
     if (!now->has_position || !joint->limited ||
         !(now->position < joint->lower - slack || now->position > joint->upper + slack))
         return true;
-    report_add(r, SEVERITY_ERROR, CHECK_JOINTS, now->name,
-               "The joint %s is at %.3f %s, outside the URDF's limits of %.3f to %.3f.", now->name,
-               now->position, joint->prismatic ? "m" : "rad", joint->lower, joint->upper)
-        ->fix = "Planners refuse such a start state. Jog the joint back inside, or correct its "
-                "calibration or the limits.";
+    finding *f = report_add(
+        r, SEVERITY_ERROR, CHECK_JOINTS, now->name,
+        "The joint %s is at %.3f %s, outside the URDF's limits of %.3f to %.3f.", now->name,
+        now->position, joint->prismatic ? "m" : "rad", joint->lower, joint->upper);
+    f->fix = "Planners refuse such a start state. Jog the joint back inside, or correct its "
+             "calibration or the limits.";
+    report_explains(r, f, "joints");
     return false;
 }
 
@@ -50,13 +55,16 @@ static void check_joints(const observations *o, const watch *model, const urdf_j
         const joint_reading *now = find_reading(o, name_parent(model->name), joints[i].name);
         if (now) {
             read++;
-            inside += check_position(&joints[i], now, r) && isfinite(now->position);
+            inside += check_position(&joints[i], now, r) &&
+                      (isfinite(now->position) || now->has_velocity);
         } else if (!joints[i].mimics) {
             const char *name = joints[i].name;
             first_missing = first_missing ? first_missing : name;
             name_list_add(&missing, name);
         }
     }
+    if (o->focus != FOCUS_ARM) /* casters and other passive joints are often left out */
+        return;
     if (first_missing)
         report_add(r, SEVERITY_WARNING, CHECK_JOINTS, first_missing,
                    "No joint state came for %s, which can move according to %s.", missing.text,
@@ -69,17 +77,38 @@ static void check_joints(const observations *o, const watch *model, const urdf_j
                    read, model->name);
 }
 
-static void check_model(const observations *o, const watch *model, report *r)
+static void write_joints(const observations *o, const watch *model, const urdf_joint *joints,
+                         size_t count, report *r)
+{
+    buf *out = report_details(r);
+    jw_object(out, "joints");
+    for (size_t i = 0; i < count && i < JOINTS_SHOWN; i++) {
+        const joint_reading *now = find_reading(o, name_parent(model->name), joints[i].name);
+        jw_object(out, joints[i].name);
+        jw_rounded(out, "position", now && now->has_position ? now->position : NAN, 4);
+        if (joints[i].limited) {
+            jw_rounded(out, "lower", joints[i].lower, 4);
+            jw_rounded(out, "upper", joints[i].upper, 4);
+        }
+        jw_end_object(out);
+    }
+    jw_end_object(out);
+    if (count > JOINTS_SHOWN)
+        jw_uint(out, "more_joints", count - JOINTS_SHOWN);
+}
+
+static void check_model(const observations *o, const watch *model, bool first, report *r)
 {
     buf text = {0};
-    value root;
     error why;
     const urdf_joint *joints = NULL;
     size_t count = 0;
-    status rc = sample_open(model->latest, &root, &why);
-    if (rc == OK)
-        rc = urdf_read_joints(value_string(value_get(root, "data"), &text), &r->memory, &joints,
-                              &count, &why);
+    span xml = value_string(value_get(seen_latest(model), "data"), &text);
+    status rc = urdf_read_joints(xml, &r->memory, &joints, &count, &why);
+    if (rc == OK && first && o->focus == FOCUS_ARM) {
+        write_joints(o, model, joints, count, r);
+        check_moveit(o, xml, joints, count, r);
+    }
     if (rc == OK)
         check_joints(o, model, joints, count, r);
     else
@@ -88,11 +117,28 @@ static void check_model(const observations *o, const watch *model, report *r)
     buf_free(&text);
 }
 
-static void check_finite(const observations *o, report *r)
+static void report_writers(const observations *o, const joint_reading *joint, report *r)
 {
+    finding *f =
+        report_add(r, SEVERITY_ERROR, CHECK_CONTENT, joint->topic,
+                   "The joint %s keeps jumping by %.2f on %s, which has several publishers: %s.",
+                   joint->name, joint->writers.apart, joint->topic,
+                   topic_publisher_list(graph_find(o->graph, NAME_TOPIC, joint->topic)).text);
+    f->fix =
+        "Beside a real driver or a broadcaster, do not run joint_state_publisher for its joints.";
+    report_explains(r, f, "joints");
+    report_explains(r, f, ABOUT_TRANSFORMS);
+}
+
+static void check_readings(const observations *o, report *r)
+{
+    size_t rivals = 0;
     for (const map_entry *e = NULL; (e = map_next(&o->joints, e));) {
         const joint_reading *now = e->value;
-        if (now && !isfinite(now->position))
+        if (now && rivalry_found(&now->writers) && !rivals++)
+            report_writers(o, now, r);
+        /* A joint that has no position interface is reported with NaN there. */
+        if (now && !isfinite(now->position) && !now->has_velocity)
             report_add(r, SEVERITY_ERROR, CHECK_JOINTS, now->name,
                        "The position of the joint %s on %s is not a number.", now->name, now->topic)
                 ->fix = "Its hardware has not been read: check the driver and its connection.";
@@ -121,15 +167,16 @@ static void check_published(const observations *o, report *r)
 
 void check_arm(const observations *o, report *r)
 {
-    check_published(o, r);
-    check_finite(o, r);
+    if (o->focus == FOCUS_ARM)
+        check_published(o, r);
+    check_readings(o, r);
     bool came = false;
     for (const watch *w = NULL; o->joints.count && (w = seen_next(o, WATCH_MODEL, w));) {
         if (w->latest)
-            check_model(o, w, r);
+            check_model(o, w, !came, r);
         came |= w->latest != NULL;
     }
-    if (!came)
+    if (!came && o->focus == FOCUS_ARM)
         report_skip(r, "joints", "the limits were not checked, since no %s came",
                     o->joints.count ? "URDF on robot_description" : "joint state");
 }

@@ -1,6 +1,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "diagnose/checks.h"
+#include "diagnose/remarks.h"
 
 enum { CONTROLLERS_SHOWN = 24, STATE_ACTIVE = 3 };
 
@@ -73,25 +74,153 @@ static bool is_asked_about(const observations *o, const query *q, const char *no
     return seen_in_scope(o, node) || seen_in_scope(o, q->node);
 }
 
-static void report_stopped(const observations *o, const query *q, const controller *c,
-                           const char *node, bool vital, report *r)
+static bool share_a_joint(const controller *a, const controller *b)
 {
-    vital |= c->broadcasts || seen_in_chain(o, node);
-    finding *f = report_add(r, vital ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_CONTROLLER, node,
-                            "The controller %s (%s) is %s, so %s.", c->name, c->type, c->state,
-                            c->broadcasts ? "no joint states are published"
-                                          : "it ignores commands, and no other drives its joints");
-    f->fix = report_text(r,
-                         "See get_logs for why, then activate it: call %s/switch_controller with "
-                         "activate_controllers [\"%s\"]%s.",
-                         q->node, c->name,
-                         strcmp(c->state, "inactive") == 0 ? "" : ", after configure_controller");
+    char one[ROS_NAME_MAX], other[ROS_NAME_MAX];
+    for (value_walk x = value_items(a->needs); value_next(&x);) {
+        span joint = joint_of(x.item, one);
+        for (value_walk y = value_items(b->needs); joint.size && value_next(&y);) {
+            span theirs = joint_of(y.item, other);
+            if (theirs.size == joint.size && memcmp(theirs.data, joint.data, joint.size) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The controllers that want one of c's joints, and are active or are not. */
+static name_list list_rivals(const query *q, const controller *c, bool active, report *r)
+{
+    name_list rivals = {0};
+    for (value_walk w = value_items(value_get(q->answer, "controller")); value_next(&w);) {
+        controller other = read_controller(w.item);
+        if (other.active == active && strcmp(other.name, c->name) != 0 && share_a_joint(c, &other))
+            name_list_add(&rivals, report_text(r, "%s", other.name));
+    }
+    return rivals;
+}
+
+/* What shows that somebody counts on a controller: commands to it, or its refusal of them. */
+static const char *find_demand(const observations *o, const char *node, report *r)
+{
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++)
+        if (((w->role == WATCH_ORDERS && w->count) ||
+             (w->role == WATCH_COMMAND && w->motion.size)) &&
+            (topic_has_end(w->entry, node, false) || name_is_under(w->name, span_of(node))))
+            return report_text(r, " %s sends it commands on %s.",
+                               topic_publisher_list(w->entry).text, w->name);
+    for (const remark *m = o->remarks; m < o->remarks + o->remark_count; m++)
+        if (strcmp(m->node, node) == 0 && m->phrase->means == MEANS_REFUSAL &&
+            remark_age(o, m) < 60)
+            return "";
+    return NULL;
+}
+
+static bool failed_to_configure(const observations *o, const controller *c, const char *node)
+{
+    for (const remark *m = o->remarks; m < o->remarks + o->remark_count; m++)
+        if (m->line->level >= LOG_ERROR && remark_is_reason(m) &&
+            m->phrase->means != MEANS_REFUSAL &&
+            (strcmp(m->node, node) == 0 || strstr(m->text, c->name)))
+            return strcmp(c->state, "inactive") != 0;
+    return false;
+}
+
+/* Says which of a controller's interfaces no hardware of its manager offers, if any; else "". */
+static const char *tell_lacking(const observations *o, const query *q, const controller *c,
+                                report *r)
+{
+    const query *hardware = seen_query(o, QUERY_HARDWARE, q->node);
+    char wanted[ROS_NAME_MAX], text[ROS_NAME_MAX];
+    for (value_walk need = value_items(c->needs);
+         hardware && !hardware->failure && value_next(&need);) {
+        name_list offered = {0};
+        bool found =
+            !joint_of(need.item, wanted).size || strchr(wanted, '/') != strrchr(wanted, '/');
+        for (value_walk part = value_items(value_get(hardware->answer, "component"));
+             value_next(&part);) {
+            for (value_walk w = value_items(value_get(part.item, "command_interfaces"));
+                 value_next(&w);) {
+                found |=
+                    strcmp(value_text(value_get(w.item, "name"), text, sizeof text), wanted) == 0;
+                if (strcmp(name_leaf(text), name_leaf(wanted)) == 0)
+                    name_list_add(&offered, report_text(r, "%s", text));
+            }
+        }
+        if (!found && value_count(value_get(value_at(value_get(hardware->answer, "component"), 0),
+                                            "command_interfaces")))
+            return report_text(r, " It needs %s, which no hardware offers%s%s.", wanted,
+                               offered.count ? "; there are " : "", offered.text);
+    }
+    return "";
+}
+
+static void report_stopped(const observations *o, const query *q, const controller *c,
+                           const char *node, const char *demand, bool vital, report *r)
+{
+    name_list holders = list_rivals(q, c, true, r), others = list_rivals(q, c, false, r);
+    vital |= c->broadcasts || demand || seen_in_chain(o, node);
+    finding *f =
+        report_add(r, vital ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_CONTROLLER, node,
+                   "The controller %s (%s) is %s, so %s.%s", c->name, c->type, c->state,
+                   c->broadcasts   ? "no joint states are published"
+                   : holders.count ? report_text(r, "it ignores commands, while %s has its joints",
+                                                 holders.text)
+                                   : "it ignores commands, and no other drives its joints",
+                   demand ? demand : "");
+    f->fix = report_text(
+        r,
+        "See get_logs for why, then activate it: call %s/switch_controller with "
+        "activate_controllers [\"%s\"]%s.%s",
+        q->node, c->name, strcmp(c->state, "inactive") == 0 ? "" : ", after configure_controller",
+        holders.count
+            ? report_text(r, " The same call must deactivate %s; or else command that one.",
+                          holders.text)
+        : others.count ? report_text(r, " Only one can have these joints: it or %s.", others.text)
+                       : "");
+    const char *lacking = tell_lacking(o, q, c, r);
+    f->evidence = report_text(r, "%s%s", f->evidence, lacking);
+    if (*lacking)
+        f->fix = "Make its joints and command interfaces match the URDF's <ros2_control> tag, and "
+                 "spawn it again.";
     report_follows(r, f, report_text(r, "hardware %s", q->node));
     report_explains(r, f, report_text(r, "log %s", q->node));
+    for (value_walk w = value_items(c->needs); value_next(&w);) {
+        char text[ROS_NAME_MAX];
+        span joint = joint_of(w.item, text);
+        report_explains(r, f, report_text(r, "joint %.*s", (int)joint.size, joint.data));
+    }
+    if (strcmp(c->state, "inactive") != 0)
+        report_quotes(r, f, q->node);
     if (c->broadcasts) {
         span space = name_parent(q->node);
         report_explains(r, f, report_text(r, "%.*s/joint_states", (int)space.size, space.data));
+        report_explains(r, f, "joints");
     }
+    if (c->broadcasts || seen_in_chain(o, node))
+        report_explains(r, f, ABOUT_TRANSFORMS);
+    /* One that never got configured has no topics yet, though others already publish on them. */
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_COMMAND, w));)
+        if (name_is_under(w->name, span_of(node)))
+            report_explains(r, f, w->name);
+}
+
+static void check_broadcaster(const observations *o, const query *q, report *r)
+{
+    span space = name_parent(q->node);
+    const char *topic = report_text(r, "%.*s/joint_states", (int)space.size, space.data);
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));)
+        if (strcmp(w->type, JOINTS_TYPE) == 0)
+            return;
+    if (!seen_in_scope(o, topic) || !topic_takers(graph_find(o->graph, NAME_TOPIC, topic)))
+        return;
+    finding *f = report_add(r, SEVERITY_ERROR, CHECK_CONTROLLER, topic,
+                            "%s has no joint state broadcaster loaded, so nobody publishes %s, and "
+                            "TF lacks every link that moves.",
+                            q->node, topic);
+    f->fix = "Spawn joint_state_broadcaster.";
+    report_explains(r, f, ABOUT_TRANSFORMS);
+    report_explains(r, f, "joints");
 }
 
 static void check_manager(const observations *o, const query *q, report *r)
@@ -100,8 +229,10 @@ static void check_manager(const observations *o, const query *q, report *r)
     span space = name_parent(q->node);
     coverage covered = {0};
     name_list spare = {0};
+    bool has_broadcaster = false;
     for (value_walk w = value_items(list); value_next(&w);) {
         controller c = read_controller(w.item);
+        has_broadcaster |= reports_joints(&c);
         if (!c.active)
             continue;
         cover(&covered, c.needs, r);
@@ -109,33 +240,85 @@ static void check_manager(const observations *o, const query *q, report *r)
         covered.commands |= !c.broadcasts;
         covered.reports_joints |= reports_joints(&c);
     }
-    for (value_walk w = value_items(list); value_next(&w);) {
-        controller c = read_controller(w.item);
-        const char *node = report_text(r, "%.*s/%s", (int)space.size, space.data, c.name);
-        if (c.active || !is_asked_about(o, q, node))
-            continue;
-        if (is_spare(&c, &covered))
-            name_list_add(&spare, name_leaf(node));
-        else
-            report_stopped(o, q, &c, node, !covered.commands, r);
+    bool idle = !covered.commands;
+    /* Those that are commanded come first. Each that is reported makes its rivals spare. */
+    for (int commanded = 1; commanded >= 0; commanded--) {
+        for (value_walk w = value_items(list); value_next(&w);) {
+            controller c = read_controller(w.item);
+            const char *node = report_text(r, "%.*s/%s", (int)space.size, space.data, c.name);
+            const char *demand = c.active ? NULL : find_demand(o, node, r);
+            if (c.active || !is_asked_about(o, q, node) || (demand != NULL) != commanded)
+                continue;
+            if (!demand && is_spare(&c, &covered) && !failed_to_configure(o, &c, node)) {
+                name_list_add(&spare, name_leaf(node));
+                continue;
+            }
+            report_stopped(o, q, &c, node, demand, idle, r);
+            cover(&covered, c.needs, r);
+            covered.commands |= value_count(c.needs) > 0;
+        }
     }
     if (spare.count)
         report_add(r, SEVERITY_INFO, CHECK_CONTROLLER, q->node,
                    "Spare controllers are loaded and not active: %s.", spare.text);
-    if (!value_count(list) && seen_in_scope(o, q->node))
-        report_add(r, SEVERITY_ERROR, CHECK_CONTROLLER, q->node, "%s has no controllers loaded.",
-                   q->node)
-            ->fix = "Run the spawner for each controller, and see get_logs if it fails.";
+    if (!value_count(list) && seen_in_scope(o, q->node)) {
+        finding *f = report_add(r, SEVERITY_ERROR, CHECK_CONTROLLER, q->node,
+                                "%s has no controllers loaded.", q->node);
+        f->fix = "Run the spawner for each controller, and see get_logs if it fails.";
+        report_follows(r, f, report_text(r, "hardware %s", q->node));
+        report_explains(r, f, ABOUT_MOTORS);
+        report_explains(r, f, ABOUT_TRANSFORMS);
+        report_explains(r, f, "joints");
+    } else if (!has_broadcaster) {
+        check_broadcaster(o, q, r);
+    }
     map_free(&covered.joints, NULL);
 }
 
-static void check_hardware(const query *q, report *r)
+/* Hardware whose joints no loaded controller wants at all has been left without its spawner. */
+static void check_driven(const query *manager, const char *name, value interfaces, report *r)
 {
+    coverage wanted = {0};
+    name_list joints = {0};
+    char text[ROS_NAME_MAX];
+    bool unknown = !value_count(value_get(manager->answer, "controller"));
+    for (value_walk w = value_items(value_get(manager->answer, "controller")); value_next(&w);) {
+        controller c = read_controller(w.item);
+        cover(&wanted, c.needs, r);
+        unknown |= strcmp(c.state, "unconfigured") == 0;
+    }
+    for (value_walk w = value_items(interfaces); !unknown && value_next(&w);) {
+        span joint = joint_of(value_get(w.item, "name"), text);
+        unknown = joint.size && map_get(&wanted.joints, joint);
+        if (joint.size)
+            name_list_add(&joints, report_text(r, "%.*s", (int)joint.size, joint.data));
+    }
+    map_free(&wanted.joints, NULL);
+    if (unknown || !joints.count)
+        return;
+    finding *f = report_add(r, SEVERITY_WARNING, CHECK_CONTROLLER, name,
+                            "No controller is loaded for the hardware component %s, so nothing can "
+                            "move %s.",
+                            name, joints.text);
+    f->fix = "Run the spawner for its controller, and see get_logs if that fails.";
+    report_quotes(r, f, manager->node);
+    report_explains(r, f, report_text(r, "log %s", manager->node));
+    report_explains(r, f, ABOUT_MOTORS);
+    report_explains(r, f, ABOUT_TRANSFORMS);
+}
+
+static void check_hardware(const observations *o, const query *q, report *r)
+{
+    const query *manager = seen_query(o, QUERY_CONTROLLERS, q->node);
     for (value_walk w = value_items(value_get(q->answer, "component")); value_next(&w);) {
         char name[ROS_NAME_MAX], label[32];
-        if (value_int(value_get(w.item, "state.id")) == STATE_ACTIVE)
-            continue;
         value_text(value_get(w.item, "name"), name, sizeof name);
+        if (value_int(value_get(w.item, "state.id")) == STATE_ACTIVE) {
+            if (manager)
+                check_driven(manager, report_text(r, "%s", name),
+                             value_get(w.item, "command_interfaces"), r);
+            continue;
+        }
         finding *f = report_add(r, SEVERITY_WARNING, CHECK_HARDWARE, report_text(r, "%s", name),
                                 "The hardware component %s of %s is %s, not active.", name, q->node,
                                 value_text(value_get(w.item, "state.label"), label, sizeof label));
@@ -144,6 +327,8 @@ static void check_hardware(const query *q, report *r)
                              "call %s/set_hardware_component_state.",
                              q->node);
         report_explains(r, f, report_text(r, "hardware %s", q->node));
+        report_explains(r, f, ABOUT_MOTORS);
+        report_follows(r, f, ABOUT_MOTORS);
         report_explains(r, f, report_text(r, "log %s", q->node));
     }
 }
@@ -169,6 +354,18 @@ static void write_states(const observations *o, report *r)
         jw_uint(out, "more_controllers", count - CONTROLLERS_SHOWN);
 }
 
+static bool has_controller_in_scope(const observations *o, const char *node, report *r)
+{
+    const query *q = seen_query(o, QUERY_CONTROLLERS, node);
+    span space = name_parent(node);
+    for (value_walk w = value_items(value_get(q ? q->answer : (value){0}, "controller"));
+         value_next(&w);)
+        if (seen_in_scope(o, report_text(r, "%.*s/%s", (int)space.size, space.data,
+                                         read_controller(w.item).name)))
+            return true;
+    return seen_in_scope(o, node);
+}
+
 void check_controllers(const observations *o, report *r)
 {
     bool managed = false;
@@ -176,8 +373,8 @@ void check_controllers(const observations *o, report *r)
         managed |= q->kind == QUERY_CONTROLLERS;
         if (q->kind == QUERY_CONTROLLERS && !q->failure)
             check_manager(o, q, r);
-        if (q->kind == QUERY_HARDWARE && seen_in_scope(o, q->node))
-            check_hardware(q, r);
+        if (q->kind == QUERY_HARDWARE && has_controller_in_scope(o, q->node, r))
+            check_hardware(o, q, r);
     }
     if (o->focus == FOCUS_ARM && managed)
         write_states(o, r);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "diagnose/checks.h"
+#include "ros/tf_health.h"
 
 #include <math.h>
 
@@ -35,24 +36,72 @@ static bool lacks_history(const observations *o, const watch *w)
     return shared && !o->link.shows_end_types && w->count + w->latched < w->entry->providers;
 }
 
-static const char *find_gap(const observations *o, const tf_buffer *tf)
+static const char *find_dynamic_gap(const observations *o, const tf_buffer *tf)
 {
-    if (o->link.topics_only &&
-        !(seen_next(o, WATCH_TF, NULL) && seen_next(o, WATCH_TF_STATIC, NULL)))
-        return "tf and tf_static were not both recorded, so the tree may only seem to lack frames";
+    if (o->link.topics_only && !seen_next(o, WATCH_TF, NULL))
+        return "tf was not recorded, so the tree may only seem to lack frames";
     for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
-        if (w->tf != tf)
-            continue;
-        if (w->failure || tf->dropped || tf->unreadable || o->dropped)
+        if (w->tf == tf && (w->failure || tf->dropped || tf->unreadable || o->dropped))
             return "not every transform could be read";
-        if (w->role == WATCH_TF_STATIC && !w->count && !w->latched)
-            return "tf_static has publishers, but none of their latched transforms came";
-        if (w->role == WATCH_TF_STATIC && lacks_history(o, w))
-            return "another client of the bridge holds tf_static, so only part of it was replayed";
-        if (w->role == WATCH_TF && seen_seconds(o, w) * fmin(1, o->time.rate) < LEAST_WINDOW)
+        if (w->tf == tf && seen_seconds(o, w) * fmin(1, o->time.rate) < LEAST_WINDOW &&
+            w->role == WATCH_TF)
             return "only a longer `duration` can tell whether the tree is whole";
     }
     return NULL;
+}
+
+static const char *find_static_gap(const observations *o, const tf_buffer *tf)
+{
+    if (o->link.topics_only && !seen_next(o, WATCH_TF_STATIC, NULL))
+        return "tf and tf_static were not both recorded, so the tree may only seem to lack frames";
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_TF_STATIC, w));) {
+        if (w->tf == tf && !w->count && !w->latched)
+            return "tf_static has publishers, but none of their latched transforms came";
+        if (w->tf == tf && lacks_history(o, w))
+            return "another client of the bridge holds tf_static, so only part of it was replayed";
+    }
+    return NULL;
+}
+
+tf_coverage seen_tf_coverage(const observations *o, const tf_buffer *tf, const char **why)
+{
+    const char *dynamic = find_dynamic_gap(o, tf),
+               *gap = dynamic ? dynamic : find_static_gap(o, tf);
+    if (why)
+        *why = gap;
+    return dynamic ? TF_HEARD_PART : gap ? TF_HEARD_DYNAMIC : TF_HEARD_ALL;
+}
+
+/* A joint that reports only its velocity leaves robot_state_publisher without its angle. */
+static bool is_unmeasured_wheel(const observations *o, const tf_frame *frame)
+{
+    for (const map_entry *e = NULL;
+         !isfinite(frame->latest.rotation[3]) && (e = map_next(&o->joints, e));) {
+        const joint_reading *joint = e->value;
+        if (joint && joint->has_velocity && !isfinite(joint->position))
+            return true;
+    }
+    return false;
+}
+
+static void report_writers(const forest *f, const tf_frame *frame, report *r)
+{
+    name_list known = seen_broadcasters(f->seen, frame, r);
+    finding *found = report_add(
+        r, SEVERITY_ERROR, CHECK_TF, frame->name, "%s",
+        tf_tell_writers(frame, f->seen->graph, f->topic,
+                        known.count > 1 && !frame->both_kinds ? known.text : NULL, &r->memory));
+    found->fix = "Let one node broadcast it. Beside a filter, switch the base's transform off "
+                 "(enable_odom_tf or publish_tf); beside a localizer, end the other.";
+}
+
+static void report_defect(const tf_frame *frame, report *r)
+{
+    finding *f =
+        report_add(r, SEVERITY_WARNING, CHECK_TF, frame->name,
+                   "tf2 ignores a transform to the frame %s: %s.", frame->name, frame->defect);
+    f->fix = "Correct the node that publishes it.";
+    report_follows(r, f, ABOUT_TRANSFORMS);
 }
 
 static void check_edges(const forest *f, report *r)
@@ -68,10 +117,10 @@ static void check_edges(const forest *f, report *r)
                        frame->other_parent->name, frame->parent->name)
                 ->fix = "Let only one node publish a transform to it. A localizer publishes map to "
                         "odom, not map to the base.";
-        else if (frame->defect)
-            report_add(r, SEVERITY_WARNING, CHECK_TF, frame->name,
-                       "tf2 ignores a transform to the frame %s: %s.", frame->name, frame->defect)
-                ->fix = "Correct the node that publishes it.";
+        else if (tf_has_two_writers(frame))
+            report_writers(f, frame, r);
+        else if (frame->defect && !is_unmeasured_wheel(f->seen, frame))
+            report_defect(frame, r);
     }
     if (cycle.count)
         report_add(r, SEVERITY_ERROR, CHECK_TF, f->topic, "The frames %s form a cycle on %s.",
@@ -127,7 +176,7 @@ static void check_split(const forest *f, report *r)
                 count, a->root->name, a->frames.text, b->root->name, b->frames.text);
             split->fix = "Publish the missing transform, or correct the frame name on which two "
                          "nodes disagree. get_tf_tree shows every edge.";
-            report_follows(r, split, "missing transforms");
+            report_follows(r, split, ABOUT_TRANSFORMS);
             report_follows(r, split, "/clock");
             return;
         }
@@ -158,7 +207,7 @@ static void check_age(const forest *f, report *r)
         if (!frame->parent || frame->is_static || frame->count < 2)
             continue;
         double scale = fmax(1, o->time.rate);
-        double lag = seen_lag(o, (sighting){frame->stamp, frame->received});
+        double lag = seen_lag(o, (stamp_heard){frame->stamp, frame->received});
         double quiet = clock_seconds((f->until ? f->until : o->end) - frame->received);
         /* A leaf may be a marker that has gone out of sight. */
         bool stopped = map_get(&parents, span_of(frame->name)) &&
@@ -186,6 +235,9 @@ static void check_age(const forest *f, report *r)
     late->fix =
         "Check its publisher's input and use_sim_time, and synchronise the computers' clocks.";
     report_follows(r, late, "/clock");
+    report_follows(r, late, ABOUT_TRANSFORMS);
+    if (text_ends(first->name, "odom")) /* a localizer stops when its inputs do */
+        report_follows(r, late, ABOUT_PLACE);
 }
 
 static bool is_known_frame(const observations *o, const char *frame)
@@ -209,22 +261,28 @@ static void check_sensor_frames(const observations *o, report *r)
                                 "%s is in the frame '%s', which is not in TF.", w->name, w->frame);
         f->fix = "Set the driver's frame_id to a link of the URDF, or publish a static transform "
                  "to that frame.";
-        report_follows(r, f, "missing transforms");
+        report_follows(r, f, "joints");
         report_explains_takers(r, f, w->entry);
+        /* A localizer that cannot place its scan broadcasts nothing. */
+        for (size_t i = 0; i < w->entry->users; i++)
+            report_explains(
+                r, f, report_text(r, "input of %s", w->entry->ends[w->entry->providers + i].node));
     }
 }
 
 void check_frames(const observations *o, report *r)
 {
     const char *gap = NULL;
-    size_t frames = 0;
+    size_t frames = 0, first, count;
+    report_findings(r, &first);
     for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
         const watch *earlier = o->watches;
         while (earlier->tf != w->tf)
             earlier++;
         if (!w->tf || earlier != w)
             continue;
-        forest f = {o, w->tf, w->name, find_gap(o, w->tf), w->until};
+        forest f = {o, w->tf, w->name, .until = w->until};
+        seen_tf_coverage(o, w->tf, &f.gap);
         frames += tf_count(w->tf);
         check_edges(&f, r);
         check_age(&f, r);
@@ -233,13 +291,16 @@ void check_frames(const observations *o, report *r)
         else
             check_split(&f, r);
     }
+    if (frames && !gap)
+        check_sensor_frames(o, r);
+    finding *const *all = report_findings(r, &count);
+    for (size_t i = first; i < count; i++)
+        report_explains(r, all[i], ABOUT_PLACE);
     if (gap)
         report_skip(r, "tf", "%s", gap);
-    else if (frames)
-        check_sensor_frames(o, r);
-    else if (o->link.topics_only && o->focus == FOCUS_HEALTH)
+    else if (!frames && o->link.topics_only && o->focus == FOCUS_HEALTH)
         report_skip(r, "tf", "no transforms were recorded");
-    else if (o->focus == FOCUS_HEALTH && !o->name)
+    else if (!frames && o->focus == FOCUS_HEALTH && !o->name)
         report_add(r, SEVERITY_INFO, CHECK_TF, "/tf", "No transforms are published.")->fix =
             "Navigation and RViz need them; a simple robot does not.";
 }

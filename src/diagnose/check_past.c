@@ -16,13 +16,15 @@ const char *seen_when(const observations *o, report *r, nanos time)
     /* Rounded up, so that as `at` or `to` it includes what happened then. */
     if (o->held.fixed)
         return report_text(r, "at %.1f s", ceil(clock_seconds(time - o->held.start) * 10) / 10);
-    return report_text(r, "%.0f s ago", fmax(0, clock_seconds(o->held.end - time)));
+    return report_text(r, "%.0f s ago",
+                       fmax(0, clock_seconds((o->link.past ? o->held.end : o->end) - time)));
 }
 
 static void check_gap(const observations *o, const watch *w, report *r)
 {
     double length = clock_seconds(w->gap.to - w->gap.from);
-    if (w->gap.to - w->gap.from < GAP_LEAST || length * seen_rate(w) < 10)
+    if (w->gap.to - w->gap.from < GAP_LEAST || length * seen_rate(w) < 10 ||
+        seen_idle_odometry(o, w, w->gap))
         return;
     finding *f = report_add(r, SEVERITY_WARNING, CHECK_SENSOR, w->name,
                             "%s, which otherwise came at %.0f Hz, stopped %s for %.1f s.", w->name,
@@ -31,25 +33,6 @@ static void check_gap(const observations *o, const watch *w, report *r)
                             seen_when(o, r, w->gap.from), length);
     f->fix = "get_logs for that span may show why. If every topic stopped, the recorder did.";
     report_follows_publishers(r, f, w->entry);
-}
-
-/* The longest time for which `asking` moved and `answering`, while it was heard, did not. */
-static interval longest_unanswered(const watch *asking, const watch *answering, nanos heard_until)
-{
-    const interval *asks = (const interval *)asking->motion.data;
-    const interval *answers = (const interval *)answering->motion.data;
-    size_t next = 0, count = answering->motion.size / sizeof *answers;
-    interval longest = {0};
-    for (size_t i = 0; i < asking->motion.size / sizeof *asks; i++) {
-        nanos end = clock_earlier(asks[i].to, heard_until);
-        for (nanos from = asks[i].from; from < end; from = next < count ? answers[next].to : end) {
-            while (next < count && answers[next].to <= from)
-                next++;
-            interval open = {from, next < count ? clock_earlier(end, answers[next].from) : end};
-            longest = open.to - open.from > longest.to - longest.from ? open : longest;
-        }
-    }
-    return longest;
 }
 
 /* With no subscribers to go by, the base's topic is the one that has the usual name, or the only.
@@ -81,7 +64,7 @@ static void check_held(const observations *o, const watch *base, severity level,
     const watch *worst = NULL;
     interval held = {0};
     for (const watch *w = NULL; (w = seen_next(o, WATCH_COMMAND, w));) {
-        interval open = longest_unanswered(w, base, NEVER);
+        interval open = seen_unanswered(o, w, base);
         if (open.to - open.from > held.to - held.from) {
             held = open;
             worst = w;
@@ -89,12 +72,14 @@ static void check_held(const observations *o, const watch *base, severity level,
     }
     if (!worst || held.to - held.from < HELD_LEAST)
         return;
-    report_add(r, level, CHECK_MOTION, base->name,
-               "%s asked for motion %s and for %.1f s on, but %s carried none.%s", worst->name,
-               seen_when(o, r, held.from), clock_seconds(held.to - held.from), base->name,
-               zone_text(o, held, r))
-        ->fix = "Find what held it back: an obstacle, a stale sensor, a lock or an input of higher "
-                "priority. get_logs and view_scene at that time show more.";
+    finding *f = report_add(r, level, CHECK_MOTION, base->name,
+                            "%s asked for motion %s and for %.1f s on, but %s carried none.%s",
+                            worst->name, seen_when(o, r, held.from),
+                            clock_seconds(held.to - held.from), base->name, zone_text(o, held, r));
+    f->fix = "Find what held it back: an obstacle, a stale sensor, a lock or an input of higher "
+             "priority. get_logs and view_scene at that time show more.";
+    report_follows(r, f, ABOUT_PLACE);
+    report_follows(r, f, ABOUT_MOTORS);
 }
 
 static void check_base(const observations *o, const watch *base, severity level, report *r)
@@ -105,8 +90,7 @@ static void check_base(const observations *o, const watch *base, severity level,
         report_skip(r, "motion", "no odometry shows whether %s moved the robot", base->name);
         return;
     }
-    interval still = longest_unanswered(base, odom, odom->last.received);
-    still.from = still.from > odom->first.received ? still.from : odom->first.received;
+    interval still = seen_unanswered(o, base, odom);
     if (still.to - still.from >= HELD_LEAST)
         report_add(r, level, CHECK_MOTION, base->name,
                    "%s asked for motion %s and for %.1f s on, but %s showed none.", base->name,

@@ -1,10 +1,39 @@
-
+/* What the robot says of itself: its state topics, /diagnostics and its log. */
 #include "base/text.h"
 #include "diagnose/checks.h"
+#include "diagnose/remarks.h"
 
-#include <math.h>
+/* In seconds. */
+#define RECENT 60.0
 
-#define RECENT (60 * SECOND)
+/* A line must come this often, and go on, to be a finding below the level ERROR. */
+enum { LEAST_REPEATS = 3 };
+
+void check_states(const observations *o, report *r)
+{
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_STATE, w));) {
+        if (!*w->flaw.text)
+            continue;
+        bool over = !w->flaw.lasts;
+        finding *f = report_add(
+            r, w->flaw.grave && !over ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_STATE, w->name,
+            "%s%s report%s%s that %s.%s", w->name,
+            *w->entry->ends->node
+                ? report_text(r, ", from %s,", topic_publisher_list(w->entry).text)
+                : "",
+            over ? "ed" : "s",
+            over || o->link.past ? report_text(r, " %s", seen_when(o, r, w->flaw.since)) : "",
+            w->flaw.text, over ? " That has ended since." : "");
+        f->fix = w->flaw.fix;
+        if (!w->flaw.grave)
+            continue;
+        report_explains(r, f, ABOUT_MOTORS);
+        for (size_t i = 0; i < w->entry->providers; i++) {
+            report_explains(r, f, report_text(r, "log %s", w->entry->ends[i].node));
+            report_quotes(r, f, w->entry->ends[i].node);
+        }
+    }
+}
 
 /* diagnostic_updater names a status "node: task". */
 static const char *node_of_component(const observations *o, const char *name)
@@ -24,7 +53,8 @@ static bool is_judged_elsewhere(const observations *o, const component_status *p
     bool listed = false;
     for (const query *q = o->queries; q < o->queries + o->query_count; q++)
         listed |= q->kind == QUERY_CONTROLLERS && !q->failure;
-    return listed && span_is(text_trim(span_of(part->message)), "Not all controllers are active");
+    return listed &&
+           text_starts(text_trim(span_of(part->message)).data, "Not all controllers are active");
 }
 
 static void check_diagnostics(const observations *o, report *r)
@@ -33,58 +63,152 @@ static void check_diagnostics(const observations *o, report *r)
         const component_status *part = e->value;
         if (!part || part->level == LEVEL_OK || is_judged_elsewhere(o, part))
             continue;
+        meaning means = stack_phrase(part->message)->means;
         const char *state = part->level == LEVEL_WARN    ? "a warning"
                             : part->level == LEVEL_STALE ? "stale data"
                                                          : "an error";
-        finding *f = report_add(
-            r, part->level == LEVEL_ERROR ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_DIAGNOSTICS,
-            part->name, "On /diagnostics, '%s' reports %s%s: %s", part->name, state,
-            o->link.past ? report_text(r, " %s", seen_when(o, r, part->received)) : "",
-            part->message);
-        f->fix = "get_topic_snapshot of /diagnostics shows its values.";
-        report_follows(r, f, report_text(r, "log %s", node_of_component(o, part->name)));
+        severity level = means == MEANS_LOAD || means == MEANS_ROUTINE ? SEVERITY_INFO
+                         : part->level == LEVEL_ERROR                  ? SEVERITY_ERROR
+                                                                       : SEVERITY_WARNING;
+        span text = text_trim(span_of(part->message));
+        finding *f =
+            report_add(r, level, CHECK_DIAGNOSTICS, part->name,
+                       "On /diagnostics, '%s' reports %s%s: %.*s", part->name, state,
+                       o->link.past ? report_text(r, " %s", seen_when(o, r, part->received)) : "",
+                       (int)text.size, text.data);
+        f->fix = means == MEANS_LOAD ? "If the robot moves unevenly, take load off its computer."
+                                     : "get_topic_snapshot of /diagnostics shows its values.";
+        const char *node = node_of_component(o, part->name);
+        report_follows(r, f, report_text(r, "log %s", node));
+        if (*node)
+            report_quotes(r, f, node);
+        if (means == MEANS_OUTCOME)
+            report_follows(r, f, ABOUT_ANYTHING);
     }
 }
 
-static void report_line(const observations *o, const log_line *line, double ago, report *r)
+const char *seen_quote(const observations *o, const remark *m, report *r)
 {
-    const char *subject = seen_node_of_line(o, line);
-    /* A bridge logs the mistakes of its clients. */
-    if (node_is_onlooker(subject) ||
-        !(seen_in_scope(o, subject) || (o->link.topics_only && !o->name)))
-        return;
-    finding *f =
-        report_add(r, line->level >= LOG_FATAL ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_LOG,
-                   subject, "%s logged %s%s%s: %.200s", subject,
-                   line->level >= LOG_FATAL ? "a fatal error" : "an error",
-                   o->link.past    ? report_text(r, " %s", seen_when(o, r, line->last_received))
-                   : o->time.known ? report_text(r, " %.0f s ago", fmax(0, ago))
-                                   : "",
-                   line->count > 1 ? report_text(r, " (%zu times)", line->count) : "", line->text);
-    f->fix = "get_logs shows the lines around it.";
+    const char *who = *m->node ? m->node : m->line->logger;
+    if (m->goes_on)
+        return report_text(r, "%s keeps logging (%zu times): %.240s", who, m->count, m->text);
+    int level = m->line->level;
+    return report_text(r, "%s logged%s%s%s: %.240s", who,
+                       level >= LOG_FATAL   ? " a fatal error"
+                       : level >= LOG_ERROR ? " an error"
+                                            : "",
+                       o->link.past ? report_text(r, " %s", seen_when(o, r, m->line->last_received))
+                       : o->time.known ? report_text(r, " %.0f s ago", remark_age(o, m))
+                                       : "",
+                       m->count > 1 ? report_text(r, " (%zu times)", m->count) : "", m->text);
+}
+
+static bool is_recent(const observations *o, const remark *m)
+{
+    return o->link.past || remark_age(o, m) < RECENT;
+}
+
+/* How well a remark would explain a finding about its node; 0 for not at all. */
+static int weigh(const observations *o, const remark *m)
+{
+    bool grave = m->line->level >= LOG_ERROR;
+    /* What a node said over and over, and no longer says, is over. */
+    if (!remark_is_reason(m) || (!grave && (!is_recent(o, m) || (m->count > 1 && !m->goes_on))))
+        return 0;
+    return 1 + grave + 2 * (*m->node != '\0') + 2 * is_recent(o, m) + 2 * m->goes_on +
+           4 * (m->phrase->means == MEANS_CAUSE) - 2 * (m->phrase->means == MEANS_DETAIL);
+}
+
+/* Joins to each finding the best of what its nodes said, and of equals the first. */
+static void join_remarks(const observations *o, bool *used, report *r)
+{
+    size_t count;
+    finding *const *all = report_findings(r, &count);
+    int *weights = arena_alloc(&r->memory, o->remark_count + 1, sizeof *weights);
+    for (size_t k = 0; weights && k < o->remark_count; k++)
+        weights[k] = weigh(o, &o->remarks[k]);
+    for (check kind = 0; weights && kind < CHECK_LOG; kind++) {
+        for (size_t i = 0; i < count; i++) {
+            finding *f = all[i];
+            const remark *best = NULL;
+            for (size_t k = 0;
+                 f->check == kind && f->severity != SEVERITY_INFO && k < o->remark_count; k++)
+                if (!used[k] && weights[k] > (best ? weights[best - o->remarks] : 0) &&
+                    report_is_quoting(f, o->remarks[k].node))
+                    best = &o->remarks[k];
+            if (!best)
+                continue;
+            used[best - o->remarks] = true;
+            best = remark_origin(o, best);
+            used[best - o->remarks] = true;
+            const char *quote = seen_quote(o, best, r);
+            f->evidence =
+                report_text(r, "%s %s%s", f->evidence, quote, text_ends(quote, ".") ? "" : ".");
+            if (best->phrase->means == MEANS_CAUSE && best->goes_on)
+                f->fix = best->phrase->fix;
+        }
+    }
+}
+
+/* How much a remark that explains no finding is one itself; 0 for not at all. */
+static int weigh_alone(const observations *o, const remark *m)
+{
+    meaning means = m->phrase->means;
+    bool insists = m->goes_on && m->count >= LEAST_REPEATS;
+    bool grave = m->line->level >= LOG_ERROR && is_recent(o, m);
+    if (means == MEANS_LOAD)
+        return insists;
+    if (means == MEANS_OUTCOME)
+        return 2 * grave;
+    if (!remark_is_reason(m) || means == MEANS_DETAIL)
+        return 0;
+    return grave || insists || (m->goes_on && means == MEANS_CAUSE) ? 3 + m->goes_on : 0;
+}
+
+static void report_remark(const observations *o, const remark *m, report *r)
+{
+    const char *subject = *m->node ? m->node : m->line->logger;
+    meaning means = m->phrase->means;
+    severity level = means == MEANS_LOAD           ? SEVERITY_INFO
+                     : m->line->level >= LOG_FATAL ? SEVERITY_ERROR
+                                                   : SEVERITY_WARNING;
+    finding *f = report_add(r, level, CHECK_LOG, subject, "%s", seen_quote(o, m, r));
+    f->fix = means == MEANS_LOAD ? "If the robot moves unevenly, take load off its computer."
+             : m->phrase->fix    ? m->phrase->fix
+                                 : "get_logs shows the lines around it.";
     report_follows(r, f, report_text(r, "log %s", subject));
+    if (!*m->node || means == MEANS_OUTCOME)
+        report_follows(r, f, ABOUT_ANYTHING);
 }
 
-/* One finding for each logger, with its latest error. */
-static void check_log(const observations *o, const log_line *const *log, size_t lines, report *r)
+/* One finding for each logger, with its first and most specific complaint. */
+static void check_log(const observations *o, const bool *used, report *r)
 {
-    nanos now = o->end + o->wall + o->time.wall_offset;
-    map told = {0};
-    for (size_t i = lines; i-- > 0;) {
-        size_t before = told.count;
-        if (log[i]->level < LOG_ERROR || (log[i]->last <= now - RECENT && !o->link.past))
-            continue;
-        r->memory.failed |= !map_put(&told, span_of(log[i]->logger));
-        if (told.count > before)
-            report_line(o, log[i], clock_seconds(now - log[i]->last), r);
+    map best = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        for (const remark *m = o->remarks; m < o->remarks + o->remark_count; m++) {
+            int weight = used[m - o->remarks] ? 0 : weigh_alone(o, m);
+            if (!weight || !(seen_in_scope(o, m->node) || (o->link.topics_only && !o->name)))
+                continue;
+            map_entry *entry = map_put(&best, span_of(m->line->logger));
+            r->memory.failed |= !entry;
+            if (entry && !pass && (!entry->value || weight > weigh_alone(o, entry->value)))
+                entry->value = (void *)m;
+            else if (entry && pass && entry->value == m)
+                report_remark(o, remark_origin(o, m), r);
+        }
     }
-    map_free(&told, NULL);
+    map_free(&best, NULL);
 }
 
-void check_reports(const observations *o, const log_line *const *log, size_t lines, report *r)
+void check_reports(const observations *o, report *r)
 {
+    bool *used = arena_alloc(&r->memory, o->remark_count + 1, sizeof *used);
+    if (!used)
+        return;
     check_diagnostics(o, r);
-    check_log(o, log, lines, r);
+    join_remarks(o, used, r);
+    check_log(o, used, r);
     const watch *w = seen_next(o, WATCH_DIAGNOSTICS, NULL);
     if (w && !o->components.count && seen_seconds(o, w) < 1)
         report_skip(r, "diagnostics", "nothing came on %s in so short a `duration`", w->name);

@@ -38,11 +38,54 @@ static void follow_sources(const watch *w, finding *f, report *r)
 {
     report_follows(r, f, "/clock");
     report_follows_publishers(r, f, w->entry);
+    for (size_t i = 0; i < w->entry->providers; i++)
+        report_quotes(r, f, w->entry->ends[i].node);
+}
+
+/* A robot finds its place by these, even where the link does not show who takes them. */
+static void explain_users(const watch *w, finding *f, report *r)
+{
+    report_explains_takers(r, f, w->entry);
+    if (is_scan(w->type) || odometry_is_type(w->type))
+        report_explains(r, f, ABOUT_PLACE);
+    if (strcmp(w->type, JOINTS_TYPE) == 0)
+        report_explains(r, f, "joints");
+}
+
+bool seen_idle_odometry(const observations *o, const watch *w, interval silent)
+{
+    const watch *tf = seen_tf_for(o, w->name);
+    const char *base = w->entry->providers ? w->entry->ends->node : "";
+    bool broadcasts = false;
+    if (!odometry_is_type(w->type) || !tf || !seen_in_chain(o, base) ||
+        !topic_has_end(tf->entry, base, true))
+        return false;
+    for (size_t i = 0; i < tf_count(tf->tf); i++) {
+        const tf_frame *frame = tf_at(tf->tf, i);
+        broadcasts |= frame->parent && !frame->is_static &&
+                      text_ends(frame->parent->name, "odom") &&
+                      frame->received > silent.to - SECOND;
+    }
+    for (const watch *in = NULL; (in = seen_next(o, WATCH_COMMAND, in));) {
+        const interval *asked = (const interval *)in->motion.data;
+        for (size_t i = 0;
+             topic_has_end(in->entry, base, false) && i < in->motion.size / sizeof *asked; i++)
+            if (asked[i].to > silent.from + SECOND / 2 && asked[i].from < silent.to - SECOND / 2)
+                return false;
+    }
+    return broadcasts;
 }
 
 static void report_silent(const observations *o, const watch *w, report *r)
 {
     name_list takers = topic_taker_list(w->entry);
+    if (seen_idle_odometry(o, w, (interval){w->since, o->end})) {
+        report_add(r, SEVERITY_INFO, CHECK_SENSOR, w->name,
+                   "%s is silent while nobody drives, and %s still broadcasts its transform. Some "
+                   "bases send odometry only while driven.",
+                   w->name, topic_publisher_list(w->entry).text);
+        return;
+    }
     severity level = !matters(o, w) ? SEVERITY_INFO
                      : is_steady(w) ? SEVERITY_ERROR
                                     : SEVERITY_WARNING;
@@ -52,11 +95,11 @@ static void report_silent(const observations *o, const watch *w, report *r)
                    takers.count ? report_text(r, " It is needed by %s.", takers.text) : "");
     f->fix = "Check the device's power and cable, and its driver with get_logs.";
     follow_sources(w, f, r);
-    report_explains_takers(r, f, w->entry);
+    explain_users(w, f, r);
     for (size_t i = 0; i < w->entry->providers; i++)
         report_explains(r, f, report_text(r, "log %s", w->entry->ends[i].node));
     if (odometry_is_type(w->type) || strcmp(w->type, JOINTS_TYPE) == 0)
-        report_explains(r, f, "missing transforms");
+        report_explains(r, f, ABOUT_TRANSFORMS);
 }
 
 static void check_rate(const observations *o, const watch *w, report *r)
@@ -71,7 +114,9 @@ static void check_rate(const observations *o, const watch *w, report *r)
             fmin(period, clock_seconds(w->last.stamp - w->first.stamp) / (double)(w->count - 1));
     bool cut_short = w->enough && w->count + w->latched >= w->enough;
     finding *f = NULL;
-    if (cut_short || !is_steady(w) || !matters(o, w))
+    if (cut_short || !is_steady(w) || !matters(o, w) ||
+        ((quiet > SLOWEST_PERIOD || period > SLOWEST_PERIOD) &&
+         seen_idle_odometry(o, w, (interval){w->last.received, o->end})))
         return;
     if (period > SLOWEST_PERIOD)
         f = report_add(r, SEVERITY_WARNING, CHECK_SENSOR, w->name,
@@ -86,6 +131,7 @@ static void check_rate(const observations *o, const watch *w, report *r)
     f->fix = "Check the driver's rate, the device's connection and the load on its computer. "
              "get_topic_stats measures for longer.";
     follow_sources(w, f, r);
+    explain_users(w, f, r);
 }
 
 static void check_stamps(const observations *o, const watch *w, report *r)
@@ -98,6 +144,9 @@ static void check_stamps(const observations *o, const watch *w, report *r)
     const char *what;
     if (frozen)
         what = w->last.stamp ? "all carry the same stamp" : "have a stamp of zero";
+    else if (w->backwards > 2 && w->backwards > w->count / 10 && w->entry->providers == 1 &&
+             !o->link.topics_only)
+        what = "have stamps that keep going backwards";
     else if (w->last.stamp && o->time.known && fabs(lag) > LONGEST_LAG * fmax(1, o->time.rate))
         what = report_text(r, "are stamped %.1f s %s the rest of the robot", fabs(lag),
                            lag > 0 ? "behind" : "ahead of");
@@ -110,7 +159,38 @@ static void check_stamps(const observations *o, const watch *w, report *r)
     f->fix = "TF look-ups at such stamps fail. Check that node's use_sim_time and stamping, and "
              "synchronise the clocks of the robot's computers and sensors.";
     follow_sources(w, f, r);
-    report_explains_takers(r, f, w->entry);
+    explain_users(w, f, r);
+}
+
+static void check_writers(const watch *w, report *r)
+{
+    if (!rivalry_found(&w->writers))
+        return;
+    finding *f = report_add(r, SEVERITY_WARNING, CHECK_CONTENT, w->name,
+                            "%s has several publishers that take turns, %.2f m apart: %s.", w->name,
+                            w->writers.apart, topic_publisher_list(w->entry).text);
+    f->fix = "Give each its own topic, and let its users take one.";
+    follow_sources(w, f, r);
+    explain_users(w, f, r);
+}
+
+/* A flaw counts if most messages have it, or if it has set in for good. */
+static void check_contents(const observations *o, const watch *w, report *r)
+{
+    const flaw *bad = &w->flaw;
+    if (!bad->count || (2 * bad->count < w->count && !(bad->lasts && bad->count > 1)))
+        return;
+    bool used = w->role == WATCH_NAMED || topic_takers(w->entry) || o->link.topics_only;
+    severity level = used && bad->grave                       ? SEVERITY_ERROR
+                     : used || bad->grave || is_scan(w->type) ? SEVERITY_WARNING
+                                                              : SEVERITY_INFO;
+    finding *f = report_add(r, level, CHECK_CONTENT, w->name, "The messages on %s, from %s, %s.",
+                            w->name, topic_publisher_list(w->entry).text, bad->text);
+    f->fix = bad->fix;
+    follow_sources(w, f, r);
+    explain_users(w, f, r);
+    if (odometry_is_type(w->type))
+        report_explains(r, f, ABOUT_TRANSFORMS);
 }
 
 /* Many nodes subscribe to optional inputs, so only a scan, or joints that several await, count. */
@@ -125,19 +205,25 @@ static void check_unpublished(const graph_entry *topic, report *r)
                    "%s subscribes to %s, which nobody publishes.", takers.text, topic->name);
     f->fix = "If it is needed, start its driver or check its remapping.";
     report_follows(r, f, topic->name);
+    if (is_scan(topic->type))
+        report_explains(r, f, ABOUT_PLACE);
     report_explains_takers(r, f, topic);
     if (strcmp(topic->type, JOINTS_TYPE) == 0)
-        report_explains(r, f, "missing transforms");
+        report_explains(r, f, ABOUT_TRANSFORMS);
 }
 
 void check_sensors(const observations *o, report *r)
 {
     name_list unsure = {0}, bulky = {0};
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++)
+        if (w->entry && w->role != WATCH_STATE)
+            check_contents(o, w, r);
     for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));) {
         double needed = is_steady(w) ? SILENCE_OF_A_STREAM : SILENCE_OF_A_FIX;
         if (w->count) {
             check_rate(o, w, r);
             check_stamps(o, w, r);
+            check_writers(w, r);
         } else if (w->latched || !w->entry->providers) {
             continue;
         } else if (seen_seconds(o, w) * fmin(1, o->time.rate) >= needed) {

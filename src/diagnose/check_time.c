@@ -6,14 +6,11 @@
 #define NOTABLE_OFFSET 2.0
 #define CLOCK_SILENCE 0.45
 
-enum { PARAMETER_BOOL = 1 };
-
 /* Whether a query is the answer of a node whose use_sim_time is `setting`. */
 static bool has_sim_time(const query *q, bool setting)
 {
-    value parameter = value_at(value_get(q->answer, "values"), 0);
-    return q->kind == QUERY_SIM_TIME && value_int(value_get(parameter, "type")) == PARAMETER_BOOL &&
-           value_bool(value_get(parameter, "bool_value")) == setting;
+    value parameter = seen_setting(q, "use_sim_time");
+    return parameter.kind == VALUE_BOOL && value_bool(parameter) == setting;
 }
 
 static name_list list_nodes(const observations *o, bool setting, const char **first)
@@ -35,6 +32,10 @@ static bool works_with_stamps(const observations *o, const char *node)
     const graph_end *const *ends = seen_ends(o, node, &count);
     if (topic_has_end(graph_find(o->graph, NAME_TOPIC, "/clock"), node, true))
         return false;
+    const frame_setting *row;
+    for (size_t i = 0; (row = stack_frame_setting(i)); i++)
+        if (seen_setting(seen_query(o, QUERY_SETTINGS, node), row->parent).kind)
+            return true;
     for (size_t i = 0; i < count; i++) {
         const graph_entry *topic = graph_find(o->graph, NAME_TOPIC, ends[i]->name);
         bool transforms = strcmp(name_leaf(topic->name), "tf") == 0;
@@ -58,11 +59,13 @@ static void check_mixed(const observations *o, const name_list *simulated, repor
             name_list_add(&idle, q->node);
             continue;
         }
-        report_add(r, SEVERITY_WARNING, CHECK_SIM_TIME, q->node,
-                   "%s has use_sim_time false, while /clock runs and is followed by %s, so their "
-                   "stamps do not match.",
-                   q->node, simulated->text)
-            ->fix = "Launch it with use_sim_time:=true.";
+        finding *f = report_add(
+            r, SEVERITY_WARNING, CHECK_SIM_TIME, q->node,
+            "%s has use_sim_time false, while /clock runs and is followed by %s, so their "
+            "stamps do not match.",
+            q->node, simulated->text);
+        f->fix = "Launch it with use_sim_time:=true.";
+        report_explains(r, f, report_text(r, "frames of %s", q->node));
     }
     if (first_idle)
         report_add(r, SEVERITY_INFO, CHECK_SIM_TIME, first_idle,
@@ -71,9 +74,12 @@ static void check_mixed(const observations *o, const name_list *simulated, repor
 
 static void explain_frozen_nodes(const observations *o, finding *f, report *r)
 {
-    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
-        if (has_sim_time(q, true))
-            report_explains(r, f, q->node);
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++) {
+        if (!has_sim_time(q, true))
+            continue;
+        report_explains(r, f, q->node);
+        report_explains(r, f, report_text(r, "frames of %s", q->node));
+    }
 }
 
 static void check_clock(const observations *o, report *r)
@@ -84,7 +90,12 @@ static void check_clock(const observations *o, report *r)
     finding *f = NULL;
     if (clock && clock->failure)
         return;
-    if (clock && clock->last.stamp != clock->first.stamp) {
+    if (clock && clock->backwards > 2 && clock->entry && clock->entry->providers > 1) {
+        f = report_add(r, SEVERITY_ERROR, CHECK_CLOCK, "/clock",
+                       "/clock jumped back %zu times, and has several publishers: %s.",
+                       clock->backwards, topic_publisher_list(clock->entry).text);
+        f->fix = "End the simulator, bridge or bag player that is left over.";
+    } else if (clock && clock->last.stamp != clock->first.stamp) {
         if (simulated.count)
             check_mixed(o, &simulated, r);
     } else if (clock && clock->entry && clock->entry->providers) {

@@ -2,9 +2,6 @@
 #include "diagnose/checks.h"
 #include "ros/velocity.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 static bool differ(const char *a, const char *b)
 {
     return *a && *b && strcmp(a, b) != 0;
@@ -40,6 +37,12 @@ static qos_gap find_qos_gap(qos offered, qos asked)
     if (is_laxer(offered.lease, asked.lease))
         return (qos_gap){"with a long liveliness lease or none", "a shorter lease"};
     return (qos_gap){0};
+}
+
+/* Humble has no hashes, so where they are part of the key it meets no later distribution. */
+static bool keys_clash(const graph_end *a, const graph_end *b)
+{
+    return types_clash(a, b) || text_starts(a->hash, "RIHS") != text_starts(b->hash, "RIHS");
 }
 
 static bool qos_clashes(const graph_end *publisher, const graph_end *subscriber)
@@ -94,12 +97,14 @@ static const char *who(const graph_end *end)
 }
 
 /* A base that gets no commands stands still and may complain, but goes on sensing. */
-static void explain_starved(const graph_end *subscriber, finding *f, report *r)
+void explain_starved(const graph_end *subscriber, finding *f, report *r)
 {
-    if (velocity_is_type(subscriber->type))
+    if (velocity_is_type(subscriber->type)) {
         report_explains(r, f, report_text(r, "log %s", subscriber->node));
-    else
+        report_explains(r, f, ABOUT_MOTORS);
+    } else {
         report_explains(r, f, subscriber->node);
+    }
 }
 
 static const char *type_fix(bool velocity)
@@ -109,9 +114,9 @@ static const char *type_fix(bool velocity)
                     : "Give both ends one type, or remap one of them to another topic.";
 }
 
-static void check_types(const graph_entry *topic, report *r)
+static void check_types(const observations *o, const graph_entry *topic, report *r)
 {
-    clash c = find_clash(topic, types_clash);
+    clash c = find_clash(topic, o->link.hashes_must_match ? keys_clash : types_clash);
     if (!c.publisher)
         return;
     severity level = c.starved ? SEVERITY_ERROR : SEVERITY_WARNING;
@@ -124,6 +129,13 @@ static void check_types(const graph_entry *topic, report *r)
                        c.subscriber->type);
         f->fix =
             type_fix(velocity_is_type(c.publisher->type) && velocity_is_type(c.subscriber->type));
+    } else if (!types_clash(c.publisher, c.subscriber)) {
+        f = report_add(r, level, CHECK_TYPE, topic->name,
+                       "%s publishes %s and %s subscribes to it, but %s has no type hash, as on "
+                       "Humble, and the other has one, so they never meet on this middleware.",
+                       who(c.publisher), topic->name, who(c.subscriber),
+                       who(text_starts(c.publisher->hash, "RIHS") ? c.subscriber : c.publisher));
+        f->fix = "Run both nodes on one ROS distribution.";
     } else {
         f = report_add(r, level, CHECK_TYPE, topic->name,
                        "%s publishes %s and %s subscribes to it with different definitions of %s "
@@ -177,6 +189,8 @@ static void check_types_by_log(const observations *o, const log_line *const *log
                                 w->entry->providers ? topic_publisher_list(w->entry).text : "none",
                                 topic_taker_list(w->entry).text);
         f->fix = type_fix(velocity_is_type(w->type));
+        for (size_t i = 0; i < w->entry->users; i++)
+            explain_starved(&w->entry->ends[w->entry->providers + i], f, r);
     }
     report_skip(
         r, "type, qos",
@@ -220,141 +234,18 @@ static void check_history(const observations *o, const graph_entry *topic, repor
         ->fix = "If the topic is published only once, make the publisher transient local.";
 }
 
-/* Whether two names differ where siblings do: in a number, or in a word of a letter or two. */
-static bool are_siblings(const char *a, const char *b)
-{
-    size_t at = 0, start, end;
-    while (a[at] && a[at] == b[at])
-        at++;
-    if (isdigit((unsigned char)a[at]) || isdigit((unsigned char)b[at]))
-        return true;
-    for (start = at; start > 0 && isalpha((unsigned char)a[start - 1]);)
-        start--;
-    for (end = at; isalpha((unsigned char)a[end]);)
-        end++;
-    return end - start <= 2 && strlen(a) == strlen(b) && tolower(a[at]) != tolower(b[at]);
-}
-
-static bool is_slip(const char *a, const char *b)
-{
-    size_t first = strlen(a), second = strlen(b);
-    if (first > second + 1 || second > first + 1 || are_siblings(a, b))
-        return false;
-    nearest near = {.wanted = a};
-    nearest_offer(&near, b);
-    return near.best[0] && near.distance[0] <= 1;
-}
-
-static bool could_carry(const graph_entry *a, const graph_entry *b)
-{
-    return strcmp(a->type, b->type) == 0 ||
-           (velocity_is_type(a->type) && velocity_is_type(b->type));
-}
-
-/* A node that is on both topics has them apart on purpose, as a filter or a mux does. */
-static bool share_a_node(const graph_entry *wanted, const graph_entry *offered)
-{
-    for (size_t i = 0; i < wanted->users; i++) {
-        const char *node = wanted->ends[i].node;
-        if (!node_is_onlooker(node) &&
-            (topic_has_end(offered, node, true) || topic_has_end(offered, node, false)))
-            return true;
-    }
-    return false;
-}
-
-/* How bad it is that `wanted` has no publisher beside `offered`; SEVERITY_INFO if not at all. */
-static severity judge_near_miss(const graph_entry *wanted, const graph_entry *offered)
-{
-    if (!offered->providers || !could_carry(wanted, offered))
-        return SEVERITY_INFO;
-    bool slip = is_slip(wanted->name, offered->name);
-    bool misplaced =
-        text_ends(wanted->name, offered->name) || text_ends(offered->name, wanted->name);
-    if (!(slip || misplaced) || share_a_node(wanted, offered))
-        return SEVERITY_INFO;
-    bool scan_or_image = strcmp(wanted->type, SCAN_TYPE) == 0 || topic_is_bulky(wanted);
-    if (topic_takers(offered))
-        return slip || scan_or_image || text_starts(wanted->type, "tf2_msgs/") ? SEVERITY_WARNING
-                                                                               : SEVERITY_INFO;
-    return slip || scan_or_image || velocity_is_type(wanted->type) ? SEVERITY_ERROR
-                                                                   : SEVERITY_WARNING;
-}
-
-/* A bit for each letter in a name, whatever its case. */
-static uint64_t letters_of(const char *name)
-{
-    uint64_t letters = 0;
-    for (; *name; name++)
-        letters |= (uint64_t)1 << (toupper((unsigned char)*name) & 63);
-    return letters;
-}
-
-/* Rules out most pairs at a glance: after a slip, or inside the other, a name has no more than one
- * letter of its own. */
-static bool could_be_near(uint64_t a, uint64_t b)
-{
-    uint64_t only_a = a & ~b, only_b = b & ~a;
-    return !(only_a & (only_a - 1)) || !(only_b & (only_b - 1));
-}
-
-/* `letters` has those of each topic, or is NULL. */
-static void check_near_miss(const observations *o, const graph_entry *wanted,
-                            const uint64_t *letters, report *r)
-{
-    uint64_t own = letters_of(wanted->name);
-    const graph_entry *best = NULL;
-    severity level = SEVERITY_INFO;
-    const watch *w = seen_watch(o, wanted->name);
-    if (w && w->count)
-        return; /* then we publish it ourselves */
-    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC] && level != SEVERITY_ERROR; i++) {
-        if (letters && !could_be_near(own, letters[i]))
-            continue;
-        const graph_entry *offered = &o->graph->entries[NAME_TOPIC][i];
-        severity judged = judge_near_miss(wanted, offered);
-        if (judged < level && (seen_in_scope(o, wanted->name) || seen_in_scope(o, offered->name))) {
-            best = offered;
-            level = judged;
-        }
-    }
-    if (!best)
-        return;
-    finding *f =
-        report_add(r, level, CHECK_NAME, wanted->name,
-                   "%s subscribes to %s, which nobody publishes, while %s publishes %s%s.",
-                   topic_taker_list(wanted).text, wanted->name, topic_publisher_list(best).text,
-                   best->name, topic_takers(best) ? "" : ", which nobody takes");
-    f->fix = report_text(r, "Remap %s to %s, or correct the name or namespace at one end.%s",
-                         wanted->name, best->name,
-                         differ(wanted->type, best->type) ? " Their types differ too." : "");
-    for (size_t i = 0; i < wanted->users; i++)
-        explain_starved(&wanted->ends[i], f, r);
-    if (!topic_takers(best))
-        report_explains(r, f, best->name);
-}
-
 void check_wiring(const observations *o, const log_line *const *log, size_t lines, report *r)
 {
-    size_t count = o->graph->counts[NAME_TOPIC];
-    uint64_t *letters = calloc(count + 1, sizeof *letters);
-    for (size_t i = 0; letters && i < count; i++)
-        letters[i] = letters_of(o->graph->entries[NAME_TOPIC][i].name);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; o->link.shows_end_types && i < o->graph->counts[NAME_TOPIC]; i++) {
         const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
-        if (!topic_takers(topic))
+        if (!topic->providers || !topic_takers(topic) || !seen_in_scope(o, topic->name))
             continue;
-        if (!topic->providers)
-            check_near_miss(o, topic, letters, r);
-        if (!topic->providers || !o->link.shows_end_types || !seen_in_scope(o, topic->name))
-            continue;
-        check_types(topic, r);
+        check_types(o, topic, r);
         if (o->link.qos_can_block)
             check_qos(topic, r);
         else
             check_history(o, topic, r);
     }
-    free(letters);
     if (!o->link.shows_end_types)
         check_types_by_log(o, log, lines, r);
 }

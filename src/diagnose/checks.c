@@ -29,15 +29,19 @@ static void note_unanswered(const observations *o, report *r)
     static const char *const names[] = {[QUERY_CONTROLLERS] = "controller",
                                         [QUERY_HARDWARE] = "hardware",
                                         [QUERY_STATE] = "lifecycle",
-                                        [QUERY_SIM_TIME] = "sim_time"};
+                                        [QUERY_SETTINGS] = "sim_time"};
     for (query_kind kind = 0; kind < COUNT(names); kind++) {
-        name_list nodes = {0};
+        name_list silent = {0}, unasked = {0};
         for (const query *q = o->queries; q < o->queries + o->query_count; q++)
             if (q->kind == kind && q->failure && q->failure != ERR_INPUT)
-                name_list_add(&nodes, q->node);
-        if (nodes.count)
-            report_skip(r, names[kind], "no answer from %s, which may be busy or stuck",
-                        nodes.text);
+                name_list_add(q->unasked ? &unasked : &silent, q->node);
+        if (silent.count)
+            report_skip(r, names[kind], "no answer from %s%s", silent.text,
+                        o->link.past ? " was recorded" : ", which may be busy or stuck");
+        if (unasked.count)
+            report_skip(r, names[kind],
+                        "there was no time to ask %s; a longer `duration` gives more",
+                        unasked.text);
     }
 }
 
@@ -46,7 +50,7 @@ static void note_unheard(const observations *o, report *r)
     name_list topics = {0};
     const char *reason = NULL;
     for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
-        if (w->failure && w->role != WATCH_FEEDBACK) {
+        if (w->failure && w->role != WATCH_FEEDBACK && w->role != WATCH_ORDERS) {
             name_list_add(&topics, w->name);
             reason = reason ? reason : w->failure;
         }
@@ -70,24 +74,28 @@ void check_all(observations *o, report *r)
     check_graph(o, r);
     check_time(o, r);
     check_wiring(o, log, lines, r);
+    check_names(o, r);
+    check_states(o, r);
     if (!o->link.topics_only) {
         check_controllers(o, r);
+        check_lifecycle(o, r);
         check_nodes(o, r);
     }
     check_sensors(o, r);
+    check_needs(o, r);
     check_frames(o, r);
-    if ((o->focus == FOCUS_HEALTH || o->drives) && o->link.topics_only)
-        check_motion_by_names(o, r);
-    else if (o->focus == FOCUS_HEALTH || o->drives)
-        check_motion(o, log, lines, r);
-    check_goal(o, log, lines, r);
+    check_localization(o, r);
+    check_arm(o, r);
+    if (o->focus == FOCUS_HEALTH || o->drives) {
+        (o->link.topics_only ? check_motion_by_names : check_motion)(o, r);
+        check_holds(o, r);
+    }
+    check_goal(o, r);
     if (o->name && (o->focus == FOCUS_TOPIC || o->focus == FOCUS_HEALTH))
         check_topic(o, r);
-    if (o->focus == FOCUS_ARM)
-        check_arm(o, r);
-    check_reports(o, log, lines, r);
     if (o->link.past)
         check_past(o, r);
+    check_reports(o, r);
     note_unanswered(o, r);
     note_unheard(o, r);
     report_fold(r);

@@ -1,15 +1,18 @@
-/* The checks, one family a file. Each turns observations into findings, with no I/O. Where one
- * takes the log, that is oldest first. */
+/* The checks, one family a file. Each turns observations into findings, with no I/O. */
 #pragma once
 
 #include "diagnose/observations.h"
 #include "diagnose/report.h"
+#include "ros/urdf.h"
 
 /* Runs the families that suit the focus, and folds the report. */
 void check_all(observations *o, report *r);
 
-/* Ends of a topic that differ in type or QoS, and names that nearly meet. */
+/* Ends of a topic that differ in type or QoS. The log is oldest first. */
 void check_wiring(const observations *o, const log_line *const *log, size_t lines, report *r);
+
+/* A subscriber without a publisher, beside a topic that was probably meant. */
+void check_names(const observations *o, report *r);
 
 /* Sensors that are missing, silent, slow or stale. */
 void check_sensors(const observations *o, report *r);
@@ -17,7 +20,19 @@ void check_sensors(const observations *o, report *r);
 /* /clock, use_sim_time, and a robot's clock that is not ours. */
 void check_time(const observations *o, report *r);
 
-/* Duplicate names, and lifecycle nodes that are not active. */
+/* Lifecycle nodes that are not active, and where bring-up stopped. */
+void check_lifecycle(const observations *o, report *r);
+
+/* Batteries, stops and faults. */
+void check_states(const observations *o, report *r);
+
+/* Frames that nodes, maps and odometry need, and that TF does not join. */
+void check_needs(const observations *o, report *r);
+
+/* The scan against the map, and the localizer's covariance. */
+void check_localization(const observations *o, report *r);
+
+/* Duplicate names, and steps of a mission that nobody serves. */
 void check_nodes(const observations *o, report *r);
 
 /* The controllers and hardware of ros2_control. */
@@ -26,11 +41,11 @@ void check_controllers(const observations *o, report *r);
 /* TF that is split, cyclic, contested or stale, and sensor frames outside it. */
 void check_frames(const observations *o, report *r);
 
-/* What the robot says of itself on /diagnostics and /rosout. */
-void check_reports(const observations *o, const log_line *const *log, size_t lines, report *r);
+/* /diagnostics and /rosout. It comes last, since it joins log lines to the other findings. */
+void check_reports(const observations *o, report *r);
 
 /* Follows velocity commands to the wheels. */
-void check_motion(const observations *o, const log_line *const *log, size_t lines, report *r);
+void check_motion(const observations *o, report *r);
 
 /* The same where no subscribers are known: compares the commands with one another and odometry. */
 void check_motion_by_names(const observations *o, report *r);
@@ -38,14 +53,45 @@ void check_motion_by_names(const observations *o, report *r);
 /* Gaps and failed goals inside a span of the past, and what its source cannot show. */
 void check_past(const observations *o, report *r);
 
-/* Names a time of a source of the past, such as "at 12.5 s", in a form that tools take. */
+/* Nodes that hold the robot back by their own account, or for a lock. */
+void check_holds(const observations *o, report *r);
+
+/* What a node's inputs, settings and own account say of why it held a command back, or "". */
+const char *seen_why_held(const observations *o, const char *node, interval when, finding *f,
+                          report *r);
+
+/* A sentence with the parameters by which a node limits the speed, or "". */
+const char *seen_limits(const observations *o, const char *node, report *r);
+
+/* Makes a finding the cause of what follows from a subscriber's getting nothing. */
+void explain_starved(const graph_end *subscriber, finding *f, report *r);
+
+/* A remark as a sentence: who logged what, and when. */
+const char *seen_quote(const observations *o, const remark *m, report *r);
+
+/* The nodes whose parameters or odometry say that they broadcast the edge to a frame. */
+name_list seen_broadcasters(const observations *o, const tf_frame *frame, report *r);
+
+typedef enum tf_coverage { TF_HEARD_ALL, TF_HEARD_DYNAMIC, TF_HEARD_PART } tf_coverage;
+
+/* How much of a tree was heard. Unless that is all, *why says why; it may be NULL. */
+tf_coverage seen_tf_coverage(const observations *o, const tf_buffer *tf, const char **why);
+
+/* Whether odometry was silent for a time only because its base sends none while it is idle. */
+bool seen_idle_odometry(const observations *o, const watch *w, interval silent);
+
+/* Names a time, such as "at 12.5 s" or "8 s ago", in a form that tools take. */
 const char *seen_when(const observations *o, report *r, nanos time);
 
 /* The latest goal, and with focus `goal` its timeline. */
-void check_goal(const observations *o, const log_line *const *log, size_t lines, report *r);
+void check_goal(const observations *o, report *r);
 
 /* Why the named topic has no data, or why a subscriber lacks it. */
 void check_topic(const observations *o, report *r);
 
 /* Joint states against the URDF. */
 void check_arm(const observations *o, report *r);
+
+/* Whether MoveIt is ready, given the URDF and its joints. */
+void check_moveit(const observations *o, span urdf, const urdf_joint *joints, size_t count,
+                  report *r);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ros/velocity.h"
+#include "types/parameter_value.h"
 
 #include <math.h>
 
@@ -22,8 +23,11 @@ void seen_free(observations *o)
         if (w->tf)
             tf_free(w->tf);
     }
-    for (size_t i = 0; i < o->query_count; i++)
+    for (size_t i = 0; i < o->query_count; i++) {
         sample_free(o->queries[i].response);
+        buf_free(&o->queries[i].names);
+    }
+    map_free(&o->lines_heard, NULL);
     map_free(&o->scope, NULL);
     map_free(&o->ends, free_list);
     map_free(&o->joints, NULL);
@@ -97,28 +101,82 @@ bool seen_in_chain(const observations *o, const char *node)
     return false;
 }
 
-/* A logger is the node's name with dots. A namespace that we do not see may come before it. */
-bool seen_logged_by(const log_line *line, const char *node)
+value seen_latest(const watch *w)
 {
-    char dotted[ROS_NAME_MAX];
-    text_copy(dotted, sizeof dotted, span_of(node + strspn(node, "/")));
-    for (char *slash = dotted; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    size_t size = strlen(dotted);
-    for (const char *at = line->logger; size && (at = strstr(at, dotted)); at++)
-        if ((at == line->logger || at[-1] == '.') && (at[size] == '.' || at[size] == '\0'))
-            return true;
-    return false;
+    value root;
+    error ignored;
+    return w && w->latest && sample_open(w->latest, &root, &ignored) == OK ? root : (value){0};
 }
 
-const char *seen_node_of_line(const observations *o, const log_line *line)
+const query *seen_query(const observations *o, query_kind kind, const char *node)
 {
-    const char *best = NULL;
-    for (size_t i = 0; i < o->graph->node_count; i++)
-        if (seen_logged_by(line, o->graph->nodes[i]) &&
-            (!best || strlen(o->graph->nodes[i]) > strlen(best)))
-            best = o->graph->nodes[i];
-    return best ? best : line->logger;
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        if (q->kind == kind && strcmp(q->node, node) == 0)
+            return q;
+    return NULL;
+}
+
+value seen_setting(const query *q, const char *name)
+{
+    if (!q || q->kind != QUERY_SETTINGS)
+        return (value){0};
+    size_t index = 0, at = 0;
+    for (const char *own = "use_sim_time"; strcmp(own, name) != 0; index++) {
+        if (at >= q->names.size)
+            return (value){0};
+        own = q->names.data + at;
+        at += strlen(own) + 1;
+    }
+    value holder = value_at(value_get(q->answer, "values"), index);
+    const char *field = parameter_field(value_int(value_get(holder, "type")));
+    return field ? value_get(holder, field) : (value){0};
+}
+
+const watch *seen_tf_for(const observations *o, const char *name)
+{
+    const watch *own = NULL, *any = NULL;
+    bool several = false;
+    for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {
+        span space = name_parent(w->name);
+        if (!w->tf)
+            continue;
+        several |= any && any->tf != w->tf;
+        any = any ? any : w;
+        if (name_is_under(name, space) && (!own || space.size > name_parent(own->name).size))
+            own = w;
+    }
+    return own || several ? own : any;
+}
+
+interval seen_unanswered(const observations *o, const watch *asking, const watch *answering)
+{
+    const interval *asks = (const interval *)asking->motion.data;
+    const interval *answers = (const interval *)answering->motion.data;
+    size_t next = 0, count = answering->motion.size / sizeof *answers;
+    interval heard = {answering->recalled ? answering->recalled : answering->since,
+                      answering->until ? answering->until : NEVER};
+    if (answering->role == WATCH_SENSOR && o->link.past)
+        heard = (interval){answering->first.received, answering->last.received};
+    if (!o->link.past && count && answers[count - 1].to > heard.from)
+        heard.from = answers[count - 1].to;
+    interval found = {0};
+    for (size_t i = 0; i < asking->motion.size / sizeof *asks; i++) {
+        nanos end = clock_earlier(asks[i].to, heard.to);
+        for (nanos from = asks[i].from > heard.from ? asks[i].from : heard.from; from < end;
+             from = next < count ? answers[next].to : end) {
+            while (next < count && answers[next].to <= from)
+                next++;
+            interval open = {from, next < count ? clock_earlier(end, answers[next].from) : end};
+            if (!o->link.past || open.to - open.from > found.to - found.from)
+                found = open;
+        }
+    }
+    return found;
+}
+
+nanos seen_log_now(const observations *o)
+{
+    return o->end + o->wall + o->time.wall_offset;
 }
 
 double seen_seconds(const observations *o, const watch *w)
@@ -140,17 +198,17 @@ nanos seen_robot_time(const observations *o, nanos moment)
     return clock->last.stamp + (nanos)((double)(moment - clock->last.received) * o->time.rate);
 }
 
-double seen_lag(const observations *o, sighting s)
+double seen_lag(const observations *o, stamp_heard s)
 {
     return clock_seconds(seen_robot_time(o, s.received)) - clock_seconds(s.stamp);
 }
 
 nanos seen_log_time(const observations *o, nanos accepted)
 {
-    double ago = seen_lag(o, (sighting){accepted, o->end});
+    double ago = seen_lag(o, (stamp_heard){accepted, o->end});
     if (!o->time.clock || ago < -60) /* then its server is on the wall clock */
         return accepted;
-    return o->end + o->wall + o->time.wall_offset - (nanos)(fmin(ago / o->time.rate, 1e9) * 1e9);
+    return seen_log_now(o) - (nanos)(fmin(ago / o->time.rate, 1e9) * 1e9);
 }
 
 const listed_goal *seen_latest_goal(const watch *w)

@@ -3,9 +3,11 @@
 
 #include "base/map.h"
 #include "diagnose/roles.h"
+#include "diagnose/stacks.h"
 #include "observe/action_status.h"
 #include "observe/logbook.h"
 #include "observe/tf_feed.h"
+#include "ros/rivalry.h"
 #include "ros/travel.h"
 
 typedef enum focus { FOCUS_HEALTH, FOCUS_MOTION, FOCUS_GOAL, FOCUS_TOPIC, FOCUS_ARM } focus;
@@ -16,6 +18,10 @@ typedef enum watch_role {
     WATCH_SENSOR,
     WATCH_COMMAND,
     WATCH_MONITOR, /* the state of a collision monitor */
+    WATCH_ORDERS,  /* what else a controller is commanded with */
+    WATCH_STATE,   /* a battery, a stop, a fault, or a lock on the velocity chain */
+    WATCH_MAP,
+    WATCH_ESTIMATE, /* a localizer's pose */
     WATCH_TF,
     WATCH_TF_STATIC,
     WATCH_CLOCK,
@@ -28,9 +34,9 @@ typedef enum watch_role {
 } watch_role;
 
 /* A stamp on the robot's clock, and when it came, in the source's time. */
-typedef struct sighting {
+typedef struct stamp_heard {
     nanos stamp, received;
-} sighting;
+} stamp_heard;
 
 typedef struct interval {
     nanos from, to;
@@ -42,6 +48,20 @@ typedef struct goal_change {
     nanos received;
 } goal_change;
 
+/* What was wrong with the messages of a topic, or what they raised the alarm about. */
+typedef struct flaw {
+    char text[240]; /* the latest; "" if there was none */
+    const char *fix;
+    bool grave, lasts; /* lasts: the latest message had it */
+    size_t count;
+    nanos since;
+} flaw;
+
+/* The sum of some signed speeds, and of their sizes. They are equal if all point one way. */
+typedef struct tendency {
+    double sum, size;
+} tendency;
+
 /* One topic that was listened to. */
 typedef struct watch {
     const char *name, *type;
@@ -50,16 +70,21 @@ typedef struct watch {
     size_t enough;            /* stop listening after this many messages; 0 for never */
     const char *failure;      /* why it could not be listened to, or NULL */
     nanos since, until;       /* as in source_topic */
+    nanos recalled;           /* from when on `motion` was filled in from the history; else 0 */
     size_t count, latched;    /* history is counted apart */
-    sighting first, last;     /* a stamp is 0 where there was none */
-    sighting freshest;        /* the one that was delayed least */
-    const char *frame;
+    stamp_heard first, last;  /* a stamp is 0 where there was none */
+    stamp_heard freshest;     /* the one that was delayed least */
+    const char *frame, *child_frame;
+    size_t backwards; /* stamps that were earlier than the one before */
+    flaw flaw;
+    rivalry writers;
+    tendency forward, turn;
     size_t moving, switches; /* messages with a speed; changes between those and zeros */
     nanos first_moving, last_moving;
     double linear, angular; /* the highest speeds */
     travel journey;
     bool moved;         /* at some time, the journey was not at rest */
-    sample *latest;     /* of a monitor, a model or feedback */
+    sample *latest;     /* unless the role has no use for it */
     tf_buffer *tf;      /* shared by a namespace's tf and tf_static */
     buf goals, changes; /* of listed_goal and goal_change */
     interval gap;       /* the longest between two messages */
@@ -74,7 +99,7 @@ typedef enum query_kind {
     QUERY_CONTROLLERS,
     QUERY_HARDWARE,
     QUERY_STATE,
-    QUERY_SIM_TIME
+    QUERY_SETTINGS
 } query_kind;
 
 /* One read-only service call. */
@@ -84,12 +109,32 @@ typedef struct query {
     sample *response; /* NULL if none came */
     value answer;
     status failure;
+    bool unasked; /* the time ran out before its turn */
+    buf names;    /* of the settings after use_sim_time, which is the first; each is terminated */
 } query;
+
+/* The lines of one logger that differ only in their numbers. */
+typedef struct remark {
+    const log_line *line; /* the latest */
+    const char *node;     /* "" for a library's logger */
+    const char *text;     /* with the next line, if it only leads up to that */
+    const phrase *phrase;
+    nanos first; /* on the robot's wall clock */
+    size_t count;
+    bool goes_on; /* it repeats, and had not stopped at the end */
+} remark;
+
+/* A drive of ours that moved the robot far less than it asked for. */
+typedef struct short_drive {
+    const char *topic;     /* NULL if there was none */
+    const char *shortfall; /* a sentence that says how far */
+} short_drive;
 
 typedef struct joint_reading {
     const char *name, *topic;
-    bool has_position;
+    bool has_position, has_velocity;
     double position;
+    rivalry writers;
 } joint_reading;
 
 enum { LEVEL_OK, LEVEL_WARN, LEVEL_ERROR, LEVEL_STALE };
@@ -117,6 +162,7 @@ typedef struct observations {
     graph *graph;     /* owned; its `parts` may be 0 */
     link_info link;
 
+    short_drive drive;
     map scope;   /* the topics and nodes that the focus is about, unless it is about all */
     map ends;    /* from a node's name to a buf of its topics' graph_end pointers */
     span space;  /* the namespace whose actions are heard */
@@ -126,13 +172,17 @@ typedef struct observations {
     size_t watch_count, query_count;
     size_t left_out; /* topics and calls past the limits */
 
-    time_extent held; /* of a source of the past */
-    nanos start, end; /* of the window */
-    nanos wall;       /* the wall clock less the source's time */
-    sighting sent;    /* a publisher's wall clock, where the link shows it */
-    sighting logged;  /* the log line that was delayed least */
+    time_extent held;   /* of a source of the past */
+    nanos start, end;   /* of the window */
+    nanos wall;         /* the wall clock less the source's time */
+    stamp_heard sent;   /* a publisher's wall clock, where the link shows it */
+    stamp_heard logged; /* the log line that was delayed least */
     size_t dropped;
     logbook log;
+    bool recalls;    /* the history was read too */
+    map lines_heard; /* by logger and stamp, since the history and the robot may both replay one */
+    remark *remarks; /* by their first times */
+    size_t remark_count;
     map joints, components; /* of joint_reading and component_status */
     timebase time;
 
@@ -163,11 +213,26 @@ bool seen_is_command(const observations *o, const graph_entry *topic);
 /* Whether a node publishes or takes velocity commands. */
 bool seen_in_chain(const observations *o, const char *node);
 
-/* Whether a log line is from a node. */
-bool seen_logged_by(const log_line *line, const char *node);
+/* The latest message of a watch, or VALUE_NONE. Accepts NULL. */
+value seen_latest(const watch *w);
 
-/* The node that wrote a log line, or the logger's own name if it is a library's. */
-const char *seen_node_of_line(const observations *o, const log_line *line);
+/* A question that was put to a node, or NULL. */
+const query *seen_query(const observations *o, query_kind kind, const char *node);
+
+/* The plain value of a parameter in a node's answer, or VALUE_NONE. Accepts NULL. */
+value seen_setting(const query *q, const char *name);
+
+/* The transforms of a node's or a topic's namespace, or NULL if none are published. */
+const watch *seen_tf_for(const observations *o, const char *name);
+
+/*
+ * A time for which `asking` moved and `answering`, while it was heard, did not. Of the past it is
+ * the longest. Of a live robot it is the latest, and empty if an answer has come since.
+ */
+interval seen_unanswered(const observations *o, const watch *asking, const watch *answering);
+
+/* The present, on the wall clock that stamps the robot's log. */
+nanos seen_log_now(const observations *o);
 
 /* For how many seconds a topic was listened to. */
 double seen_seconds(const observations *o, const watch *w);
@@ -179,7 +244,7 @@ double seen_rate(const watch *w);
 nanos seen_robot_time(const observations *o, nanos moment);
 
 /* By how many seconds a stamp was behind the robot's time when it came. */
-double seen_lag(const observations *o, sighting s);
+double seen_lag(const observations *o, stamp_heard s);
 
 /* When a goal was accepted, on the wall clock that stamps the robot's log. */
 nanos seen_log_time(const observations *o, nanos accepted);

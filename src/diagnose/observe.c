@@ -1,8 +1,11 @@
 #include "diagnose/observe.h"
 
+#include "base/json_writer.h"
 #include "control/goals.h"
 #include "diagnose/plan.h"
 #include "diagnose/record.h"
+
+#include <stdio.h>
 
 /*
  * For all steps together, until the link has shown that it works. Through rosapi, the graph takes
@@ -10,7 +13,11 @@
  */
 #define PATIENCE (10 * SECOND)
 /* For one answer. A node that is slower must not keep the others from being asked. */
-#define ANSWER_TIME SECOND
+#define ANSWER_TIME (2 * SECOND)
+/* For all of them, however short the window is. */
+#define ASKING_TIME (4 * SECOND)
+/* "Why did it stop?" is asked after the fact, so this much of the history is read too. */
+#define RECALL_TIME (120 * SECOND)
 /* When nothing at all came for this long, it may be the link that is silent. */
 #define QUIET_TIME (500 * MILLISECOND)
 
@@ -87,6 +94,43 @@ static status subscribe_all(observer *v, time_window window, error *err)
     return prove_link(v, v->proof_due, err);
 }
 
+static bool is_recalled(const observations *o, const watch *w)
+{
+    bool of_motion =
+        w->role == WATCH_COMMAND || (w->role == WATCH_SENSOR && odometry_is_type(w->type));
+    return !w->failure &&
+           ((of_motion && (o->drives || o->focus == FOCUS_HEALTH)) || w->role == WATCH_LOG ||
+            w->role == WATCH_MONITOR || w->role == WATCH_GOALS || w->role == WATCH_FEEDBACK);
+}
+
+/* The diagnosis stands without it, so a history that cannot be read is passed over. */
+static void recall(observer *v, data_source history)
+{
+    observations *o = v->seen;
+    time_extent held = source_extent(history);
+    time_window window = {held.end - clock_earlier(RECALL_TIME, held.end - held.start), held.end,
+                          clock_now() + ANSWER_TIME};
+    watch **watches = arena_alloc(&o->memory, o->watch_count + 1, sizeof(watch *));
+    listener l = {0};
+    error why;
+    if (!watches || listener_init(&l, history, v->call, window, o->watch_count, &o->memory, &why))
+        return;
+    for (watch *w = o->watches; w < o->watches + o->watch_count; w++) {
+        if (!is_recalled(o, w))
+            continue;
+        size_t tag =
+            listener_add(&l, (name_query){NAME_TOPIC, w->name, .graph = NULL}, (feed_options){0});
+        l.outcomes[tag].explain = false;
+        watches[tag] = w;
+    }
+    o->recalls = listener_open(&l, &why) == OK;
+    for (size_t i = 0; o->recalls && i < l.count; i++)
+        watches[i]->recalled = l.topics[i].failure.code ? 0 : l.topics[i].since;
+    for (sample *s = NULL; o->recalls && listener_next(&l, &s, &why) == OK;)
+        record_recalled(o, watches[s->tag], s);
+    listener_close(&l);
+}
+
 static void take_samples(observer *v)
 {
     observations *o = v->seen;
@@ -108,23 +152,64 @@ static void take_samples(observer *v)
     o->dropped += listener_dropped(&v->listener);
 }
 
-static void ask(observer *v, query *q)
+static void ask(observer *v, query *q, const char *service, const char *type, const char *request)
+{
+    nanos now = clock_now();
+    error why;
+    sample_free(q->response);
+    q->response = NULL;
+    q->answer = (value){0};
+    q->unasked = now >= v->answers_due;
+    q->failure = q->unasked ? ERR_TIMEOUT
+                            : v->source.ops->ask(v->source.state, v->call, service, type, request,
+                                                 now + ANSWER_TIME, &q->response, &why);
+    if (!q->failure)
+        q->failure = sample_open(q->response, &q->answer, &why);
+}
+
+/* A node gives no value at all if one name is unknown to it, so its own list is read first. */
+static void ask_settings(observer *v, query *q)
+{
+    static const char type[] = "rcl_interfaces/srv/GetParameters";
+    char name[ROS_NAME_MAX + 32];
+    buf request = {0};
+    size_t count = 1;
+    snprintf(name, sizeof name, "%s/list_parameters", q->node);
+    if (graph_find(v->seen->graph, NAME_SERVICE, name))
+        ask(v, q, name, "rcl_interfaces/srv/ListParameters", NULL);
+    if (q->failure == ERR_TIMEOUT)
+        return;
+    jw_object(&request, NULL);
+    jw_array(&request, "names");
+    jw_string(&request, NULL, "use_sim_time");
+    for (value_walk w = value_items(value_get(q->answer, "result.names")); value_next(&w);) {
+        if (!plan_wants_setting(v->seen, value_text(w.item, name, sizeof name)))
+            continue;
+        jw_string(&request, NULL, name);
+        buf_add(&q->names, name, strlen(name) + 1);
+        count++;
+    }
+    jw_end_array(&request);
+    jw_end_object(&request);
+    ask(v, q, q->service, type, buf_text(&request));
+    buf_free(&request);
+    /* The same happens for a parameter that is declared and has no value. */
+    if (count > 1 && !q->failure && value_count(value_get(q->answer, "values")) != count) {
+        buf_free(&q->names);
+        ask(v, q, q->service, type, "{\"names\":[\"use_sim_time\"]}");
+    }
+}
+
+static void put_question(observer *v, query *q)
 {
     static const char *const types[] = {
         [QUERY_CONTROLLERS] = "controller_manager_msgs/srv/ListControllers",
         [QUERY_HARDWARE] = "controller_manager_msgs/srv/ListHardwareComponents",
-        [QUERY_STATE] = "lifecycle_msgs/srv/GetState",
-        [QUERY_SIM_TIME] = "rcl_interfaces/srv/GetParameters"};
-    const char *request = q->kind == QUERY_SIM_TIME ? "{\"names\":[\"use_sim_time\"]}" : NULL;
-    nanos now = clock_now();
-    error why;
-    q->failure = now >= v->answers_due
-                     ? ERR_TIMEOUT
-                     : v->source.ops->ask(v->source.state, v->call, q->service, types[q->kind],
-                                          request, clock_earlier(v->answers_due, now + ANSWER_TIME),
-                                          &q->response, &why);
-    if (!q->failure)
-        q->failure = sample_open(q->response, &q->answer, &why);
+        [QUERY_STATE] = "lifecycle_msgs/srv/GetState"};
+    if (q->kind == QUERY_SETTINGS)
+        ask_settings(v, q);
+    else
+        ask(v, q, q->service, types[q->kind], NULL);
 }
 
 static void listen_or_ask(void *context, size_t index)
@@ -135,7 +220,7 @@ static void listen_or_ask(void *context, size_t index)
         return;
     }
     for (size_t i; (i = v->next_query++) < v->seen->query_count && !call_cancelled(v->call);)
-        ask(v, &v->seen->queries[i]);
+        put_question(v, &v->seen->queries[i]);
 }
 
 static status watch_window(observer *v, time_window window, error *err)
@@ -149,17 +234,15 @@ static status watch_window(observer *v, time_window window, error *err)
     o->start = l->window.from;
     o->end = l->window.to;
     o->wall = source_wall_time(v->source, o->start) - o->start;
-    nanos soonest = clock_now() + ANSWER_TIME;
-    v->answers_due =
-        (l->window.deadline > soonest ? l->window.deadline : soonest) + ANSWER_TIME / 2;
+    nanos soonest = clock_now() + ASKING_TIME;
+    v->answers_due = l->window.deadline > soonest ? l->window.deadline : soonest;
     size_t jobs = 1 + (o->query_count < ASKERS ? o->query_count : ASKERS);
     run_side_by_side(jobs, jobs, listen_or_ask, v);
     if (v->failure.code != ERR_TIMEOUT) {
         *err = v->failure;
         return err->code;
     }
-    return o->end - v->last_heard < QUIET_TIME ? OK
-                                               : prove_link(v, clock_now() + 2 * ANSWER_TIME, err);
+    return o->end - v->last_heard < QUIET_TIME ? OK : prove_link(v, clock_now() + ANSWER_TIME, err);
 }
 
 /* Of a goal that we sent, we kept the result and the last feedback. Else the server may have one.
@@ -168,24 +251,28 @@ static void fetch_outcome(observer *v, control *own)
 {
     goal_report *goal = &v->seen->goal, ours = {0};
     error not_ours;
-    if (!goal->over || (goal->status != GOAL_ABORTED && v->seen->focus != FOCUS_GOAL))
+    if (!goal->over)
         return;
     if (own && goal_follow(own, v->call, goal->id, 0, &ours, &not_ours) == OK && ours.result) {
         *goal = ours;
         return;
     }
     goal_report_free(&ours);
+    if (goal->status != GOAL_ABORTED && v->seen->focus != FOCUS_GOAL)
+        return;
     /* The action's type may have to be learnt from the robot first. */
-    v->source.ops->goal_result(v->source.state, v->call, clock_now() + 3 * ANSWER_TIME, goal);
+    v->source.ops->goal_result(v->source.state, v->call, clock_now() + 2 * ANSWER_TIME, goal);
 }
 
-status observe_robot(data_source source, control *own, call *c, time_window window, observations *o,
-                     error *err)
+status observe_robot(data_source source, const data_source *history, control *own, call *c,
+                     time_window window, observations *o, error *err)
 {
     observer v = {source, c, o, .proof_due = clock_now() + PATIENCE};
     status rc = read_graph(&v, err);
     if (rc == OK)
         rc = plan_observations(o, err);
+    if (rc == OK && history)
+        recall(&v, *history);
     if (rc == OK)
         rc = subscribe_all(&v, window, err);
     if (rc == OK)

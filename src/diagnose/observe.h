@@ -6,8 +6,8 @@
 
 /*
  * Reads the graph, then listens for as long as the window is while it asks its questions. o->focus
- * and o->name are set. `own` knows the goals that we sent, and may be NULL. The caller passes o to
- * seen_free in any case.
+ * and o->name are set. `history` has what went before, and `own` the goals that we sent; both may
+ * be NULL. The caller passes o to seen_free in any case.
  */
-status observe_robot(data_source source, control *own, call *c, time_window window, observations *o,
-                     error *err);
+status observe_robot(data_source source, const data_source *history, control *own, call *c,
+                     time_window window, observations *o, error *err);

@@ -1,6 +1,7 @@
 #include "diagnose/record.h"
 
 #include "base/text.h"
+#include "diagnose/contents.h"
 #include "ros/velocity.h"
 
 #include <math.h>
@@ -8,17 +9,17 @@
 
 /* Where a link does not mark history, what comes later than this after subscribing is news. */
 #define HISTORY_TIME (500 * MILLISECOND)
-#define MISSION_LENGTH (1800 * SECOND)
 
 /* A simulation's pace changes, so in a long window only recent stamps tell how fresh data is. */
 #define FRESHEST_LIFE (10 * SECOND)
 /* A shorter pause does not end an interval of motion. */
 #define MOTION_PAUSE (500 * MILLISECOND)
 
-enum { VOTES_MAX = 64, CHANGES_MAX = 4096 };
+enum { CHANGES_MAX = 4096 };
 
-static void note_time(watch *w, sighting now)
+static void note_time(watch *w, stamp_heard now)
 {
+    w->backwards += w->count && now.stamp < w->last.stamp;
     if (w->count++ == 0)
         w->first = w->freshest = now;
     else if (now.received - w->last.received > w->gap.to - w->gap.from)
@@ -85,37 +86,109 @@ static void *item_for(observations *o, map *m, const char *key, size_t size, siz
 static void note_joints(observations *o, const watch *w, value root)
 {
     value_walk positions = value_items(value_get(root, "position"));
+    value_walk velocities = value_items(value_get(root, "velocity"));
     for (value_walk names = value_items(value_get(root, "name")); value_next(&names);) {
         char name[ROS_NAME_MAX], key[2 * ROS_NAME_MAX];
         const char *kept = NULL;
         snprintf(key, sizeof key, "%s %s", w->name, value_text(names.item, name, sizeof name));
         joint_reading *joint = item_for(o, &o->joints, key, sizeof *joint, JOINTS_MAX, &kept);
-        bool has_position = value_next(&positions);
-        if (joint)
-            *joint = (joint_reading){kept + strlen(w->name) + 1, w->name, has_position,
-                                     has_position ? value_number(positions.item) : 0};
+        bool has_position = value_next(&positions), has_velocity = value_next(&velocities);
+        if (!joint)
+            continue;
+        joint->name = kept + strlen(w->name) + 1;
+        joint->topic = w->name;
+        joint->has_position = has_position;
+        joint->has_velocity = has_velocity && isfinite(value_number(velocities.item));
+        joint->position = has_position ? value_number(positions.item) : 0;
+        if (has_position && w->entry->providers > 1)
+            rivalry_add(&joint->writers, (double[3]){joint->position}, NULL);
     }
 }
 
-static void note_sensor(observations *o, watch *w, value root, nanos received)
+static void note_direction(watch *w, value twist)
 {
-    char frame[ROS_NAME_MAX];
+    double forward = value_number(value_get(twist, "linear.x"));
+    double turn = value_number(value_get(twist, "angular.z"));
+    if (!isfinite(forward + turn))
+        return;
+    w->forward = (tendency){w->forward.sum + forward, w->forward.size + fabs(forward)};
+    w->turn = (tendency){w->turn.sum + turn, w->turn.size + fabs(turn)};
+}
+
+static const char *keep_text(observations *o, value text)
+{
+    char copy[ROS_NAME_MAX];
+    return arena_copy(&o->memory, span_of(value_text(text, copy, sizeof copy)));
+}
+
+static void note_odometry(observations *o, watch *w, value root, const sample *s)
+{
     odometry place;
+    if (!odometry_read(root, &place))
+        return;
+    travel_add(&w->journey, place, s->received);
+    if (travel_judge(&w->journey, w->recalled ? w->recalled : w->since, s->received).state ==
+        REST_MOVING) {
+        w->moved = true;
+        note_motion(o, w, s->received);
+    }
+    w->linear = fmax(w->linear, place.linear);
+    w->angular = fmax(w->angular, place.angular);
+    note_direction(w, value_get(root, "twist.twist"));
+    if (w->entry->providers > 1)
+        rivalry_add(&w->writers, (double[]){place.x, place.y, place.z}, s->publisher);
+}
+
+static void note_sensor(observations *o, watch *w, value root, const sample *s)
+{
     if (!w->frame) {
-        value_text(value_get(root, "header.frame_id"), frame, sizeof frame);
-        w->frame = arena_copy(&o->memory, span_of(frame));
+        w->frame = keep_text(o, value_get(root, "header.frame_id"));
+        w->child_frame = keep_text(o, value_get(root, "child_frame_id"));
     }
-    if (odometry_is_type(w->type) && odometry_read(root, &place)) {
-        travel_add(&w->journey, place, received);
-        if (travel_judge(&w->journey, w->since, received).state == REST_MOVING) {
-            w->moved = true;
-            note_motion(o, w, received);
-        }
-        w->linear = fmax(w->linear, place.linear);
-        w->angular = fmax(w->angular, place.angular);
-    }
-    if (o->focus == FOCUS_ARM && strcmp(w->type, JOINTS_TYPE) == 0)
+    if (odometry_is_type(w->type))
+        note_odometry(o, w, root, s);
+    if (strcmp(w->type, JOINTS_TYPE) == 0)
         note_joints(o, w, root);
+}
+
+static void note_command(observations *o, watch *w, value root, nanos received)
+{
+    speeds asked = velocity_read(w->type, root);
+    value inner = value_get(root, "twist");
+    note_speed(w, asked.linear, asked.angular, asked.moving, received);
+    note_direction(w, inner.kind ? inner : root);
+    if (asked.moving)
+        note_motion(o, w, received);
+}
+
+static void note_flaw(watch *w, value root, nanos received)
+{
+    flaw now = {.count = w->flaw.count + 1, .since = w->flaw.lasts ? w->flaw.since : received};
+    now.lasts = w->role == WATCH_STATE ? contents_find_alarm(w->name, root, &now)
+                                       : contents_find_flaw(w->type, root, &now);
+    if (now.lasts)
+        w->flaw = now;
+    else
+        w->flaw.lasts = false;
+}
+
+static void note_log(observations *o, value root, nanos received)
+{
+    error ignored;
+    char key[ROS_NAME_MAX + 64], logger[ROS_NAME_MAX], text[32];
+    stamp_heard line = {log_stamp(root), received};
+    if (o->recalls) {
+        size_t before = o->lines_heard.count;
+        snprintf(key, sizeof key, "%lld %s %s", (long long)line.stamp,
+                 value_text(value_get(root, "name"), logger, sizeof logger),
+                 value_text(value_get(root, "msg"), text, sizeof text));
+        if (before < 2 * (size_t)LOGBOOK_LINES_MAX && map_put(&o->lines_heard, span_of(key)) &&
+            o->lines_heard.count == before)
+            return;
+    }
+    o->memory.failed |= logbook_add(&o->log, root, received, &ignored) != OK;
+    if (!o->logged.stamp || line.stamp - line.received > o->logged.stamp - o->logged.received)
+        o->logged = line;
 }
 
 static void note_components(observations *o, value root, nanos received)
@@ -154,26 +227,26 @@ static void note_goals(observations *o, watch *w, value root, const sample *s)
 
 static void note_content(observations *o, watch *w, const sample *s, value root)
 {
-    error ignored;
-    if (w->role == WATCH_SENSOR) {
-        note_sensor(o, w, root, s->received);
-    } else if (w->role == WATCH_COMMAND && !s->latched) {
-        speeds asked = velocity_read(w->type, root);
-        note_speed(w, asked.linear, asked.angular, asked.moving, s->received);
-        if (asked.moving)
-            note_motion(o, w, s->received);
-    } else if (w->role == WATCH_MONITOR) {
+    if (w->role == WATCH_SENSOR)
+        note_sensor(o, w, root, s);
+    else if (w->role == WATCH_COMMAND && !s->latched)
+        note_command(o, w, root, s->received);
+    else if (w->role == WATCH_MONITOR)
         note_zone(w, root, s->received);
-    } else if (w->role == WATCH_LOG) {
-        o->memory.failed |= logbook_add(&o->log, root, s->received, &ignored) != OK;
-        sighting line = {log_stamp(root), s->received};
-        if (!o->logged.stamp || line.stamp - line.received > o->logged.stamp - o->logged.received)
-            o->logged = line;
-    } else if (w->role == WATCH_DIAGNOSTICS) {
+    else if (w->role == WATCH_LOG)
+        note_log(o, root, s->received);
+    else if (w->role == WATCH_DIAGNOSTICS)
         note_components(o, root, s->received);
-    } else if (w->role == WATCH_GOALS) {
+    else if (w->role == WATCH_GOALS)
         note_goals(o, w, root, s);
-    }
+    if (w->role <= WATCH_COMMAND || w->role == WATCH_STATE)
+        note_flaw(w, root, s->received);
+}
+
+static bool keeps_latest(const watch *w)
+{
+    return w->role == WATCH_STATE || w->role == WATCH_MAP || w->role == WATCH_ESTIMATE ||
+           w->role == WATCH_MODEL || w->role == WATCH_FEEDBACK || strcmp(w->type, SCAN_TYPE) == 0;
 }
 
 void record_sample(observations *o, watch *w, sample *s)
@@ -182,19 +255,19 @@ void record_sample(observations *o, watch *w, sample *s)
     error unreadable;
     if (w->tf) {
         tf_add_sample(w->tf, s, w->role == WATCH_TF_STATIC);
-    } else if (w->role != WATCH_NAMED && sample_open(s, &root, &unreadable) == OK) {
+    } else if (sample_open(s, &root, &unreadable) == OK) {
         note_content(o, w, s, root);
-    } else if (w->role != WATCH_NAMED && !w->failure) {
+    } else if (w->role != WATCH_NAMED && w->role != WATCH_ORDERS && !w->failure) {
         w->failure = arena_copy(&o->memory, span_of(unreadable.text));
     }
     value stamp = value_get(root, w->role == WATCH_CLOCK ? "clock" : "header.stamp");
     if (s->latched)
         w->latched++;
     else
-        note_time(w, (sighting){value_time(stamp), s->received});
+        note_time(w, (stamp_heard){value_time(stamp), s->received});
     if (!s->latched && s->sent > 0 && w->role != WATCH_LOG)
-        o->sent = (sighting){s->sent, s->received};
-    if (w->role == WATCH_MONITOR || w->role == WATCH_MODEL || w->role == WATCH_FEEDBACK) {
+        o->sent = (stamp_heard){s->sent, s->received};
+    if (keeps_latest(w)) {
         sample_free(w->latest);
         w->latest = s;
     } else {
@@ -202,90 +275,29 @@ void record_sample(observations *o, watch *w, sample *s)
     }
 }
 
-/* What each stream that is stamped as it goes says of the time. */
-static size_t gather_votes(const observations *o, sighting votes[VOTES_MAX])
+void record_recalled(observations *o, watch *w, sample *s)
 {
-    size_t count = 0;
-    for (const watch *w = NULL; count < VOTES_MAX && (w = seen_next(o, WATCH_SENSOR, w));)
-        if (w->count > 1 && w->last.stamp > w->first.stamp)
-            votes[count++] = w->freshest;
-    for (const watch *w = NULL; (w = seen_next(o, WATCH_TF, w));) {
-        for (size_t i = 0; i < tf_count(w->tf) && count < VOTES_MAX; i++) {
-            const tf_frame *frame = tf_at(w->tf, i);
-            if (frame->count > 1 && !frame->is_static && stamp_kind_of(frame->stamp) != STAMP_UNSET)
-                votes[count++] = (sighting){frame->stamp, frame->received};
-        }
-    }
-    return count;
-}
-
-static nanos offset_of(const observations *o, sighting s)
-{
-    return stamp_offset(s.stamp, s.received + o->wall);
-}
-
-static bool follows_clock(observations *o, const sighting *votes, size_t count)
-{
-    const watch *clock = seen_next(o, WATCH_CLOCK, NULL);
-    if (!clock || clock->last.stamp <= clock->first.stamp || seen_rate(clock) == 0)
-        return false;
-    double rate = (double)(clock->last.stamp - clock->first.stamp) /
-                  (double)(clock->last.received - clock->first.received);
-    o->time = (timebase){true, clock, .rate = fmin(rate, 1000)};
-    for (size_t i = 0; i < count; i++)
-        if (fabs(seen_lag(o, votes[i])) < 10 * fmax(1, rate))
-            return true;
-    return count == 0;
-}
-
-static void find_time(observations *o)
-{
-    sighting votes[VOTES_MAX + 1];
-    size_t count = gather_votes(o, votes);
-    if (!follows_clock(o, votes, count)) {
-        if (o->sent.stamp)
-            votes[count++] = o->sent;
-        nanos offsets[COUNT(votes)];
-        for (size_t i = 0; i < count; i++)
-            offsets[i] = offset_of(o, votes[i]);
-        o->time = (timebase){count > 0, .rate = 1, .offset = stamp_offset_of_most(offsets, count)};
-    }
-    o->time.wall_offset = o->sent.stamp ? offset_of(o, o->sent) : o->time.offset;
-    /* A recorder may be on simulated time, and the log never is. */
-    if (o->link.past && !o->sent.stamp && o->logged.stamp) {
-        nanos offset = offset_of(o, o->logged);
-        bool same_kind = stamp_kind_of(o->logged.stamp) == stamp_kind_of(o->start + o->wall);
-        o->time.wall_offset = !same_kind ? offset : o->time.clock ? 0 : o->time.offset;
-    }
-}
-
-/* The newest goal, unless it is a step of a mission that began before it. */
-static void find_goal(observations *o)
-{
-    nanos best = INT64_MIN;
-    for (const watch *w = NULL; (w = seen_next(o, WATCH_GOALS, w));) {
-        const listed_goal *latest = seen_latest_goal(w);
-        if (o->focus == FOCUS_GOAL && o->name) {
-            if (strcmp(w->entry->name, o->name) == 0)
-                o->goals = w;
-            continue;
-        }
-        nanos head_start = name_is_step(w->entry->name) ? 0 : MISSION_LENGTH;
-        if (latest && latest->accepted + head_start > best) {
-            best = latest->accepted + head_start;
-            o->goals = w;
-        }
-    }
-    const listed_goal *latest = o->goals ? seen_latest_goal(o->goals) : NULL;
-    if (!latest)
+    value root;
+    error unreadable;
+    bool stream = w->role == WATCH_COMMAND || w->role == WATCH_SENSOR;
+    if (w->role == WATCH_FEEDBACK) {
+        sample_free(w->latest);
+        w->latest = s;
         return;
-    o->goal = (goal_report){.id = latest->id, .status = latest->status};
-    o->goal.over = latest->status >= GOAL_SUCCEEDED;
-    text_copy(o->goal.action, sizeof o->goal.action, span_of(o->goals->entry->name));
-}
-
-void record_finish(observations *o)
-{
-    find_time(o);
-    find_goal(o);
+    }
+    if (sample_open(s, &root, &unreadable) ||
+        (stream && (s->latched || s->received < w->recalled))) {
+        sample_free(s);
+        return;
+    }
+    speeds asked = w->role == WATCH_COMMAND ? velocity_read(w->type, root) : (speeds){0};
+    w->linear = fmax(w->linear, asked.linear);
+    w->angular = fmax(w->angular, asked.angular);
+    if (asked.moving)
+        note_motion(o, w, s->received);
+    if (w->role == WATCH_SENSOR)
+        note_odometry(o, w, root, s);
+    else if (!stream)
+        note_content(o, w, s, root);
+    sample_free(s);
 }

@@ -11,6 +11,8 @@ enum { SYMPTOMS_SHOWN = 4, SYMPTOM_SIZE = 150, OTHERS_NAMED = 8, OTHERS_SIZE = 4
 typedef struct mention {
     struct mention *next;
     const char *name;
+    finding *by;
+    struct mention *rival; /* another finding's that explains the same name */
 } mention;
 
 static const char *const severity_names[] = {"error", "warning", "info"};
@@ -22,6 +24,10 @@ static const char *const check_names[] = {
     [CHECK_TYPE] = "type",
     [CHECK_NAME] = "name",
     [CHECK_QOS] = "qos",
+    [CHECK_STATE] = "state",
+    [CHECK_CONTENT] = "content",
+    [CHECK_FRAMES] = "tf",
+    [CHECK_LOCALIZATION] = "localization",
     [CHECK_HARDWARE] = "hardware",
     [CHECK_CONTROLLER] = "controller",
     [CHECK_LIFECYCLE] = "lifecycle",
@@ -64,6 +70,7 @@ finding *report_add(report *r, severity level, check kind, const char *subject,
     *f = (finding){level, kind, subject, keep(r, evidence, args), .order = r->findings.size};
     va_end(args);
     report_explains(r, f, subject);
+    report_explains(r, f, ABOUT_ANYTHING);
     bool state = kind == CHECK_CONTROLLER || kind == CHECK_LIFECYCLE || kind == CHECK_DUPLICATE;
     if (!state && level != SEVERITY_INFO)
         report_follows(r, f, subject);
@@ -71,23 +78,42 @@ finding *report_add(report *r, severity level, check kind, const char *subject,
     return f;
 }
 
-static void add_mention(report *r, mention **list, const char *name)
+static void add_mention(report *r, finding *f, mention **list, const char *name)
 {
-    mention *added = *name ? arena_alloc(&r->memory, 1, sizeof *added) : NULL;
+    mention *added = arena_alloc(&r->memory, 1, sizeof *added);
     if (added) {
-        *added = (mention){*list, name};
+        *added = (mention){*list, name, .by = f};
         *list = added;
     }
 }
 
 void report_explains(report *r, finding *f, const char *name)
 {
-    add_mention(r, &f->explains, name);
+    if (*name)
+        add_mention(r, f, &f->explains, name);
 }
 
 void report_follows(report *r, finding *f, const char *name)
 {
-    add_mention(r, &f->follows, name);
+    add_mention(r, f, &f->follows, name);
+}
+
+void report_awaits(report *r, finding *f, const char *name)
+{
+    add_mention(r, f, &f->awaits, name);
+}
+
+void report_quotes(report *r, finding *f, const char *node)
+{
+    add_mention(r, f, &f->quotes, node);
+}
+
+bool report_is_quoting(const finding *f, const char *node)
+{
+    for (const mention *m = f->quotes; m; m = m->next)
+        if (strcmp(m->name, node) == 0)
+            return true;
+    return strcmp(f->subject, node) == 0;
 }
 
 void report_explains_takers(report *r, finding *f, const graph_entry *topic)
@@ -130,6 +156,8 @@ static int worst_first(const void *a, const void *b)
         return x->cause ? 1 : -1;
     if (x->severity != y->severity)
         return x->severity < y->severity ? -1 : 1;
+    if (x->harms != y->harms)
+        return x->harms ? -1 : 1;
     if (x->check != y->check)
         return x->check < y->check ? -1 : 1;
     return (x->order > y->order) - (x->order < y->order);
@@ -142,29 +170,55 @@ static finding *root_of(finding *f)
     return f;
 }
 
-/* For each name, the finding that explains it and is the most like a cause. */
+/* For each name, the list of the findings that explain it. */
 static bool index_causes(finding *const *all, size_t count, map *causes)
 {
     for (size_t i = 0; i < count; i++) {
-        if (all[i]->severity == SEVERITY_INFO)
-            continue;
-        for (const mention *m = all[i]->explains; m; m = m->next) {
+        for (mention *m = all[i]->explains; m && all[i]->severity != SEVERITY_INFO; m = m->next) {
             map_entry *entry = map_put(causes, span_of(m->name));
             if (!entry)
                 return false;
-            if (!entry->value || all[i]->check < ((finding *)entry->value)->check)
-                entry->value = all[i];
+            m->rival = entry->value;
+            entry->value = m;
         }
     }
     return true;
 }
 
-/* Of findings of one kind, only silence spreads: one quiet sensor quietens its filter. */
-static bool can_cause(finding *cause, const finding *symptom)
+/* Of findings of one kind, only bad data spreads: one quiet sensor quietens its filter. */
+static bool comes_before(const finding *cause, const finding *symptom)
 {
-    bool spreads = cause->check == CHECK_SENSOR && strcmp(cause->subject, symptom->subject) != 0;
-    return root_of(cause) != symptom &&
-           (cause->check < symptom->check || (cause->check == symptom->check && spreads));
+    bool spreads = cause->check >= CHECK_SENSOR && cause->check <= CHECK_STAMPS &&
+                   strcmp(cause->subject, symptom->subject) != 0;
+    return cause->check < symptom->check || (cause->check == symptom->check && spreads);
+}
+
+/* The gravest finding that explains one of the names, and is not itself a symptom of this one. */
+static finding *find_cause(const map *causes, const finding *symptom, bool awaited)
+{
+    finding *best = NULL;
+    for (const mention *m = awaited ? symptom->awaits : symptom->follows; m; m = m->next) {
+        for (const mention *c = map_get(causes, span_of(m->name)); c; c = c->rival) {
+            finding *root = root_of(c->by);
+            if (root != symptom && (awaited || comes_before(c->by, symptom)) &&
+                (!best || worst_first(&root, &best) < 0))
+                best = root;
+        }
+    }
+    return best;
+}
+
+static void adopt(report *r, finding *root, finding *symptom)
+{
+    symptom->cause = root;
+    root->harms |= symptom->check >= CHECK_HARDWARE && symptom->check < CHECK_DIAGNOSTICS &&
+                   symptom->severity != SEVERITY_INFO;
+    if (symptom->severity < root->severity)
+        root->severity = symptom->severity;
+    if (symptom->effect && !root->effect) {
+        root->effect = symptom->effect;
+        root->evidence = report_text(r, "%s %s", root->evidence, symptom->effect);
+    }
 }
 
 void report_fold(report *r)
@@ -173,20 +227,14 @@ void report_fold(report *r)
     finding *const *all = report_findings(r, &count);
     map causes = {0};
     r->memory.failed |= !index_causes(all, count, &causes);
-    for (size_t i = 0; i < count; i++) {
-        for (const mention *m = all[i]->follows; m && !all[i]->cause; m = m->next) {
-            finding *cause = map_get(&causes, span_of(m->name));
-            if (cause && can_cause(cause, all[i]))
-                all[i]->cause = root_of(cause);
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        finding *root = root_of(all[i]);
-        if (root != all[i])
-            all[i]->cause = root;
-        if (all[i]->severity < root->severity)
-            root->severity = all[i]->severity;
-    }
+    for (size_t i = 0; i < count; i++)
+        all[i]->cause = find_cause(&causes, all[i], true);
+    for (size_t i = 0; i < count; i++)
+        if (!all[i]->cause)
+            all[i]->cause = find_cause(&causes, all[i], false);
+    for (size_t i = 0; i < count; i++)
+        if (all[i]->cause)
+            adopt(r, root_of(all[i]), all[i]);
     map_free(&causes, NULL);
     if (count)
         qsort(r->findings.data, count, sizeof(finding *), worst_first);
@@ -205,11 +253,11 @@ static void write_symptom(buf *out, const finding *f, bool whole)
     jw_printf(out, NULL, "%.*s ...", (int)size, f->evidence);
 }
 
-static void write_finding(const report *r, buf *out, const finding *f, bool whole)
+void report_write_finding(const report *r, buf *out, const char *key, const finding *f, bool whole)
 {
     size_t count, symptoms = 0;
     finding *const *all = report_findings(r, &count);
-    jw_object(out, NULL);
+    jw_object(out, key);
     jw_string(out, "severity", severity_names[f->severity]);
     jw_string(out, "check", check_names[f->check]);
     jw_string(out, "subject", f->subject);
@@ -276,7 +324,7 @@ void report_write(const report *r, buf *out, size_t budget)
     jw_array(out, "findings");
     for (; shown < roots; shown++) {
         mark = out->size;
-        write_finding(r, out, all[shown], !budget);
+        report_write_finding(r, out, NULL, all[shown], !budget);
         if (budget && shown && out->size + rest + (shown + 1 < roots ? OTHERS_SIZE : 0) > budget) {
             out->size = mark;
             break;

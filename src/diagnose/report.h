@@ -14,17 +14,21 @@ typedef enum check {
     CHECK_TYPE,
     CHECK_NAME,
     CHECK_QOS,
+    CHECK_STATE,
     CHECK_HARDWARE,
     CHECK_CONTROLLER,
     CHECK_LIFECYCLE,
+    CHECK_DUPLICATE,
     CHECK_SENSOR,
+    CHECK_CONTENT,
+    CHECK_STAMPS,
+    CHECK_FRAMES,
+    CHECK_TF,
+    CHECK_LOCALIZATION,
+    CHECK_JOINTS,
     CHECK_TOPIC,
     CHECK_MOTION,
     CHECK_GOAL,
-    CHECK_JOINTS,
-    CHECK_TF,
-    CHECK_STAMPS,
-    CHECK_DUPLICATE,
     CHECK_DIAGNOSTICS,
     CHECK_LOG,
 } check;
@@ -33,9 +37,11 @@ typedef struct finding {
     severity severity;
     check check;
     const char *subject, *evidence, *fix; /* fix is NULL where nothing needs doing */
-    struct finding *cause;                /* set by report_fold on a symptom */
-    struct mention *explains, *follows;   /* the rest is private */
+    const char *effect;    /* a sentence that its cause takes over, since it matters too; or NULL */
+    struct finding *cause; /* set by report_fold on a symptom */
+    struct mention *explains, *follows, *awaits, *quotes; /* the rest is private */
     size_t order;
+    bool harms; /* it has a symptom that is more than a report of it */
 } finding;
 
 typedef struct skip {
@@ -59,13 +65,25 @@ finding *report_add(report *r, severity level, check kind, const char *subject,
                     const char *evidence, ...) __attribute__((format(printf, 5, 6)));
 
 /*
- * A finding is a symptom of another if it follows from a name that the other explains. Every
- * finding explains its subject and, unless it is info or about the state of a node, follows from
- * it. Besides topics and nodes, a name can be a phrase that two checks agree on, such as "log
- * /node".
+ * A finding is a symptom of one of an earlier check if it follows from a name that the other
+ * explains. Every finding explains its subject and, unless it is info or about the state of a node,
+ * follows from it. Besides topics and nodes, a name can be a phrase that two checks agree on, such
+ * as "log /node" and those below.
  */
 void report_explains(report *r, finding *f, const char *name);
 void report_follows(report *r, finding *f, const char *name);
+
+#define ABOUT_ANYTHING "anything"     /* every finding explains it */
+#define ABOUT_MOTORS "motors"         /* whatever keeps a robot from moving when it is told to */
+#define ABOUT_PLACE "place"           /* whatever keeps it from knowing where it is */
+#define ABOUT_TRANSFORMS "transforms" /* whatever leaves TF without some of its edges */
+
+/* As report_follows, where f is known to wait for the name, so that any check can be its cause. */
+void report_awaits(report *r, finding *f, const char *name);
+
+/* Says that a node's own words bear on a finding, as its subject's do. "" stands for libraries. */
+void report_quotes(report *r, finding *f, const char *node);
+bool report_is_quoting(const finding *f, const char *node);
 
 /* The same for a topic's subscribers, which it starves, and its publishers. topic may be NULL. */
 void report_explains_takers(report *r, finding *f, const graph_entry *topic);
@@ -86,6 +104,9 @@ finding *const *report_findings(const report *r, size_t *count);
 
 /* Writes a folded report's members. Past `budget` bytes, unless 0, findings are only named. */
 void report_write(const report *r, buf *out, size_t budget);
+
+/* Writes one finding of a folded report under a key, with its symptoms cut short unless `whole`. */
+void report_write_finding(const report *r, buf *out, const char *key, const finding *f, bool whole);
 
 /* Whether memory ran out at some point. */
 bool report_failed(const report *r);

@@ -1,6 +1,7 @@
 #include "diagnose/roles.h"
 
 #include "base/text.h"
+#include "diagnose/stacks.h"
 #include "ros/message_size.h"
 
 #include <stdio.h>
@@ -23,64 +24,54 @@ bool name_is_under(const char *name, span space)
            (name[space.size] == '/' || name[space.size] == '\0');
 }
 
-static bool holds_any(const char *text, const char *const *parts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strstr(text, parts[i]))
-            return true;
-    return false;
-}
-
 bool name_is_order(const char *name)
 {
-    static const char *const words[] = {"cmd",      "command", "target",   "goal",
-                                        "setpoint", "desired", "reference"};
-    return holds_any(name, words, COUNT(words));
+    return stack_has_word(WORD_ORDER, name);
 }
 
 bool name_is_mission(const char *action)
 {
-    static const char *const words[] = {"navigate", "waypoints", "move_action"};
-    return holds_any(name_leaf(action), words, COUNT(words));
+    return stack_has_word(WORD_MISSION, name_leaf(action));
 }
 
 bool name_is_step(const char *action)
 {
-    static const char *const words[] = {"_path", "trajectory", "drive_on_heading"};
-    return name_is_recovery(action) || holds_any(name_leaf(action), words, COUNT(words));
+    return name_is_recovery(action) || stack_has_word(WORD_STEP, name_leaf(action));
 }
 
 bool name_is_recovery(const char *action)
 {
-    const char *leaf = name_leaf(action);
-    return strcmp(leaf, "spin") == 0 || strcmp(leaf, "backup") == 0 || strcmp(leaf, "wait") == 0;
+    return stack_has_word(WORD_RECOVERY, name_leaf(action));
 }
 
 bool node_is_onlooker(const char *node)
 {
-    static const char *const words[] = {"rosbridge", "rosapi",   "rviz",         "rqt",
-                                        "foxglove",  "ros2cli",  "rosbag2_rec",  "plotjuggler",
-                                        "rosgate",   "rosboard", "zenoh_bridge", "web_video"};
-    return holds_any(name_leaf(node), words, COUNT(words));
+    return stack_has_word(WORD_ONLOOKER, name_leaf(node));
 }
 
 bool node_is_helper(const char *node)
 {
-    static const char *const words[] = {
-        "transform_listener",
-        "_rclcpp_node",
-        "_private",
-        "launch_ros",
-        "moveit",
-        "spawner",
-        "static_transform",
-        "interactive_marker",
-        "parameter_bridge",
-        "gz_bridge",
-        "_client",
-    };
     return node_is_onlooker(node) || name_is_hidden(node) ||
-           holds_any(name_leaf(node), words, COUNT(words));
+           stack_has_word(WORD_HELPER, name_leaf(node));
+}
+
+bool node_is_part_of(const char *node, const char *owner)
+{
+    const char *leaf = stack_owner(name_leaf(node));
+    return leaf && strcmp(leaf, name_leaf(owner)) == 0 && name_is_under(node, name_parent(owner));
+}
+
+bool topic_tells_state(const graph_entry *topic)
+{
+    const char *names[] = {name_leaf(topic->name), name_leaf(topic->type)};
+    if (stack_has_word(WORD_NO_STATE, topic->type) || message_is_large(topic->type, NULL) ||
+        name_is_order(topic->name) || name_is_hidden(topic->name))
+        return false;
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (stack_has_word(WORD_STATE, names[i]) || stack_has_word(WORD_ALARM, names[i]) ||
+            stack_has_word(WORD_READY, names[i]))
+            return true;
+    return strstr(topic->name, "battery") != NULL;
 }
 
 bool topic_is_sensor(const graph_entry *topic)

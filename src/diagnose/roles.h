@@ -6,6 +6,9 @@
 #define SCAN_TYPE "sensor_msgs/msg/LaserScan"
 #define JOINTS_TYPE "sensor_msgs/msg/JointState"
 #define ODOMETRY_TYPE "nav_msgs/msg/Odometry"
+#define GRID_TYPE "nav_msgs/msg/OccupancyGrid"
+#define ESTIMATE_TYPE "geometry_msgs/msg/PoseWithCovarianceStamped"
+#define BOOL_TYPE "std_msgs/msg/Bool"
 
 /* The part of a name after its last slash. */
 const char *name_leaf(const char *name);
@@ -31,6 +34,12 @@ bool node_is_onlooker(const char *node);
 
 /* The same, or a node that a library makes for itself. These often share names or never answer. */
 bool node_is_helper(const char *node);
+
+/* Whether a node is made and steered by another, as a costmap is by its server. */
+bool node_is_part_of(const char *node, const char *owner);
+
+/* Whether a topic's name or type suggests a battery, a stop, a hazard or a fault. */
+bool topic_tells_state(const graph_entry *topic);
 
 /* Whether a topic is a small sensor stream that is expected to flow steadily. */
 bool topic_is_sensor(const graph_entry *topic);

@@ -103,16 +103,17 @@ typedef struct link_info {
     char address[512];   /* without credentials */
     int domain;          /* -1 if unknown */
     bool connected;
-    nanos connected_since; /* on the wall clock */
-    message_format sends;  /* the format in which it takes messages */
-    bool shows_end_types;  /* each end has its own type, hash and QoS */
-    bool qos_can_block;    /* unlike QoS keeps ends apart on this middleware */
-    bool prompt_history;   /* latched messages have been delivered when subscribe returns */
-    bool shows_goal_ids;   /* our goal ids are the ones that the robot knows */
-    bool past;             /* its data was recorded, so waiting brings no more */
-    bool topics_only;      /* it holds some topics, and no subscribers, services or parameters */
-    bool strips_namespace; /* its names are already relative to settings.ros_namespace */
-    nanos longest_hang;    /* for which a listed subscriber can be deaf after a stall; mostly 0 */
+    nanos connected_since;  /* on the wall clock */
+    message_format sends;   /* the format in which it takes messages */
+    bool shows_end_types;   /* each end has its own type, hash and QoS */
+    bool qos_can_block;     /* unlike QoS keeps ends apart on this middleware */
+    bool hashes_must_match; /* an end without a type hash meets none that has one */
+    bool prompt_history;    /* latched messages have been delivered when subscribe returns */
+    bool shows_goal_ids;    /* our goal ids are the ones that the robot knows */
+    bool past;              /* its data was recorded, so waiting brings no more */
+    bool topics_only;       /* it holds some topics, and no subscribers, services or parameters */
+    bool strips_namespace;  /* its names are already relative to settings.ros_namespace */
+    nanos longest_hang;     /* for which a listed subscriber can be deaf after a stall; mostly 0 */
     struct {
         const char *unlisted;              /* what to check for a topic that is not in the graph */
         const char *large, *latched, *any; /* how such messages can be lost without a word */

@@ -32,6 +32,7 @@ static const struct {
     size_t offset;
 } link_traits[] = {{"shows_end_types", offsetof(link_info, shows_end_types)},
                    {"qos_can_block", offsetof(link_info, qos_can_block)},
+                   {"hashes_must_match", offsetof(link_info, hashes_must_match)},
                    {"shows_goal_ids", offsetof(link_info, shows_goal_ids)}};
 
 /* One service to ask, or one goal whose result is wanted. */

@@ -15,6 +15,7 @@ void tf_add_sample(tf_buffer *tf, const sample *s, bool is_static)
         tf->unreadable++;
         return;
     }
+    memcpy(tf->publisher, s->publisher, sizeof tf->publisher);
     for (value_walk w = value_items(value_get(root, "transforms")); value_next(&w);) {
         char parent[ROS_NAME_MAX + 8], child[ROS_NAME_MAX + 8]; /* a cut name stays too long */
         value header = value_get(w.item, "header");

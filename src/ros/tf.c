@@ -142,6 +142,10 @@ void tf_add(tf_buffer *tf, const char *parent, const char *child, transform t, n
         frame->other_parent = frame->parent;
         frame->parent_changes++;
     }
+    if (!frame->other_parent && !defect) {
+        frame->both_kinds |= frame->count && frame->is_static != is_static;
+        rivalry_add(&frame->writers, t.translation, tf->publisher);
+    }
     if (moved || is_static || frame->is_static || stamp < frame->stamp - CLOCK_RESTART)
         forget(tf, frame, moment_count(frame));
     if (!moment_count(frame) || stamp >= frame->stamp) {

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "ros/rivalry.h"
 #include "ros/transform.h"
 
 enum {
@@ -20,6 +21,8 @@ typedef struct tf_frame {
     const struct tf_frame *other_parent; /* another parent that was claimed for it, or NULL */
     size_t parent_changes;               /* 1 may be a hand-over; more is two publishers at odds */
     const char *defect;                  /* why tf2 would ignore some transform of it, or NULL */
+    rivalry writers;                     /* of the edge to one and the same parent */
+    bool both_kinds;                     /* it came as static and as dynamic */
     bool is_static;
     transform latest;     /* as it was published */
     nanos stamp;          /* of `latest`, on the robot's clock */
@@ -31,10 +34,11 @@ typedef struct tf_frame {
 
 /* Start from {0}. One thread at a time. */
 typedef struct tf_buffer {
-    size_t dropped;    /* transforms left out: past TF_FRAMES_MAX, or with a name too long */
-    size_t nameless;   /* transforms that name no frame or no child */
-    size_t unreadable; /* messages that could not be read */
-    map by_name;       /* the rest is private */
+    size_t dropped;        /* transforms left out: past TF_FRAMES_MAX, or with a name too long */
+    size_t nameless;       /* transforms that name no frame or no child */
+    size_t unreadable;     /* messages that could not be read */
+    uint8_t publisher[16]; /* the caller sets it before tf_add; zeros if unknown */
+    map by_name;           /* the rest is private */
     buf frames;
     size_t stored;
 } tf_buffer;

@@ -1,5 +1,6 @@
 /* Sending, following and cancelling action goals. */
 #include "base/text.h"
+#include "ros/goal_outcome.h"
 #include "tools/goal_result.h"
 #include "tools/reading.h"
 
@@ -61,8 +62,25 @@ static value add_goal(tool_call *t, const goal_report *report, bool waited)
     return result;
 }
 
-static status explain_end(const goal_report *report, value result, error *err)
+/* Nav2 reports success when it loses the transform to its goal. */
+static void doubt_success(tool_call *t, const goal_report *report)
 {
+    value feedback;
+    error none;
+    if (!report->feedback || sample_open(report->feedback, &feedback, &none))
+        return;
+    double left = value_number(value_get(feedback, "distance_remaining"));
+    if (left > GOAL_FAR_OFF)
+        jw_printf(t->out, "warning",
+                  "The server reports success, but its last feedback was %.1f m from the goal. "
+                  "diagnose with focus=goal can tell why.",
+                  left);
+}
+
+static status explain_end(tool_call *t, const goal_report *report, value result, error *err)
+{
+    if (report->status == GOAL_SUCCEEDED)
+        doubt_success(t, report);
     if (report->status == GOAL_SUCCEEDED || (!report->over && !report->why.code))
         return OK;
     if (!report->over)
@@ -73,18 +91,13 @@ static status explain_end(const goal_report *report, value result, error *err)
         return error_set(err, report->why.code, "%s", report->why.text);
     if (report->status == GOAL_CANCELED)
         return error_set(err, ERR_REMOTE, "the goal was canceled before it succeeded");
-    char said[256];
-    value code = value_get(result, "error_code");
-    const char *name =
-        code.kind == VALUE_INT && value_int(code) != 0 && report->type
-            ? type_constant_name(type_part(report->type, "result"), "", value_int(code))
-            : NULL;
-    if (!*value_text(value_get(result, "error_msg"), said, sizeof said))
-        value_text(value_get(result, "error_string"), said, sizeof said);
+    goal_outcome said =
+        goal_outcome_read(result, report->type ? report->type->name : "", t->fleet->types);
+    const char *name = said.code && *said.name ? said.name : NULL;
     return error_set(err, ERR_REMOTE,
                      "the goal ended as %s%s%s%s%s. diagnose with focus=goal can tell why",
                      goal_status_text(report->status), name ? ", with error_code " : "",
-                     name ? name : "", said[0] ? ": " : "", said);
+                     name ? name : "", *said.message ? ": " : "", said.message);
 }
 
 /* When rosgate exits after this one call, a goal that outlasts its wait ends with it. */
@@ -119,7 +132,7 @@ nanos goal_lease_for(const tool_call *t)
 status goal_add_outcome(tool_call *t, goal_report *report, error *err)
 {
     return cancel_before_exit(t, report) ? report_exit(t, report, err)
-                                         : explain_end(report, add_goal(t, report, true), err);
+                                         : explain_end(t, report, add_goal(t, report, true), err);
 }
 
 static status send_action_goal(tool_call *t, error *err)
@@ -146,7 +159,7 @@ static status send_action_goal(tool_call *t, error *err)
     else if (request.wait)
         rc = goal_add_outcome(t, &report, err);
     else if (report.why.code)
-        rc = explain_end(&report, add_goal(t, &report, true), err);
+        rc = explain_end(t, &report, add_goal(t, &report, true), err);
     else
         add_pending(t, &report);
     goal_report_free(&report);

@@ -1,5 +1,6 @@
 /* Driving a base by a distance and an angle. */
 #include "control/move.h"
+#include "tools/diagnose_tools.h"
 #include "tools/drive_result.h"
 #include "tools/result.h"
 
@@ -61,6 +62,7 @@ static status move(tool_call *t, error *err)
     }
     result_add_link(t);
     drive_add_obstacles(t, drive);
+    diagnose_add_to_drive(t, drive);
     buf warnings = {0};
     jw_array(&warnings, NULL);
     if (rc == OK && drive->end == END_TARGET && !reached)

@@ -1,5 +1,6 @@
 /* The robot and its surroundings in one picture, with the numbers that go with it. */
 #include "tools/reading.h"
+#include "view/map_fit.h"
 #include "view/scene_sources.h"
 #include "view/track.h"
 
@@ -54,6 +55,27 @@ static void write_nearest(buf *out, const obstacle *o)
     jw_rounded(out, "y", o->at.y, 3);
     jw_string(out, "topic", o->layer->topic);
     jw_end_object(out);
+}
+
+/* Of several scans the best counts, since a second lidar may look at the floor. */
+static void write_localization(buf *out, const scene *s)
+{
+    const layer *ground = NULL, *best = NULL;
+    pose_spread doubt = {NAN, NAN};
+    double share = NAN;
+    for (const layer *l = s->layers; !ground && l < s->layers + s->count; l++)
+        ground = l->placed && l->kind == LAYER_MAP ? l : NULL;
+    for (const layer *l = s->layers; ground && l < s->layers + s->count; l++) {
+        double own = l->placed && l->kind == LAYER_SCAN ? map_fit_share(ground, l) : NAN;
+        if (!isnan(own) && !(own <= share)) {
+            share = own;
+            best = l;
+        }
+        if (l->sample && l->kind == LAYER_POSE && isnan(doubt.position))
+            doubt = map_fit_spread(l->root);
+    }
+    if (best || !isnan(doubt.position))
+        map_fit_write(out, best ? best->topic : NULL, share, doubt);
 }
 
 static void write_layer(buf *out, const layer *l, nanos wall)
@@ -187,6 +209,7 @@ static status view_scene(tool_call *t, error *err)
     if (s->track.size)
         jw_rounded(t->out, "track_length", s->track_length, 2);
     write_nearest(t->out, &s->nearest);
+    write_localization(t->out, s);
     write_layers(t->out, s);
     write_others(t->out, s, g);
     write_notes(t->out, s);

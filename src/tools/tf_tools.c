@@ -80,7 +80,17 @@ static void write_branches(buf *out, const tf_frame **edges, size_t count)
 static void write_problems(tool_call *t, const tf_buffer *tf)
 {
     const char *problems[TF_PROBLEMS_MAX];
-    size_t count = tf_list_problems(tf, &t->memory, problems);
+    graph *g = NULL;
+    error unnamed; /* the problem is told even if its nodes cannot be */
+    for (size_t i = 0; i < tf_count(tf); i++) {
+        if (tf_has_two_writers(tf_at(tf, i))) {
+            source_graph(tool_source(t), t->call, GRAPH_TOPICS | GRAPH_ENDS, NULL,
+                         clock_now() + LOOKUP_TIME, &g, &unnamed);
+            break;
+        }
+    }
+    size_t count = tf_list_problems(tf, g, &t->memory, problems);
+    graph_release(g);
     if (!count)
         return;
     jw_array(t->out, "problems");

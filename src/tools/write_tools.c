@@ -2,6 +2,7 @@
 #include "control/publish.h"
 #include "control/services.h"
 #include "ros/service_answer.h"
+#include "tools/diagnose_tools.h"
 #include "tools/drive_result.h"
 #include "tools/result.h"
 
@@ -80,7 +81,7 @@ static void warn_of_stream(buf *list, const publish_request *request, const publ
     if (went->readings < 2)
         jw_string(list, NULL, "No odometry was heard, so how far the robot went is unknown.");
     else if (went->distance < 1e-3 && fabs(went->angle) < 1e-3)
-        jw_string(list, NULL, "Odometry shows no motion. diagnose with focus=motion can tell why.");
+        jw_string(list, NULL, "Odometry shows no motion.");
 }
 
 static void add_warnings(tool_call *t, const publish_request *request, const publish_report *report)
@@ -148,6 +149,7 @@ static status publish_message(tool_call *t, error *err)
     if (report.end != END_NONE)
         add_stream(t, &report);
     drive_add_obstacles(t, &report);
+    diagnose_add_to_drive(t, &report);
     add_warnings(t, &request, &report);
     if (complaint[0]) {
         jw_array(t->out, "rosbridge_warnings");

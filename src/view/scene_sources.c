@@ -127,6 +127,19 @@ static const graph_entry *best_topic(const gathering *all, size_t habit)
     return best;
 }
 
+/* AMCL's pose is latched, and has the covariance. */
+static const graph_entry *find_estimate(const gathering *all)
+{
+    const graph *g = all->graph;
+    for (size_t i = 0; all->scene->count < SCENE_LAYERS_MAX && i < g->counts[NAME_TOPIC]; i++) {
+        const graph_entry *e = &g->entries[NAME_TOPIC][i];
+        if (text_ends(e->name, "/amcl_pose") && layer_kind_of(e->name, e->type) == LAYER_POSE &&
+            is_published(g, e) && !scene_has_topic(all->scene, e->name))
+            return e;
+    }
+    return NULL;
+}
+
 static void add_found(gathering *all)
 {
     const scene *s = all->scene;
@@ -138,6 +151,9 @@ static void add_found(gathering *all)
         for (unsigned n = 0; n < habits[habit].most && (entry = best_topic(all, habit)); n++)
             add_layer(all, entry->name, entry, false);
     }
+    const graph_entry *estimate = find_estimate(all);
+    if (estimate)
+        add_layer(all, estimate->name, estimate, false);
 }
 
 /* A goal that is running says that a plan is worth waiting for. */

@@ -35,7 +35,7 @@ static void the_first_broken_hop_is_named(void **state)
         {SPEED(0), SPEED(0), ODOMETRY(0), "/ramp", "only zeros on /m_eased"},
         {SPEED(0.2), SPEED(0), ODOMETRY(0), "/switch", "Its last log line: locked"},
         {SPEED(0.2), SPEED(0.2), ODOMETRY(0), "/wheels", "/where shows no motion"},
-        {SPEED(0.001), SPEED(0.001), ODOMETRY(0), NULL, "too slow to judge"},
+        {SPEED(0.001), SPEED(0.001), ODOMETRY(0), "/ramp", "publishes only 0.00 m/s"},
     };
     for (size_t i = 0; i < 2 * COUNT(cases); i++) {
         size_t k = i / 2;
@@ -215,7 +215,7 @@ static void goals_that_are_no_alarm(void **state)
     navigator(FOCUS_HEALTH, NULL);
     hear("/n/navigate_to_pose/_action/status", -800, 0, GOALS(6));
     judge(0);
-    expect(0, SEVERITY_INFO, CHECK_GOAL, "/n/navigate_to_pose");
+    expect_text("accepted 802 s ago, was aborted");
 
     navigator(FOCUS_GOAL, "/n/spin");
     judge(0);

@@ -334,7 +334,8 @@ static void controllers(void **state)
     judge(0);
     expect_text("forward, freedrive, later");
 
-    managed(CONTROLLER("arm", "active", "'elbow/position'") ","
+    managed(BROADCASTER("active") ","
+            CONTROLLER("arm", "active", "'elbow/position'") ","
             CONTROLLER("gripper", "inactive", "'finger/position'"), on);
     // clang-format on
     judge(1);
@@ -348,7 +349,8 @@ static void controllers(void **state)
     judge(1);
     expect(0, SEVERITY_ERROR, CHECK_CONTROLLER, "/ur/cm");
 
-    managed(CONTROLLER("arm", "inactive", "'elbow/position'"), "{'id':1,'label':'unconfigured'}");
+    managed(BROADCASTER("active") "," CONTROLLER("arm", "inactive", "'elbow/position'"),
+            "{'id':1,'label':'unconfigured'}");
     judge(1);
     expect(0, SEVERITY_ERROR, CHECK_HARDWARE, "rig");
     expect_text("\"symptoms\":[\"The controller arm");
@@ -382,7 +384,7 @@ static void transforms(void **state)
         {EDGE("map", "odom"), 60, SEVERITY_WARNING, "odom"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        localized_robot(IN_FRAME("/laser"));
+        localized_robot(IN_FRAME("laser"));
         flow("/r/tf", 5, cases[i].skew, cases[i].edge);
         judge(cases[i].subject != NULL);
         if (cases[i].subject)

@@ -207,7 +207,7 @@ static void a_diagnosis_covers_the_window_that_it_was_given(void **state)
 {
     (void)state;
     observations seen = {.focus = FOCUS_HEALTH};
-    assert_int_equal(observe_robot(recording, NULL, &the_call, whole(), &seen, &err), OK);
+    assert_int_equal(observe_robot(recording, NULL, NULL, &the_call, whole(), &seen, &err), OK);
     const watch *scan = seen_watch(&seen, "/scan");
     assert_true(seen.start == START && seen.end == END && seen_seconds(&seen, scan) == 3600);
     assert_true(seen_rate(scan) == 1 && seen.time.known && seen.time.offset == -DELAY);

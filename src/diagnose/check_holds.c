@@ -1,0 +1,145 @@
+/* Why a node in the velocity chain holds the robot back. */
+#include "diagnose/checks.h"
+#include "diagnose/remarks.h"
+#include "types/scan_limits.h"
+
+#include <math.h>
+
+/* In seconds. A monitor judges only while commands come, so an older stop may be out of date. */
+#define RECENT 60.0
+
+enum { STOPS_LEAST = 5 };
+
+static double nearest_beam(value scan)
+{
+    scan_limits limits;
+    double nearest = INFINITY;
+    scan_limits_read(scan, &limits);
+    for (value_walk w = value_items(value_get(scan, "ranges")); value_next(&w);)
+        if (!scan_is_out_of_range(limits, value_number(w.item)))
+            nearest = fmin(nearest, value_number(w.item));
+    return nearest;
+}
+
+static void add_input(const observations *o, const graph_end *end, buf *text, finding *f, report *r)
+{
+    const watch *w = seen_watch(o, end->name);
+    value latest = seen_latest(w);
+    if (strcmp(end->type, BOOL_TYPE) == 0 && seen_in_scope(o, end->name)) {
+        if (value_bool(value_get(latest, "data")))
+            buf_printf(text, " Its input %s is true.", end->name);
+        else if (!latest.kind)
+            buf_printf(text,
+                       " Its input %s is silent, which a lock with a time-out takes for true.",
+                       end->name);
+        report_follows(r, f, end->name);
+    } else if (w && w->role == WATCH_COMMAND && w->count && !w->moving) {
+        buf_printf(text, " It also gets zeros on %s, from %s.", w->name,
+                   topic_publisher_list(w->entry).text);
+    } else if (w && strcmp(w->type, SCAN_TYPE) == 0 && isfinite(nearest_beam(latest))) {
+        buf_printf(text, " The nearest thing on %s is %.2f m from the sensor.", w->name,
+                   nearest_beam(latest));
+    }
+}
+
+const char *seen_limits(const observations *o, const char *node, report *r)
+{
+    const query *q = seen_query(o, QUERY_SETTINGS, node);
+    const char *text = "";
+    size_t count = 0;
+    for (size_t at = 0; q && at < q->names.size; at += strlen(q->names.data + at) + 1) {
+        const char *name = q->names.data + at;
+        value limit = seen_setting(q, name);
+        double first = value_number(limit.kind == VALUE_ARRAY ? value_at(limit, 0) : limit);
+        if (stack_has_word(WORD_LIMIT, name) && isfinite(first))
+            text =
+                report_text(r, "%s%s %s %g", text, count++ ? "," : " Its settings:", name, first);
+    }
+    return count ? report_text(r, "%s.", text) : "";
+}
+
+const char *seen_why_held(const observations *o, const char *node, interval when, finding *f,
+                          report *r)
+{
+    buf text = {0};
+    const remark *hold = remark_holding(o, node), *last = NULL;
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_MONITOR, w));)
+        if (*w->zone && w->zone_until >= when.to && topic_has_end(w->entry, node, true))
+            buf_printf(&text, " %s says that the zone '%s' is triggered.", w->name, w->zone);
+    /* A node that acts on a change says so once, and perhaps as INFO. */
+    for (const remark *m = o->remarks; !hold && m < o->remarks + o->remark_count; m++)
+        if (strcmp(m->node, node) == 0 && m->phrase->means != MEANS_ROUTINE &&
+            (!last || m->line->last > last->line->last))
+            last = m;
+    if (hold) {
+        buf_printf(&text, " %s", seen_quote(o, hold, r));
+        f->fix = hold->phrase->fix;
+    } else if (last && !remark_is_reason(last) && remark_age(o, last) < RECENT) {
+        buf_printf(&text, " Its last log line: %.160s", last->text);
+    }
+    if (text.size && text.data[text.size - 1] != '.')
+        buf_add_char(&text, '.');
+    size_t count;
+    const graph_end *const *ends = seen_ends(o, node, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!ends[i]->provides)
+            add_input(o, ends[i], &text, f, r);
+    buf_printf(&text, "%s", seen_limits(o, node, r));
+    report_explains(r, f, ABOUT_MOTORS);
+    const char *kept = report_text(r, "%s", buf_text(&text));
+    buf_free(&text);
+    return kept;
+}
+
+static bool is_reported(const report *r, const char *node)
+{
+    size_t count;
+    finding *const *all = report_findings(r, &count);
+    for (size_t i = 0; i < count; i++)
+        if (all[i]->check == CHECK_MOTION && strcmp(all[i]->subject, node) == 0)
+            return true;
+    return false;
+}
+
+/* Each stop may be too short to show in the commands, and together they make the robot stutter. */
+static void check_hold(const observations *o, const remark *m, report *r)
+{
+    bool stands = remark_holding(o, m->node) == m;
+    bool stutters = m->count >= STOPS_LEAST && remark_age(o, m) < RECENT / 4;
+    bool matters = remark_age(o, m) < RECENT || (o->goals && !o->goal.over) || o->drive.topic;
+    if (!*m->node || (!stands && !stutters) || is_reported(r, m->node))
+        return;
+    finding *f = report_add(
+        r, matters ? SEVERITY_WARNING : SEVERITY_INFO, CHECK_MOTION, m->node, "%s %s.", m->node,
+        stands ? "stopped the robot, and has not let it go since" : "keeps stopping the robot");
+    f->fix = m->phrase->fix;
+    if (stands)
+        f->evidence = report_text(r, "%s%s", f->evidence,
+                                  seen_why_held(o, m->node, (interval){o->end, o->end}, f, r));
+    else
+        f->evidence = report_text(r, "%s %s", f->evidence, seen_quote(o, m, r));
+    report_explains(r, f, ABOUT_MOTORS);
+}
+
+/* What a Bool means to a node is its own affair, unless the name calls it a lock. */
+static void check_lock(const observations *o, const watch *w, report *r)
+{
+    name_list takers = topic_taker_list(w->entry);
+    if (strcmp(w->type, BOOL_TYPE) != 0 || !value_bool(value_get(seen_latest(w), "data")) ||
+        *w->flaw.text || !takers.count || !stack_has_word(WORD_LOCK, name_leaf(w->name)))
+        return;
+    finding *f = report_add(r, o->drives ? SEVERITY_ERROR : SEVERITY_WARNING, CHECK_STATE, w->name,
+                            "%s, from %s, is true, which locks %s.", w->name,
+                            topic_publisher_list(w->entry).text, takers.text);
+    f->fix = "Find out why it was set before you release it.";
+    report_explains(r, f, ABOUT_MOTORS);
+}
+
+void check_holds(const observations *o, report *r)
+{
+    for (const remark *m = o->remarks; m < o->remarks + o->remark_count; m++)
+        if (m->phrase->means == MEANS_HOLD && seen_in_scope(o, m->node))
+            check_hold(o, m, r);
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_STATE, w));)
+        check_lock(o, w, r);
+}

@@ -1,0 +1,203 @@
+/* Lifecycle nodes. A manager brings its nodes up in order, so one of them holds up the rest. */
+#include "base/text.h"
+#include "diagnose/checks.h"
+
+/* As in lifecycle_msgs/State, where transitions come after these. */
+enum { STATE_UNKNOWN, STATE_UNCONFIGURED, STATE_INACTIVE, STATE_ACTIVE, STATE_FINALIZED };
+
+enum { MANAGED_MAX = 64 };
+
+/* The reasons to blame a node for the state of its group, the weakest first. */
+typedef enum blame { BLAME_NONE, BLAME_INACTIVE, BLAME_UNCONFIGURED, BLAME_BUSY, BLAME_GONE } blame;
+
+static int64_t state_of(const query *q)
+{
+    return q && !q->failure ? value_int(value_get(q->answer, "current_state.id")) : STATE_UNKNOWN;
+}
+
+static const char *label_of(const query *q, report *r)
+{
+    char label[32];
+    value_text(value_get(q->answer, "current_state.label"), label, sizeof label);
+    return *label ? report_text(r, "%s", label) : "in an unknown state";
+}
+
+/* Some releases give each controller a lifecycle service. Its manager says more about it. */
+static bool is_controller(const observations *o, const char *node)
+{
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++) {
+        if (q->kind != QUERY_CONTROLLERS)
+            continue;
+        for (value_walk w = value_items(value_get(q->answer, "controller")); value_next(&w);) {
+            char name[ROS_NAME_MAX];
+            value_text(value_get(w.item, "name"), name, sizeof name);
+            if (strcmp(name, name_leaf(node)) == 0 && name_is_under(node, name_parent(q->node)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static const query *part_of(const observations *o, const char *owner)
+{
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        if (q->kind == QUERY_STATE && node_is_part_of(q->node, owner))
+            return q;
+    return NULL;
+}
+
+/* A node in a transition does not answer, since that runs on the thread that would. */
+static blame blame_of(const observations *o, const char *node)
+{
+    const query *q = seen_query(o, QUERY_STATE, node);
+    int64_t state = state_of(q);
+    if (!graph_has_node(o->graph, node) && !q)
+        return o->graph->node_count ? BLAME_GONE : BLAME_NONE;
+    if (state >= STATE_FINALIZED || state_of(part_of(o, node)) > STATE_FINALIZED ||
+        (q && q->failure == ERR_TIMEOUT && !q->unasked))
+        return BLAME_BUSY;
+    return state == STATE_UNCONFIGURED ? BLAME_UNCONFIGURED
+           : state == STATE_INACTIVE   ? BLAME_INACTIVE
+                                       : BLAME_NONE;
+}
+
+/* A node that is down explains its own silence and complaints, and those of its part. */
+static void explain_node(const observations *o, finding *f, const char *node, report *r)
+{
+    const query *part = part_of(o, node);
+    report_explains(r, f, node);
+    report_explains(r, f, report_text(r, "state of %s", node));
+    if (part)
+        explain_node(o, f, part->node, r);
+}
+
+static void ask_why(const observations *o, finding *f, const char *node, report *r)
+{
+    const query *part = part_of(o, node);
+    report_quotes(r, f, node);
+    report_awaits(r, f, report_text(r, "frames of %s", node));
+    if (part)
+        ask_why(o, f, part->node, r);
+}
+
+typedef struct group {
+    const query *manager;
+    const char *nodes[MANAGED_MAX];
+    size_t count, culprit;
+    blame blame;
+    name_list idle; /* the others that are not active */
+    bool later_active;
+} group;
+
+static void read_group(const observations *o, group *g, report *r)
+{
+    span space = name_parent(g->manager->node);
+    value names = seen_setting(g->manager, "node_names");
+    for (value_walk w = value_items(names); g->count < MANAGED_MAX && value_next(&w); g->count++) {
+        char name[ROS_NAME_MAX];
+        value_text(w.item, name, sizeof name);
+        g->nodes[g->count] = *name == '/'
+                                 ? report_text(r, "%s", name)
+                                 : report_text(r, "%.*s/%s", (int)space.size, space.data, name);
+        blame own = blame_of(o, g->nodes[g->count]);
+        if (own > g->blame) {
+            g->blame = own;
+            g->culprit = g->count;
+        }
+    }
+    for (size_t i = 0; i < g->count; i++) {
+        int64_t state = state_of(seen_query(o, QUERY_STATE, g->nodes[i]));
+        g->later_active |= i > g->culprit && state == STATE_ACTIVE;
+        if (i != g->culprit && state != STATE_ACTIVE && state != STATE_UNKNOWN)
+            name_list_add(&g->idle, g->nodes[i]);
+    }
+}
+
+static const char *describe_culprit(const observations *o, const group *g, report *r)
+{
+    const char *node = g->nodes[g->culprit];
+    const query *q = seen_query(o, QUERY_STATE, node), *part = part_of(o, node);
+    if (g->blame == BLAME_GONE)
+        return "is not running: it crashed, or was never started";
+    if (state_of(part) > STATE_FINALIZED)
+        return report_text(r, "waits while %s is %s", part->node, label_of(part, r));
+    return q->failure ? "does not answer" : report_text(r, "is %s", label_of(q, r));
+}
+
+static void check_group(const observations *o, const query *manager, report *r)
+{
+    group g = {.manager = manager};
+    read_group(o, &g, r);
+    const char *node = g.nodes[g.culprit];
+    /* On its own, a missing answer may be no more than a busy node. */
+    if (!g.blame || (g.blame != BLAME_GONE && g.later_active) ||
+        (g.blame == BLAME_BUSY && !g.idle.count && state_of(part_of(o, node)) <= STATE_FINALIZED))
+        return;
+    value autostart = seen_setting(manager, "autostart");
+    bool waits = autostart.kind && !value_bool(autostart) && g.culprit == 0 && g.blame < BLAME_BUSY;
+    const char *others =
+        g.idle.count ? report_text(r, " So these are not active: %s.", g.idle.text) : "";
+    severity level = o->focus == FOCUS_ARM ? SEVERITY_WARNING : SEVERITY_ERROR;
+    finding *f = waits
+                     ? report_add(r, level, CHECK_LIFECYCLE, manager->node,
+                                  "%s has autostart false, and has not been told to start %s.%s",
+                                  manager->node, node, others)
+                     : report_add(r, level, CHECK_LIFECYCLE, node, "%s %s, which %s.%s",
+                                  g.blame == BLAME_GONE ? report_text(r, "%s needs", manager->node)
+                                                        : "Bring-up stopped at",
+                                  node, describe_culprit(o, &g, r), others);
+    f->fix = waits ? "Launch it with autostart:=true, or call its manage_nodes service."
+             : g.blame == BLAME_GONE
+                 ? "Find out why in its launch output and start it, or take it out of node_names. "
+                   "Then restart the stack."
+                 : "Remove what stopped that node (get_logs shows more), then have its lifecycle "
+                   "manager start again. The other nodes follow by themselves.";
+    if (!waits && g.blame != BLAME_GONE) {
+        f->effect = report_text(r, "Because of that, bring-up stopped at %s.", node);
+        ask_why(o, f, node, r);
+        report_quotes(r, f, "");
+    }
+    report_quotes(r, f, manager->node);
+    report_explains(r, f, manager->node);
+    report_explains(r, f, report_text(r, "log %s", manager->node));
+    for (size_t i = 0; i < g.count; i++)
+        if (i == g.culprit || state_of(seen_query(o, QUERY_STATE, g.nodes[i])) != STATE_ACTIVE)
+            explain_node(o, f, g.nodes[i], r);
+    report_explains(r, f, ABOUT_MOTORS);
+}
+
+static void check_one(const observations *o, const query *q, report *r)
+{
+    int64_t state = state_of(q);
+    bool aside = o->focus == FOCUS_ARM ||
+                 (o->drives && state != STATE_UNCONFIGURED && !seen_in_chain(o, q->node));
+    finding *f = report_add(r, aside ? SEVERITY_WARNING : SEVERITY_ERROR, CHECK_LIFECYCLE, q->node,
+                            "The lifecycle node %s is %s, not active, so it does no work.", q->node,
+                            label_of(q, r));
+    f->fix = state == STATE_FINALIZED ? "Restart it; get_logs may show why it shut down."
+             : state > STATE_FINALIZED
+                 ? "It is in a transition. If that lasts, get_logs shows what it waits for."
+                 : "See get_logs for why, then have its lifecycle manager start it, or configure "
+                   "and activate it through its change_state service.";
+    report_awaits(r, f, report_text(r, "state of %s", q->node));
+    if (part_of(o, q->node))
+        explain_node(o, f, part_of(o, q->node)->node, r);
+    /* Where no manager tells the order, a node in a transition is the one that others wait for. */
+    if (state > STATE_FINALIZED) {
+        ask_why(o, f, q->node, r);
+        report_explains(r, f, "a transition");
+    } else {
+        report_awaits(r, f, "a transition");
+    }
+}
+
+void check_lifecycle(const observations *o, report *r)
+{
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        if (seen_setting(q, "node_names").kind && seen_setting(q, "autostart").kind)
+            check_group(o, q, r);
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        if (q->kind == QUERY_STATE && !q->failure && state_of(q) != STATE_ACTIVE &&
+            !is_controller(o, q->node))
+            check_one(o, q, r);
+}

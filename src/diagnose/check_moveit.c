@@ -1,0 +1,149 @@
+/* Whether MoveIt can plan and execute: joint states on its clock, and a controller for each group.
+ */
+#include "base/json_writer.h"
+#include "diagnose/checks.h"
+#include "ros/srdf.h"
+
+#include <math.h>
+
+#define MANAGER "moveit_simple_controller_manager."
+
+enum { GROUPS_SHOWN = 12 };
+
+static bool lists(value names, const char *joint)
+{
+    char text[ROS_NAME_MAX];
+    for (value_walk w = value_items(names); value_next(&w);)
+        if (strcmp(value_text(w.item, text, sizeof text), joint) == 0 ||
+            name_is_under(text, span_of(joint)))
+            return true;
+    return false;
+}
+
+/* The name of a controller of ros2_control that is active and has the joint, or NULL. */
+static const char *find_claimant(const observations *o, const char *joint, bool *managed, report *r)
+{
+    char text[ROS_NAME_MAX];
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++) {
+        for (value_walk w = value_items(value_get(q->answer, "controller")); value_next(&w);) {
+            *managed |= lists(value_get(w.item, "required_command_interfaces"), joint);
+            if (lists(value_get(w.item, "claimed_interfaces"), joint))
+                return report_text(r, "%s",
+                                   value_text(value_get(w.item, "name"), text, sizeof text));
+        }
+    }
+    return NULL;
+}
+
+/* Gives the controller through which MoveIt can move a joint, or else NULL and why there is none.
+ */
+static const char *find_controller(const observations *o, const query *moveit, const char *joint,
+                                   const char **why, report *r)
+{
+    bool managed = false;
+    const char *claimant = find_claimant(o, joint, &managed, r);
+    value names = seen_setting(moveit, MANAGER "controller_names");
+    span space = name_parent(moveit->node);
+    *why = names.kind ? "none of MoveIt's controllers lists it" : "no active controller has it";
+    for (value_walk w = value_items(names); value_next(&w);) {
+        char name[ROS_NAME_MAX], ending[ROS_NAME_MAX];
+        value_text(w.item, name, sizeof name);
+        if (!lists(seen_setting(moveit, report_text(r, MANAGER "%s.joints", name)), joint))
+            continue;
+        value_text(seen_setting(moveit, report_text(r, MANAGER "%s.action_ns", name)), ending,
+                   sizeof ending);
+        const char *action =
+            report_text(r, "%.*s%s%s%s%s", *name == '/' ? 0 : (int)space.size, space.data,
+                        *name == '/' ? "" : "/", name, *ending ? "/" : "", ending);
+        const graph_entry *entry = graph_find(o->graph, NAME_ACTION, action);
+        if (!entry || !entry->providers)
+            *why = report_text(r, "nobody serves %s", action);
+        else if (managed && (!claimant || strcmp(claimant, name_leaf(name)) != 0))
+            *why = report_text(r, "its controller %s is not active", name);
+        else
+            return report_text(r, "%s", name);
+    }
+    return names.kind ? NULL : claimant;
+}
+
+static bool is_driven(const urdf_joint *joints, size_t count, const char *name)
+{
+    const urdf_joint *joint = urdf_find_joint(joints, count, name);
+    return joint && !joint->mimics;
+}
+
+static void check_groups(const observations *o, const query *moveit, const srdf_member *members,
+                         size_t member_count, const urdf_joint *joints, size_t count, report *r)
+{
+    buf *out = report_details(r);
+    jw_object(out, "planning_groups");
+    for (size_t i = 0, end, shown = 0; i < member_count; i = end) {
+        const char *group = members[i].group, *controller = NULL, *why = NULL, *lacking = NULL;
+        for (end = i; end < member_count && members[end].group == group; end++)
+            if (!lacking && is_driven(joints, count, members[end].joint) &&
+                !(controller = find_controller(o, moveit, members[end].joint, &why, r)))
+                lacking = members[end].joint;
+        if ((controller || lacking) && shown++ < GROUPS_SHOWN)
+            jw_string(out, group, controller);
+        if (!lacking)
+            continue;
+        finding *f = report_add(r, SEVERITY_ERROR, CHECK_JOINTS, group,
+                                "%s cannot move the joint %s of the planning group %s: %s.",
+                                moveit->node, lacking, group, why);
+        f->fix = "Make the names, joints and action_ns in MoveIt's controller settings match an "
+                 "active controller.";
+        report_follows(r, f, report_text(r, "joint %s", lacking));
+        report_explains(r, f, report_text(r, "log %s", moveit->node));
+    }
+    jw_end_object(out);
+}
+
+/* MoveIt refuses to execute from a joint state that is over a second old by its own clock. */
+static void check_clock(const observations *o, const query *moveit, report *r)
+{
+    bool simulated = value_bool(seen_setting(moveit, "use_sim_time"));
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));) {
+        if (strcmp(w->type, JOINTS_TYPE) != 0 || !w->count || !topic_takers(w->entry))
+            continue;
+        bool on_wall = stamp_kind_of(w->last.stamp) == STAMP_WALL;
+        double lag =
+            clock_seconds(w->freshest.received + o->wall + o->time.wall_offset - w->freshest.stamp);
+        if (simulated != on_wall && (simulated || lag < 1))
+            continue;
+        finding *f = report_add(
+            r, SEVERITY_ERROR, simulated == on_wall ? CHECK_SIM_TIME : CHECK_STAMPS, moveit->node,
+            "%s has use_sim_time %s, and %s is stamped %s, so it never has a current state.",
+            moveit->node, simulated ? "true" : "false", w->name,
+            simulated  ? "by the wall clock"
+            : !on_wall ? "in simulated time, or not at all"
+                       : report_text(r, "%.1f s late", lag));
+        f->fix = "Give move_group, the controllers and robot_state_publisher one use_sim_time, and "
+                 "synchronise their computers' clocks.";
+        return;
+    }
+}
+
+void check_moveit(const observations *o, span urdf, const urdf_joint *joints, size_t count,
+                  report *r)
+{
+    const query *moveit = o->queries;
+    while (moveit < o->queries + o->query_count &&
+           !(seen_setting(moveit, "robot_description_semantic").kind &&
+             strcmp(name_leaf(moveit->node), "move_group") == 0))
+        moveit++;
+    if (moveit == o->queries + o->query_count) {
+        report_skip(r, "moveit", "no move_group gave its robot_description_semantic");
+        return;
+    }
+    buf text = {0};
+    const srdf_member *members;
+    size_t member_count;
+    error why;
+    check_clock(o, moveit, r);
+    if (srdf_read_members(value_string(seen_setting(moveit, "robot_description_semantic"), &text),
+                          urdf, &r->memory, &members, &member_count, &why) == OK)
+        check_groups(o, moveit, members, member_count, joints, count, r);
+    else
+        report_skip(r, "moveit", "the planning groups were not checked: %s", why.text);
+    buf_free(&text);
+}

@@ -1,0 +1,16 @@
+/* What one message says is wrong, with itself or with the robot. No I/O. */
+#pragma once
+
+#include "diagnose/observations.h"
+
+/*
+ * Whether the usual consumers of a type would reject this message or choke on it. Then out->text
+ * goes on from "The messages", and out->fix and out->grave are set.
+ */
+bool contents_find_flaw(const char *type_name, value root, flaw *out);
+
+/*
+ * Whether a message of any type reports a stop, a fault or a battery that is nearly empty, by the
+ * names of its topic, fields and constants. Then out->text lists the fields and their values.
+ */
+bool contents_find_alarm(const char *topic, value root, flaw *out);

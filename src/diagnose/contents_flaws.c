@@ -1,0 +1,196 @@
+/* What the usual consumers of the standard sensor messages reject. */
+#include "base/text.h"
+#include "diagnose/contents.h"
+#include "ros/velocity.h"
+#include "types/scan_limits.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define DRIVER_FIX "Correct the driver, or its settings."
+
+static __attribute__((format(printf, 3, 4))) bool found(flaw *out, const char *fix,
+                                                        const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(out->text, sizeof out->text, format, args);
+    va_end(args);
+    out->fix = fix;
+    return true;
+}
+
+static double number(value v, const char *path)
+{
+    return value_number(value_get(v, path));
+}
+
+/* Of a vector or a quaternion: NaN if a member is not finite, and 0 if there is none. */
+static double length_of(value v)
+{
+    double sum = 0;
+    for (value_walk w = value_items(v); value_next(&w);)
+        sum += pow(value_number(w.item), 2);
+    return isfinite(sum) ? sqrt(sum) : NAN;
+}
+
+static bool lacks_numbers(value root, const char *const *paths, flaw *out)
+{
+    for (; *paths; paths++) {
+        value v = value_get(root, *paths);
+        out->grave = v.kind && isnan(length_of(v));
+        if (out->grave)
+            return found(out,
+                         "One NaN spreads through filters and TF. Correct the node or the input "
+                         "that it came from (a filter also diverges on zero covariances), then "
+                         "restart the nodes that took it in.",
+                         "hold NaN or infinity in %s", *paths);
+    }
+    return false;
+}
+
+static bool is_no_rotation(value root, const char *path, flaw *out)
+{
+    value rotation = value_get(root, path);
+    double length = length_of(rotation);
+    return rotation.kind && fabs(length - 1) > 0.05 &&
+           found(out, DRIVER_FIX, "have a quaternion of length %.2f, not 1, in %s", length, path);
+}
+
+static bool check_odometry(value root, flaw *out)
+{
+    return lacks_numbers(root,
+                         WORDS("pose.pose.position", "pose.pose.orientation", "twist.twist.linear",
+                               "twist.twist.angular", "pose.covariance", "twist.covariance"),
+                         out) ||
+           is_no_rotation(root, "pose.pose.orientation", out);
+}
+
+/* By REP 145, a covariance that begins with -1 marks a part that the sensor does not measure. */
+static bool measures(value root, const char *covariance)
+{
+    return value_number(value_at(value_get(root, covariance), 0)) != -1;
+}
+
+static bool check_imu(value root, flaw *out)
+{
+    if (lacks_numbers(root, WORDS("angular_velocity", "linear_acceleration"), out))
+        return true;
+    /* Many drivers leave an orientation that they do not have at zero. */
+    if (measures(root, "orientation_covariance") &&
+        length_of(value_get(root, "orientation")) != 0 &&
+        (lacks_numbers(root, WORDS("orientation"), out) ||
+         is_no_rotation(root, "orientation", out)))
+        return true;
+    double gravity = length_of(value_get(root, "linear_acceleration"));
+    return measures(root, "linear_acceleration_covariance") && fabs(gravity - 1) < 0.1 &&
+           found(out, "Multiply by 9.81: consumers expect m/s^2.",
+                 "show an acceleration of %.2f, so they seem to be in g", gravity);
+}
+
+static bool check_scan(value root, flaw *out)
+{
+    scan_limits limits;
+    value ranges = value_get(root, "ranges");
+    size_t beams = value_count(ranges), usable = 0;
+    double step = number(root, "angle_increment");
+    double spanned = (number(root, "angle_max") - number(root, "angle_min")) / step + 1;
+    if (!beams || !scan_limits_read(root, &limits))
+        return false;
+    out->grave = true;
+    if (number(root, "range_max") <= number(root, "range_min"))
+        return found(out, DRIVER_FIX, "have range_min %g and range_max %g, so no beam counts",
+                     number(root, "range_min"), number(root, "range_max"));
+    for (value_walk w = value_items(ranges); !usable && value_next(&w);) {
+        double range = value_number(w.item); /* JSON has null for infinity, which is open space */
+        usable += w.item.kind == VALUE_NULL || range == INFINITY ||
+                  (isfinite(range) && range > 0 && !scan_is_out_of_range(limits, range));
+    }
+    if (!usable)
+        return found(
+            out, "Check that the lidar turns and is uncovered, and its range limits and units.",
+            "have no beam between range_min %g and range_max %g", limits.least, limits.most);
+    if (beams > 1 && (step == 0 || fabs(step) * (double)beams > 3 * M_PI))
+        return found(out, "Give the angles in radians.",
+                     "have an angle_increment of %g for %zu beams", step, beams);
+    out->grave = false;
+    return fabs(spanned - (double)beams) > 2 + 0.01 * (double)beams &&
+           found(out, "slam_toolbox drops such scans, and others misplace the beams. " DRIVER_FIX,
+                 "have %zu ranges, where their angles call for %.0f", beams, spanned);
+}
+
+static bool check_joints(value root, flaw *out)
+{
+    size_t names = value_count(value_get(root, "name"));
+    size_t positions = value_count(value_get(root, "position"));
+    return positions && positions != names &&
+           found(out, "robot_state_publisher and MoveIt drop such messages. " DRIVER_FIX,
+                 "have %zu names and %zu positions", names, positions);
+}
+
+static bool check_fix(value root, flaw *out)
+{
+    return value_int(value_get(root, "status.status")) < 0 &&
+           found(out, "Filters ignore them. Give the antenna a view of the sky.", "have no fix");
+}
+
+static bool check_camera_info(value root, flaw *out)
+{
+    return value_number(value_at(value_get(root, "k"), 0)) == 0 &&
+           found(out, "Calibrate the camera, and set its driver's camera_info_url.",
+                 "have a focal length of zero");
+}
+
+static bool check_size(value root, const char *step, flaw *out)
+{
+    double needed = number(root, "height") * number(root, step);
+    size_t bytes = value_count(value_as_bytes(value_get(root, "data")));
+    return (double)bytes < needed &&
+           found(out, DRIVER_FIX, "have %zu bytes of data, where height and %s call for %.0f",
+                 bytes, step, needed);
+}
+
+static bool check_image(value root, flaw *out)
+{
+    return check_size(root, "step", out);
+}
+
+static bool check_cloud(value root, flaw *out)
+{
+    return check_size(root, "row_step", out);
+}
+
+bool contents_find_flaw(const char *type_name, value root, flaw *out)
+{
+    static const struct {
+        const char *type;
+        bool (*check)(value root, flaw *out);
+    } rules[] = {
+        {ODOMETRY_TYPE, check_odometry},
+        {SCAN_TYPE, check_scan},
+        {JOINTS_TYPE, check_joints},
+        {"sensor_msgs/msg/Imu", check_imu},
+        {"sensor_msgs/msg/NavSatFix", check_fix},
+        {"sensor_msgs/msg/CameraInfo", check_camera_info},
+        {"sensor_msgs/msg/Image", check_image},
+        {"sensor_msgs/msg/PointCloud2", check_cloud},
+    };
+    if (velocity_is_type(type_name))
+        return !velocity_read(type_name, root).finite &&
+               found(out,
+                     "Smoothers and bases drop such commands. Correct the node that sends them.",
+                     "hold NaN or infinity");
+    for (size_t i = 0; i < COUNT(rules); i++) {
+        if (strcmp(type_name, rules[i].type) != 0)
+            continue;
+        char frame[ROS_NAME_MAX];
+        value_text(value_get(root, "header.frame_id"), frame, sizeof frame);
+        return rules[i].check(root, out) ||
+               (*frame == '/' && rules[i].check != check_joints &&
+                found(out, "Remove the slash from the driver's frame_id.",
+                      "are in the frame '%.100s', and tf2 refuses a frame that begins with a slash",
+                      frame));
+    }
+    return false;
+}

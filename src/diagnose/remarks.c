@@ -1,0 +1,153 @@
+#include "diagnose/remarks.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* A line that ends with a colon is continued by its logger's next, if that comes at once. */
+#define CONTINUATION (100 * MILLISECOND)
+/* In seconds. What comes more rarely is not said to go on. */
+#define LONGEST_PERIOD 30.0
+
+/* What a node begins to repeat within this time of an error comes of that error. */
+#define AFTERMATH (5 * SECOND)
+
+enum { SHAPE_SIZE = 160 };
+
+/* A logger is the node's name with dots. A namespace that we do not see may come before it. */
+static bool is_logger_of(const char *logger, const char *node)
+{
+    char dotted[ROS_NAME_MAX];
+    text_copy(dotted, sizeof dotted, span_of(node + strspn(node, "/")));
+    for (char *slash = dotted; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    size_t size = strlen(dotted);
+    for (const char *at = logger; size && (at = strstr(at, dotted)); at++)
+        if ((at == logger || at[-1] == '.') && (at[size] == '.' || at[size] == '\0'))
+            return true;
+    return false;
+}
+
+static const char *find_node(const graph *g, const char *logger, map *known)
+{
+    map_entry *entry = map_put(known, span_of(logger));
+    if (entry && entry->value)
+        return *(const char **)entry->value;
+    const char **best = NULL;
+    for (const char **node = g->nodes; node < g->nodes + g->node_count; node++)
+        if (is_logger_of(logger, *node) && (!best || strlen(*node) > strlen(*best)))
+            best = node;
+    if (entry)
+        entry->value = (void *)best;
+    return best ? *best : "";
+}
+
+/* The logger and the start of the text, without its numbers. */
+static span shape_of(const log_line *line, buf *shape)
+{
+    shape->size = 0;
+    buf_printf(shape, "%d %s ", line->level, line->logger);
+    size_t end = shape->size + SHAPE_SIZE;
+    for (const char *at = line->text; *at && shape->size < end; at++)
+        if (!isdigit((unsigned char)*at) && *at != '-')
+            buf_add_char(shape, *at);
+    return buf_span(shape);
+}
+
+static const char *whole_text(observations *o, const log_line *const *line, size_t later)
+{
+    span text = text_trim(span_of((*line)->text));
+    for (size_t i = 1; text.size && text.data[text.size - 1] == ':' && i <= later; i++) {
+        if (line[i]->last - (*line)->last > CONTINUATION)
+            break;
+        if (strcmp(line[i]->logger, (*line)->logger) != 0)
+            continue;
+        const char *both = arena_printf(&o->memory, "%s %s", (*line)->text, line[i]->text);
+        return both ? both : "";
+    }
+    return (*line)->text;
+}
+
+static int by_first(const void *a, const void *b)
+{
+    const remark *x = a, *y = b;
+    if (x->first != y->first)
+        return x->first < y->first ? -1 : 1;
+    return strcmp(x->line->text, y->line->text);
+}
+
+static bool goes_on(const observations *o, const remark *m)
+{
+    double lasted = clock_seconds(m->line->last - m->first);
+    double period = m->count > 1 ? lasted / (double)(m->count - 1) : INFINITY;
+    return lasted > 0.5 && period < LONGEST_PERIOD && remark_age(o, m) < 1 + 1.5 * period;
+}
+
+void remarks_gather(observations *o)
+{
+    size_t lines;
+    const log_line *const *log = logbook_lines(&o->log, &lines);
+    map shapes = {0}, nodes = {0};
+    buf shape = {0};
+    o->remarks = arena_alloc(&o->memory, lines + 1, sizeof *o->remarks);
+    for (size_t i = lines; o->remarks && i-- > 0;) {
+        if (node_is_onlooker(log[i]->logger)) /* a bridge logs the mistakes of its clients */
+            continue;
+        map_entry *entry = map_put(&shapes, shape_of(log[i], &shape));
+        o->memory.failed |= !entry;
+        if (!entry)
+            break;
+        remark *m = entry->value;
+        if (!m) {
+            m = entry->value = &o->remarks[o->remark_count++];
+            *m = (remark){log[i], find_node(o->graph, log[i]->logger, &nodes),
+                          whole_text(o, log + i, lines - i - 1), stack_phrase(log[i]->text),
+                          .first = NEVER};
+        }
+        m->first = clock_earlier(m->first, log[i]->first);
+        m->count += log[i]->count;
+    }
+    for (size_t i = 0; i < o->remark_count; i++)
+        o->remarks[i].goes_on = goes_on(o, &o->remarks[i]);
+    if (o->remark_count)
+        qsort(o->remarks, o->remark_count, sizeof *o->remarks, by_first);
+    map_free(&shapes, NULL);
+    map_free(&nodes, NULL);
+    buf_free(&shape);
+}
+
+double remark_age(const observations *o, const remark *m)
+{
+    return fmax(0, clock_seconds(seen_log_now(o) - m->line->last));
+}
+
+bool remark_is_reason(const remark *m)
+{
+    meaning means = m->phrase->means;
+    if (means == MEANS_UNKNOWN)
+        return m->line->level >= LOG_WARN || (m->goes_on && stack_has_word(WORD_TROUBLE, m->text));
+    return means == MEANS_CAUSE || means == MEANS_DETAIL || means == MEANS_REFUSAL;
+}
+
+const remark *remark_holding(const observations *o, const char *node)
+{
+    const remark *latest = NULL;
+    for (const remark *m = o->remarks; m < o->remarks + o->remark_count; m++)
+        if ((m->phrase->means == MEANS_HOLD || m->phrase->means == MEANS_RELEASE) &&
+            strcmp(m->node, node) == 0 && (!latest || m->line->last > latest->line->last))
+            latest = m;
+    return latest && latest->phrase->means == MEANS_HOLD ? latest : NULL;
+}
+
+const remark *remark_origin(const observations *o, const remark *m)
+{
+    for (const remark *e = o->remarks;
+         m->line->level < LOG_ERROR && e < o->remarks + o->remark_count; e++)
+        if (e->line->level >= LOG_ERROR && remark_is_reason(e) && *m->node &&
+            strcmp(e->node, m->node) == 0 && e->first > m->first - AFTERMATH &&
+            e->first < m->first + AFTERMATH)
+            return e;
+    return m;
+}

@@ -1,0 +1,19 @@
+/* A robot's log as remarks: who said what, how often, and whether it still does. No I/O. */
+#pragma once
+
+#include "diagnose/observations.h"
+
+/* Fills in o->remarks from the log. The robot's time must have been worked out. */
+void remarks_gather(observations *o);
+
+/* How many seconds before the end of the window a remark was last made. */
+double remark_age(const observations *o, const remark *m);
+
+/* Whether a remark can be the reason for something: it tells of trouble, and says what trouble. */
+bool remark_is_reason(const remark *m);
+
+/* The remark by which a node holds the robot, unless it has taken that back; else NULL. */
+const remark *remark_holding(const observations *o, const char *node);
+
+/* A node that waits after an error of its own waits because of it. Gives that error, or else m. */
+const remark *remark_origin(const observations *o, const remark *m);

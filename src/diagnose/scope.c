@@ -1,0 +1,222 @@
+/* Which topics and nodes a focus and a name are about. */
+#include "base/text.h"
+#include "diagnose/plan.h"
+
+static void put(observations *o, const char *name)
+{
+    map_entry *entry = *name ? map_put(&o->scope, span_of(name)) : NULL;
+    if (entry)
+        entry->value = entry;
+    else if (*name)
+        o->memory.failed = true;
+}
+
+static void index_ends(observations *o)
+{
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        for (size_t k = 0; k < topic->providers + topic->users; k++) {
+            const graph_end *end = &topic->ends[k];
+            if (!*end->node)
+                continue;
+            map_entry *entry = map_put(&o->ends, span_of(end->node));
+            if (entry && !entry->value)
+                entry->value = arena_alloc(&o->memory, 1, sizeof(buf));
+            buf *list = entry ? entry->value : NULL;
+            if (list)
+                buf_add(list, &end, sizeof(graph_end *));
+            o->memory.failed |= !list || list->failed;
+        }
+    }
+}
+
+static void put_node_and_inputs(observations *o, const char *node)
+{
+    size_t count;
+    const graph_end *const *ends = seen_ends(o, node, &count);
+    if (node_is_onlooker(node))
+        return;
+    put(o, node);
+    for (size_t i = 0; i < count; i++)
+        if (!ends[i]->provides)
+            put(o, ends[i]->name);
+}
+
+/* A topic, its ends, and what its publishers need in order to publish. */
+static void put_topic(observations *o, const graph_entry *topic)
+{
+    put(o, topic->name);
+    for (size_t i = 0; i < topic->providers + topic->users; i++) {
+        if (topic->ends[i].provides)
+            put_node_and_inputs(o, topic->ends[i].node);
+        else
+            put(o, topic->ends[i].node);
+    }
+}
+
+static void put_nodes_under(observations *o, span space)
+{
+    for (size_t i = 0; i < o->graph->node_count; i++)
+        if (name_is_under(o->graph->nodes[i], space))
+            put(o, o->graph->nodes[i]);
+    /* A link may show services and no nodes. */
+    for (size_t i = 0; i < o->graph->counts[NAME_SERVICE]; i++) {
+        const char *service = o->graph->entries[NAME_SERVICE][i].name;
+        const char *node = arena_copy(&o->memory, name_parent(service));
+        if (node && name_is_under(node, space))
+            put(o, node);
+    }
+}
+
+/* Everything in a namespace, and all that its nodes publish and take. */
+static void put_space(observations *o, span space)
+{
+    put_nodes_under(o, space);
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        bool inside = name_is_under(topic->name, space);
+        for (size_t k = 0; !inside && k < topic->providers + topic->users; k++)
+            inside = name_is_under(topic->ends[k].node, space);
+        if (inside)
+            put(o, topic->name);
+    }
+}
+
+static bool touches_scope(const observations *o, const graph_entry *topic)
+{
+    for (size_t i = 0; i < topic->providers + topic->users; i++)
+        if (seen_in_scope(o, topic->ends[i].node) && !node_is_onlooker(topic->ends[i].node))
+            return true;
+    return seen_in_scope(o, topic->name);
+}
+
+/* The commands that are connected to the scope, or with `all` every one, and their nodes. */
+static void put_chain(observations *o, bool all)
+{
+    size_t before = 0;
+    for (int pass = 0; pass < WATCHES_IN_A_ROLE && (!pass || o->scope.count > before); pass++) {
+        before = o->scope.count;
+        for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+            const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+            if (!seen_is_command(o, topic) || !(all || touches_scope(o, topic)))
+                continue;
+            put(o, topic->name);
+            for (size_t k = 0; k < topic->providers + topic->users; k++)
+                put_node_and_inputs(o, topic->ends[k].node);
+        }
+    }
+}
+
+static bool bears_on_driving(const graph_entry *topic)
+{
+    return odometry_is_type(topic->type) || strcmp(topic->type, SCAN_TYPE) == 0 ||
+           text_starts(topic->type, "tf2_msgs/") || text_starts(topic->type, "diagnostic_msgs/") ||
+           text_ends(topic->type, "/CollisionMonitorState") || topic_tells_state(topic) ||
+           strcmp(topic->type, GRID_TYPE) == 0 || strcmp(topic->type, ESTIMATE_TYPE) == 0;
+}
+
+/* `from` is a topic, a node or a namespace, or NULL for every chain. */
+static void put_driving(observations *o, const char *from)
+{
+    const graph *g = o->graph;
+    span space = span_of("");
+    if (from && (graph_find(g, NAME_TOPIC, from) || graph_has_node(g, from))) {
+        put(o, from);
+        space = name_parent(from);
+    } else if (from) {
+        space = span_of(from);
+        put_space(o, space);
+    }
+    put_chain(o, !from);
+    /* A node that is not configured has no topics yet, so it cannot be found by them. */
+    put_nodes_under(o, space);
+    for (size_t i = 0; i < g->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &g->entries[NAME_TOPIC][i];
+        if (bears_on_driving(topic) && (name_is_under(topic->name, space) ||
+                                        !name_parent(topic->name).size || touches_scope(o, topic)))
+            put(o, topic->name);
+    }
+    o->space = space;
+    o->drives = true;
+}
+
+static status put_action(observations *o, error *err)
+{
+    const graph_entry *action = o->name ? graph_find(o->graph, NAME_ACTION, o->name) : NULL;
+    char hint[512];
+    if (o->name && !action && (o->graph->parts & GRAPH_ACTIONS))
+        return error_set(err, ERR_NOT_FOUND, "there is no action %s.%s list_actions shows them all",
+                         o->name, graph_hint(o->graph, NAME_ACTION, o->name, hint, sizeof hint));
+    const char *server = action && action->providers ? action->ends->node : "";
+    const char *space = o->name ? arena_copy(&o->memory, o->space) : NULL;
+    if (!o->name || name_is_mission(o->name) || seen_in_chain(o, server))
+        put_driving(o, space && *space ? space : NULL);
+    put_node_and_inputs(o, server);
+    /* What a goal moves also tells the robot's time. */
+    for (size_t i = 0; space && i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        if ((odometry_is_type(topic->type) || strcmp(topic->type, JOINTS_TYPE) == 0) &&
+            name_is_under(o->name, name_parent(topic->name)))
+            put(o, topic->name);
+    }
+    if (space)
+        put(o, space); /* a controller's action is named after it */
+    return OK;
+}
+
+static void put_arm(observations *o)
+{
+    const graph_entry *named = o->name ? graph_find(o->graph, NAME_TOPIC, o->name) : NULL;
+    span space = !o->name ? span_of("") : named ? name_parent(o->name) : span_of(o->name);
+    put_nodes_under(o, space);
+    for (size_t i = 0; i < o->graph->counts[NAME_TOPIC]; i++) {
+        const graph_entry *topic = &o->graph->entries[NAME_TOPIC][i];
+        bool joints = named ? topic == named : strcmp(topic->type, JOINTS_TYPE) == 0;
+        if ((joints || text_starts(topic->type, "trajectory_msgs/") || topic_tells_state(topic) ||
+             stack_has_word(WORD_COMMAND, name_leaf(topic->name)) ||
+             strcmp(name_leaf(topic->name), "robot_description") == 0) &&
+            name_is_under(topic->name, space))
+            put(o, topic->name);
+    }
+}
+
+static status check_name(const observations *o, error *err)
+{
+    const graph *g = o->graph;
+    nearest near = {.wanted = o->name};
+    for (size_t i = 0; i < g->node_count + g->counts[NAME_TOPIC]; i++) {
+        const char *name =
+            i < g->node_count ? g->nodes[i] : g->entries[NAME_TOPIC][i - g->node_count].name;
+        if (name_is_under(name, span_of(o->name)))
+            return OK;
+        nearest_offer(&near, name);
+    }
+    char hint[512];
+    return error_set(err, ERR_NOT_FOUND,
+                     "no topic, node or namespace is named %s.%s Leave `name` out to check all",
+                     o->name, nearest_hint(&near, hint, sizeof hint));
+}
+
+status find_scope(observations *o, error *err)
+{
+    index_ends(o);
+    const graph_entry *topic = o->name ? graph_find(o->graph, NAME_TOPIC, o->name) : NULL;
+    if (o->focus == FOCUS_TOPIC && o->name && !topic && graph_has_node(o->graph, o->name))
+        o->focus = FOCUS_HEALTH; /* which checks all of that node's topics */
+    o->space = !o->name                 ? span_of("")
+               : o->focus == FOCUS_GOAL ? name_parent(o->name)
+                                        : span_of(o->name);
+    if (o->focus == FOCUS_GOAL)
+        return put_action(o, err);
+    if (o->name && o->focus != FOCUS_TOPIC && check_name(o, err))
+        return err->code;
+    if (o->focus == FOCUS_MOTION)
+        put_driving(o, o->name);
+    else if (o->focus == FOCUS_ARM)
+        put_arm(o);
+    else if (topic)
+        put_topic(o, topic);
+    else if (o->name && o->focus == FOCUS_HEALTH)
+        put_space(o, span_of(o->name));
+    return OK;
+}

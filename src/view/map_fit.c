@@ -1,0 +1,41 @@
+#include "view/map_fit.h"
+
+#include "base/json_writer.h"
+
+#include <math.h>
+
+enum { POINTS_LEAST = 20, POINTS_MOST = 1000, CELLS_MOST = 30 };
+
+double map_fit_share(const layer *map, const layer *scan)
+{
+    size_t count = layer_count(scan), tried = 0, on = 0;
+    if (count < POINTS_LEAST)
+        return NAN;
+    double cell = map->grid.resolution;
+    double reach = fmin(fmax(MAP_FIT_REACH_M, 1.5 * cell), CELLS_MOST * cell);
+    for (size_t i = 0; i < count; i += 1 + count / POINTS_MOST, tried++) {
+        spot nearest;
+        on += grid_nearest(&map->grid, layer_spot(scan, i), reach, GRID_OCCUPIED, &nearest);
+    }
+    return (double)on / (double)tried;
+}
+
+pose_spread map_fit_spread(value estimate)
+{
+    enum { XX = 0, YY = 7, YAW = 35 };
+    double covariance[YAW + 1];
+    if (value_numbers(value_get(estimate, "pose.covariance"), covariance, YAW + 1) <= YAW)
+        return (pose_spread){NAN, NAN};
+    return (pose_spread){sqrt(fmax(0, fmax(covariance[XX], covariance[YY]))),
+                         sqrt(fmax(0, covariance[YAW]))};
+}
+
+void map_fit_write(buf *out, const char *scan, double share, pose_spread doubt)
+{
+    jw_object(out, "localization");
+    jw_string(out, "scan", scan);
+    jw_rounded(out, "scan_on_map", share, 2);
+    jw_rounded(out, "std_dev_m", doubt.position, 2);
+    jw_rounded(out, "std_dev_deg", doubt.yaw * 180 / M_PI, 1);
+    jw_end_object(out);
+}

@@ -1,0 +1,166 @@
+"""The kinds of fault that the recordings of real stacks do not hold, on stand-in robots."""
+
+import pytest
+from support.actions import ABORTED, SUCCEEDED
+from support.model import LATCHED
+from support.probe_values import header
+
+TWIST, ODOMETRY = "geometry_msgs/msg/Twist", "nav_msgs/msg/Odometry"
+JOINTS, TF, BOOL = "sensor_msgs/msg/JointState", "tf2_msgs/msg/TFMessage", "std_msgs/msg/Bool"
+TWO_LINKS = pytest.mark.links("rosbridge-2.7", "rmw_zenoh")
+
+
+def alarms(result):
+    assert not result.is_error, result
+    return {f["subject"]: f["evidence"] for f in result["findings"] if f["severity"] != "info"}
+
+
+@TWO_LINKS
+def test_a_makers_own_types_are_read_by_their_names(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define("acme/msg/Hazard", "uint8 NONE=0\nuint8 NEAR=1\nuint8 CLIFF=2\nuint8 type")
+    bot.define("acme/msg/Hazards", "Hazard[] seen")
+    bot.define(
+        "acme/msg/Drive", "bool e_stop\nbool e_stop_enabled\nbool default_gear\nint32 error_count"
+    )
+    node = bot.node("/body")
+    node.publisher("/hazards", "acme/msg/Hazards", {"seen": [{"type": 1}, {"type": 2}]}, hz=10)
+    well = {"e_stop_enabled": True, "default_gear": True, "error_count": 3}
+    node.publisher("/left_status", "acme/msg/Drive", well, hz=10)
+    node.publisher("/right_status", "acme/msg/Drive", well | {"e_stop": True}, hz=10)
+    node.publisher("/motors_enabled", BOOL, {"data": False}, qos=LATCHED)
+    charging = {"percentage": 0.02, "power_supply_status": 1, "power_supply_health": 1}
+    node.publisher("/battery", "sensor_msgs/msg/BatteryState", charging, hz=10)
+    found = alarms(result := start_rosgate(*bot.flags).call("diagnose"))
+    assert set(found) == {"/hazards", "/right_status", "/motors_enabled"}, result.text
+    assert found["/hazards"].endswith("type is CLIFF.")
+    assert found["/right_status"].endswith("that e_stop is true.")
+
+
+@TWO_LINKS
+def test_nan_is_a_fault_in_odometry_and_not_in_a_wheel_without_an_encoder(
+    make_robot, start_rosgate
+):
+    bot = make_robot()
+    lost = {"header": header("odom"), "pose": {"pose": {"position": {"x": float("nan")}}}}
+    bot.node("/filter").publisher("/filtered", ODOMETRY, lost, hz=10)
+    wheel = {"header": header(""), "name": ["wheel"], "position": [float("nan")], "velocity": [0]}
+    bot.node("/axle").publisher("/joint_states", JOINTS, wheel, hz=10)
+    found = alarms(start_rosgate(*bot.flags).call("diagnose"))
+    assert list(found) == ["/filtered"] and "NaN" in found["/filtered"]
+
+
+@TWO_LINKS
+def test_both_broadcasters_of_a_transform_are_named(make_robot, start_rosgate):
+    bot = make_robot()
+    for name, x in ("axle", 0), ("filter", 0.8):
+        edge = {"header": header("odom"), "child_frame_id": "hull"}
+        edge["transform"] = {"translation": {"x": x}}
+        node = bot.node(f"/{name}")
+        node.publisher("/tf", TF, {"transforms": [edge]}, hz=20)
+        report = {"header": header("odom"), "child_frame_id": "hull"}
+        node.publisher(f"/{name}/odom", ODOMETRY, report, hz=10)
+    bot.node("/model").publisher("/tf", TF)
+    client = start_rosgate(*bot.flags)
+    for said in alarms(client.call("diagnose"))["hull"], *client.call("get_tf_tree")["problems"]:
+        assert "0.80 m apart" in said and "/axle" in said and "/filter" in said
+        assert "/model" not in said
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_humble_and_jazzy_never_meet_on_rmw_zenoh(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.node("/talker").publisher("/chatter", "std_msgs/msg/String")
+    old = make_robot(distro="humble", connect=bot.url)
+    old.node("/listener").subscriber("/chatter", "std_msgs/msg/String")
+    found = alarms(start_rosgate(*bot.flags).call("diagnose", duration=0.5))
+    assert "/listener has no type hash" in found["/chatter"]
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_a_base_that_sends_odometry_only_while_driven_is_well(make_robot, start_rosgate):
+    bot = make_robot()
+    base = bot.node("/simulator")
+    base.subscriber("/cmd_vel", TWIST)
+    base.publisher("/odom", ODOMETRY)
+    edge = {"header": header("odom"), "child_frame_id": "hull"}
+    base.publisher("/tf", TF, {"transforms": [edge]}, hz=10)
+    client = start_rosgate(*bot.flags)
+    assert not alarms(client.call("diagnose"))
+    bot.node("/pilot").publisher("/cmd_vel", TWIST, {"linear": {"x": 0.3}}, hz=10)
+    assert list(alarms(client.call("diagnose"))) == ["/odom"]
+
+
+@TWO_LINKS
+def test_a_drive_that_goes_nowhere_returns_the_cause(make_robot, start_rosgate):
+    bot = make_robot()
+    mux = bot.node("/mux")
+    mux.subscriber("/wish", TWIST)
+    mux.subscriber("/pause", BOOL)
+    mux.publisher("/drive", TWIST)
+    bot.node("/panel").publisher("/pause", BOOL, {"data": True}, hz=10)
+    axle = bot.node("/axle")
+    axle.subscriber("/drive", TWIST)
+    axle.publisher("/odom", ODOMETRY, {"header": header("odom")}, hz=20)
+    message = {"linear": {"x": 0.2}}
+    result = start_rosgate(*bot.flags).call(
+        "publish_message", topic="/wish", message=message, duration=1.5
+    )
+    assert "/pause, from /panel, is true" in result["finding"]["evidence"], result
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_a_goal_names_its_steps_code_and_doubts_a_success(make_robot, start_rosgate):
+    bot = make_robot()
+    bot.define(
+        "nav2_msgs/action/Roam",
+        "bool fail\n---\nuint16 error_code\n---\nfloat32 distance_remaining",
+    )
+
+    async def roam(goal):
+        goal.feedback({"distance_remaining": 3.8})
+        await goal.sleep(0.5)
+        return (ABORTED, {"error_code": 108}) if goal.request["fail"] else (SUCCEEDED, {})
+
+    bot.node("/navigator").action("/roam", "nav2_msgs/action/Roam", roam)
+    client = start_rosgate(*bot.flags)
+    failed, passed = (
+        client.call("send_action_goal", action_name="/roam", goal={"fail": fail})
+        for fail in (True, False)
+    )
+    assert "TIMEOUT of FollowPath" in failed["error"]  # a code that only later distributions have
+    assert "3.8 m from the goal" in passed["warning"]
+
+
+@pytest.mark.links("rmw_zenoh")
+def test_moveit_needs_a_controller_for_each_group_and_one_clock(make_robot, start_rosgate):
+    bot = make_robot()
+    joints = "".join(
+        f'<joint name="{name}" type="continuous"><parent link="{a}"/><child link="{b}"/></joint>'
+        for name, a, b in [("hip", "a", "b"), ("knee", "b", "c"), ("toe", "c", "d")]
+    )
+    driver = bot.node("/driver")
+    driver.publisher(
+        "/robot_description",
+        "std_msgs/msg/String",
+        {"data": f"<robot>{joints}</robot>"},
+        qos=LATCHED,
+    )
+    state = {"header": header(""), "name": ["hip", "knee", "toe"], "position": [0, 0, 0]}
+    driver.publisher("/joint_states", JOINTS, state, hz=10)
+    driver.action("/leg_controller/follow", "example_interfaces/action/Fibonacci", None)
+    moveit = bot.node("/move_group")
+    moveit.subscriber("/joint_states", JOINTS)
+    groups = '<group name="leg"><chain base_link="a" tip_link="c"/></group>'
+    groups += '<group name="foot"><link name="d"/></group>'
+    moveit.parameter("robot_description_semantic", f"<robot>{groups}</robot>")
+    manager = "moveit_simple_controller_manager"
+    moveit.parameter(f"{manager}.controller_names", ["leg_controller"])
+    moveit.parameter(f"{manager}.leg_controller.joints", ["hip", "knee"])
+    moveit.parameter(f"{manager}.leg_controller.action_ns", "follow")
+    client = start_rosgate(*bot.flags)
+    result = client.call("diagnose", focus="arm")
+    assert result["planning_groups"] == {"leg": "leg_controller", "foot": None}
+    assert list(alarms(result)) == ["foot"]
+    moveit.parameter("use_sim_time", True)
+    assert "use_sim_time" in alarms(client.call("diagnose", focus="arm"))["/move_group"]
