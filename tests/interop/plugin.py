@@ -29,6 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--setups", default="", help="only these set-ups, with commas between")
     parser.addoption("--faults", type=int, default=4, help="how often a link's process is hit")
     parser.addoption("--rounds", type=int, default=1, help="how often each stop is timed")
+    parser.addoption("--keep-recordings", action="store_true", help="renew tests/data/stacks/")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -90,7 +91,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[Any]) -> No
         return bool(item.get_closest_marker("real") if builds_its_robot(item) else fixtures & REAL)
 
     chosen = sorted(filter(applies, items), key=builds_its_robot)
-    items[:] = [item for setup in setups for item in chosen if setup_of(item) is setup]
+    # These start a whole robot on the stock ports, so they run before any set-up holds those.
+    stacks = [item for item in items if "own_stack" in item.fixturenames]
+    items[:] = stacks + [item for setup in setups for item in chosen if setup_of(item) is setup]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -123,6 +126,11 @@ def rig(setup: Rig) -> Iterator[Rig]:
     except BaseException:
         setup.close()  # The next test gets a new robot.
         raise
+
+
+@pytest.fixture
+def own_stack() -> None:
+    """For the tests that start Nav2 or ros2_control themselves."""
 
 
 @pytest.fixture

@@ -1,0 +1,280 @@
+"""Starts real Nav2 and ros2_control, whole or with a fault."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+from support.client import run
+from support.zenoh_peer import eventually
+
+from . import room, sourced
+from .rig import SCRIPTS, START_TIME, Rig, listening
+from .setups import ZENOH, Setup
+
+NAV2 = {  # Each node's package and program, in the order of their bring-up.
+    "map_server": ("nav2_map_server", "map_server"),
+    "amcl": ("nav2_amcl", "amcl"),
+    "controller_server": ("nav2_controller", "controller_server"),
+    "planner_server": ("nav2_planner", "planner_server"),
+    "behavior_server": ("nav2_behaviors", "behavior_server"),
+    "velocity_smoother": ("nav2_velocity_smoother", "velocity_smoother"),
+    "collision_monitor": ("nav2_collision_monitor", "collision_monitor"),
+    "bt_navigator": ("nav2_bt_navigator", "bt_navigator"),
+}
+PACKAGES = {
+    "nav2": [package for package, _ in NAV2.values()] + ["nav2_lifecycle_manager"],
+    "control": ["controller_manager", "diff_drive_controller", "joint_trajectory_controller"],
+}
+WHEELS, ARM = ["left_wheel", "right_wheel"], ["shoulder", "elbow"]
+Settings = dict[str, dict[str, Any]]
+
+
+def costmap(frame: str, *layers: str) -> dict[str, Any]:
+    return {
+        "global_frame": frame,
+        "robot_base_frame": "base_link",
+        "robot_radius": 0.2,
+        "resolution": 0.05,
+        "update_frequency": 2.0,
+        "transform_tolerance": 1.0,
+        "plugins": [*layers, "obstacles", "inflation"],
+        "static.plugin": "nav2_costmap_2d::StaticLayer",
+        "inflation.plugin": "nav2_costmap_2d::InflationLayer",
+        "obstacles.plugin": "nav2_costmap_2d::ObstacleLayer",
+        "obstacles.observation_sources": "scan",
+        "obstacles.scan": {"topic": "/scan", "data_type": "LaserScan", "clearing": True},
+        "obstacles.scan.max_obstacle_height": 2.0,
+    }
+
+
+def nav2_settings(map_file: str) -> Settings:
+    """Slower loops and longer time-outs than the stock ones, for a machine that is busy."""
+    names = list(NAV2)
+    manager = {"autostart": True, "bond_timeout": 0.0}
+    # A Nav2 that was built with only some of its BT nodes can be given the others.
+    more = os.environ.get("NAV2_BT_PLUGINS", "").split()
+    return {
+        "/**": {"bond_heartbeat_period": 0.0},
+        "map_server": {"yaml_filename": map_file},
+        "amcl": {
+            "base_frame_id": "base_link",
+            "set_initial_pose": True,
+            "initial_pose.x": room.START[0],
+            "initial_pose.y": room.START[1],
+            "max_particles": 500,
+        },
+        "controller_server": {
+            "controller_frequency": 10.0,
+            "costmap_update_timeout": 3.0,
+            "failure_tolerance": 1.0,
+            "controller_plugins": ["FollowPath"],
+            "FollowPath": {
+                "plugin": "nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController",
+                "transform_tolerance": 1.0,
+                "max_angular_accel": 10.0,
+                "rotate_to_heading_angular_vel": 0.8,
+            },
+        },
+        "local_costmap/local_costmap": costmap("odom")
+        | {"rolling_window": True, "width": 3, "height": 3},
+        "planner_server": {"costmap_update_timeout": 3.0},
+        "global_costmap/global_costmap": costmap("map", "static"),
+        "behavior_server": {"transform_tolerance": 1.0},
+        "velocity_smoother": {"smoothing_frequency": 10.0},
+        "collision_monitor": {
+            "base_frame_id": "base_link",
+            "base_shift_correction": False,
+            "source_timeout": 3.0,
+            "state_topic": "collision_monitor_state",
+            "polygons": ["Near"],
+            "Near": {"type": "circle", "radius": 0.3, "action_type": "stop", "min_points": 4},
+            "observation_sources": ["scan"],
+            "scan": {"type": "scan", "topic": "scan"},
+        },
+        "bt_navigator": {
+            "bt_loop_duration": 100,
+            "default_server_timeout": 3000,
+            "wait_for_service_timeout": 5000,
+            "transform_tolerance": 1.0,
+            "navigators": ["navigate_to_pose"],
+            "navigate_to_pose.plugin": "nav2_bt_navigator::NavigateToPoseNavigator",
+            "error_code_names": ["compute_path_error_code", "follow_path_error_code"],
+            **({"plugin_lib_names": more} if more else {}),
+        },
+        "lifecycle_manager_localization": manager | {"node_names": names[:2]},
+        "lifecycle_manager_navigation": manager | {"node_names": names[2:]},
+    }
+
+
+def control_settings() -> Settings:
+    trajectories = "joint_trajectory_controller/JointTrajectoryController"
+    arm = {"joints": ARM, "command_interfaces": ["position"], "state_interfaces": ["position"]}
+    return {
+        "controller_manager": {
+            "update_rate": 20,
+            "joint_state_broadcaster.type": "joint_state_broadcaster/JointStateBroadcaster",
+            "base_controller.type": "diff_drive_controller/DiffDriveController",
+            "arm_controller.type": trajectories,
+            "servo_controller.type": trajectories,
+        },
+        "base_controller": {
+            "left_wheel_names": WHEELS[:1],
+            "right_wheel_names": WHEELS[1:],
+            "wheel_separation": 0.3,
+            "wheel_radius": 0.05,
+        },
+        "arm_controller": arm | {"constraints.elbow.trajectory": 0.2},
+        "servo_controller": arm,
+    }
+
+
+def urdf(elbow: float = 0, arm_follows: bool = True, plugin: str = "GenericSystem") -> str:
+    def hardware(name: str, joints: list[str], command: str, option: str) -> str:
+        return (
+            f'<ros2_control name="{name}" type="system"><hardware>'
+            f"<plugin>mock_components/{plugin}</plugin>"
+            f'<param name="{option}">true</param></hardware>'
+            + "".join(
+                f'<joint name="{joint}"><command_interface name="{command}"/>'
+                '<state_interface name="position"><param name="initial_value">'
+                f"{elbow * (joint == 'elbow')}</param></state_interface>"
+                '<state_interface name="velocity"><param name="initial_value">0</param>'
+                "</state_interface></joint>"
+                for joint in joints
+            )
+            + "</ros2_control>"
+        )
+
+    return (
+        '<robot name="rover"><link name="base_link"/>'
+        + "".join(
+            f'<link name="{joint}_link"/>'
+            f'<joint name="{joint}" type="{"revolute" if joint in ARM else "continuous"}">'
+            f'<parent link="{"shoulder" if joint == "elbow" else "base"}_link"/>'
+            f'<child link="{joint}_link"/><axis xyz="0 1 0"/>'
+            + '<limit lower="-2" upper="2" velocity="9" effort="9"/>' * (joint in ARM)
+            + "</joint>"
+            for joint in WHEELS + ARM
+        )
+        + hardware("Base", WHEELS, "velocity", "calculate_dynamics")
+        + hardware("Arm", ARM, "position", "unused" if arm_follows else "disable_commands")
+        + "</robot>"
+    )
+
+
+class Stack(Rig):
+    """On DDS a rosbridge runs too, so that one robot serves both links."""
+
+    def __init__(self, rmw: str, directory: Path) -> None:
+        super().__init__(
+            Setup(rmw, "rmw_zenoh" if rmw == ZENOH else "rosbridge-2.7", rmw), directory
+        )
+
+    @property
+    def links(self) -> dict[str, list[str]]:
+        eventually(lambda: listening(self.port), START_TIME)
+        if self.setup.rosbridge:
+            return {"dds": ["--dds"], "rosbridge": self.flags}
+        return {"zenoh": self.flags}
+
+    def call(self, tool: str, link: str = "", **arguments: Any) -> dict[str, Any]:
+        flags = self.links[link or next(iter(self.links))]
+        env = {"XDG_DATA_HOME": str(self.directory)}
+        return run(*flags, "call", tool, json.dumps(arguments), env=env).json
+
+    def must(self, tool: str, **arguments: Any) -> None:
+        result = self.call(tool, **arguments)
+        assert "error" not in result, result
+
+    def await_line(self, name: str, pattern: str) -> None:
+        process, deadline = self.processes[name], time.monotonic() + START_TIME
+        while not re.search(pattern, process.log.read_text(errors="replace")):
+            assert time.monotonic() < deadline, f"no '{pattern}' from {process.tail}"
+            time.sleep(0.1)
+
+    def node(self, name: str, package: str, program: str, *arguments: object) -> None:
+        self.spawn(name, sourced.program(package, program), *arguments)
+
+    def write_settings(self, settings: Settings, changes: Settings) -> list[object]:
+        merged = {
+            name: settings.get(name, {}) | changes.get(name, {}) for name in settings | changes
+        }
+        path = self.directory / "settings.yaml"
+        path.write_text(
+            json.dumps({k: {"ros__parameters": v} for k, v in merged.items()}, indent=1)
+        )
+        return ["--ros-args", "--params-file", path]
+
+    def fix_frame(self, name: str, parent: str, child: str, *pose: str) -> None:
+        frames = ["--frame-id", parent, "--child-frame-id", child, *pose]
+        rename = ["--ros-args", "-r", f"__node:={name}"]
+        self.node(name, "tf2_ros", "static_transform_publisher", *frames, *rename)
+
+    def nav2(
+        self,
+        changes: Settings | None = None,
+        until: tuple[str, str] = ("navigation", "Managed nodes are active"),
+        without: str = "",
+        mount: tuple[str, ...] = ("--z", "0.1"),
+    ) -> None:
+        settings = nav2_settings(str(room.write_map(self.directory)))
+        flags = self.write_settings(settings, changes or {})
+        self.spawn("rover", "python3", SCRIPTS / "rover.py", *flags)
+        self.await_line("rover", "rolling")
+        self.fix_frame("lidar_mount", "base_link", "laser", *mount)
+        for name, program in NAV2.items():
+            upstream = name in ("controller_server", "behavior_server", "velocity_smoother")
+            if name != without:
+                self.node(name, *program, *flags, *["-r", "cmd_vel:=cmd_vel_nav"] * upstream)
+        for name in "localization", "navigation":
+            rename = ["-r", f"__node:=lifecycle_manager_{name}"]
+            self.node(name, "nav2_lifecycle_manager", "lifecycle_manager", *flags, *rename)
+        self.await_line(*until)
+        # Nodes repeat what they wait for while they start, and must have time to stop that.
+        time.sleep(3)
+
+    def control(self, changes: Settings | None = None, without: str = "", **model: Any) -> None:
+        description = {"robot_state_publisher": {"robot_description": urdf(**model)}}
+        flags = self.write_settings(control_settings() | description, changes or {})
+        if without != "robot_state_publisher":
+            self.node("model", "robot_state_publisher", "robot_state_publisher", *flags)
+        self.node("manager", "controller_manager", "ros2_control_node", *flags)
+        if without == "robot_state_publisher" or "plugin" in model:
+            self.await_line("manager", "Waiting for data on|does not exist")
+            time.sleep(4)
+            return
+        self.await_line("manager", "Resource Manager has been successfully initialized")
+        names = ["joint_state_broadcaster", "base_controller", "arm_controller", "servo_controller"]
+        for name in (name for name in names if name != without):
+            for step in "load", "configure":
+                self.manage(f"{step}_controller", name=name)
+            if name != "servo_controller":
+                self.manage("switch_controller", activate_controllers=[name], strictness=1)
+
+    def manage(self, service: str, **request: Any) -> None:
+        self.call("call_service", service=f"/controller_manager/{service}", args=request)
+
+    def set(self, node: str, **values: Any) -> None:
+        self.must("set_parameters", node=node, parameters=values)
+
+    def talk(self, name: str, topic: str, type_name: str, message: Any, hz: float = 10) -> None:
+        words = ["-n", name, "-r", hz, "-w", 0, topic, type_name, json.dumps(message)]
+        self.spawn(name, "ros2", "topic", "pub", *words)
+        self.await_line(name, "publishing #2")
+
+    def send(self, action: str, type_name: str, goal: Any, wait: float | None) -> None:
+        """As another client. Waits for the goal's end, or for that many seconds of it."""
+        self.spawn("client", "ros2", "action", "send_goal", action, type_name, json.dumps(goal))
+        self.await_line("client", "Goal finished|was rejected" if wait is None else "Goal accepted")
+        time.sleep(wait or 0)
+
+    def navigate(
+        self, x: float = 3, y: float = 1, frame: str = "map", wait: float | None = None
+    ) -> None:
+        pose = {"header": {"frame_id": frame}, "pose": {"position": {"x": x, "y": y}}}
+        self.send("/navigate_to_pose", "nav2_msgs/action/NavigateToPose", {"pose": pose}, wait)

@@ -1,0 +1,102 @@
+"""A differential base and a lidar in the room of interop/room.py. Their parameters break them."""
+
+import math
+
+import numpy as np
+import rclpy
+from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
+from interop.room import START, WALLS
+from nav_msgs.msg import Odometry
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
+
+PERIOD, BEAMS = 0.1, 120
+
+
+class Driver(Node):
+    def __init__(self, name: str, **settings: object) -> None:
+        super().__init__(name)
+        self.declare_parameters("", list(settings.items()))
+
+    def __getitem__(self, name: str):
+        return self.get_parameter(name).value
+
+
+class Base(Driver):
+    def __init__(self) -> None:
+        super().__init__(
+            "base_driver", gain=1.0, publish_tf=True, stamped=False, topic="odom", child="base_link"
+        )
+        self.pose = np.zeros(3)  # in odom, whose origin is START
+        self.command, self.ticks_left = Twist(), 0
+        if self["stamped"]:
+            self.create_subscription(TwistStamped, "cmd_vel", lambda m: self.take(m.twist), 10)
+        else:
+            self.create_subscription(Twist, "cmd_vel", self.take, 10)
+        self.odometry = self.create_publisher(Odometry, self["topic"], 10)
+        self.tf = self.create_publisher(TFMessage, "/tf", 10)
+        self.create_timer(PERIOD, self.tick)
+
+    def take(self, command: Twist) -> None:
+        self.command, self.ticks_left = command, 5
+
+    def tick(self) -> None:
+        gain = self["gain"] * (self.ticks_left > 0)
+        self.ticks_left -= 1
+        speed, turn = gain * self.command.linear.x, gain * self.command.angular.z
+        yaw = self.pose[2]
+        self.pose += PERIOD * np.array([speed * math.cos(yaw), speed * math.sin(yaw), turn])
+        report = Odometry(child_frame_id=self["child"])
+        report.header.stamp, report.header.frame_id = self.get_clock().now().to_msg(), "odom"
+        pose = report.pose.pose
+        pose.position.x, pose.position.y = self.pose[:2]
+        pose.orientation.z = math.sin(self.pose[2] / 2)
+        pose.orientation.w = math.cos(self.pose[2] / 2)
+        report.twist.twist.linear.x, report.twist.twist.angular.z = speed, turn
+        self.odometry.publish(report)
+        edge = TransformStamped(header=report.header, child_frame_id=self["child"])
+        edge.transform.translation.x, edge.transform.translation.y = self.pose[:2]
+        edge.transform.rotation = pose.orientation
+        if self["publish_tf"]:
+            self.tf.publish(TFMessage(transforms=[edge]))
+
+
+class Lidar(Driver):
+    def __init__(self, base: Base) -> None:
+        super().__init__("lidar_driver", enabled=True, frame_id="laser", delay=0.0, box=0.0)
+        self.base = base
+        self.scans = self.create_publisher(LaserScan, "scan", 10)
+        self.create_timer(2 * PERIOD, self.tick)
+
+    def tick(self) -> None:
+        step = 2 * math.pi / BEAMS
+        bearings = -math.pi + step * np.arange(BEAMS)
+        angles = self.base.pose[2] + bearings[:, None]
+        dx, dy = np.cos(angles), np.sin(angles)
+        walls = np.array(WALLS, float)
+        x, y = (walls[:, :2] - START - self.base.pose[:2]).T
+        ex, ey = (walls[:, 2:] - walls[:, :2]).T
+        with np.errstate(all="ignore"):
+            reach = (x * ey - y * ex) / (dx * ey - dy * ex)
+            along = (x * dy - y * dx) / (dx * ey - dy * ex)
+        ranges = np.where((reach > 0) & (along >= 0) & (along <= 1), reach, np.inf).min(axis=1)
+        if self["box"]:
+            ranges[abs(bearings - 1.5) < 0.3] = self["box"]
+        scan = LaserScan(angle_min=-math.pi, angle_max=math.pi - step, angle_increment=step)
+        scan.range_min, scan.range_max, scan.ranges = 0.05, 12.0, ranges.round(2).tolist()
+        scan.header.frame_id = self["frame_id"]
+        scan.header.stamp = (self.get_clock().now() - Duration(seconds=self["delay"])).to_msg()
+        if self["enabled"]:
+            self.scans.publish(scan)
+
+
+if __name__ == "__main__":
+    rclpy.init()
+    executor, base = SingleThreadedExecutor(), Base()
+    executor.add_node(base)
+    executor.add_node(Lidar(base))
+    print("rolling", flush=True)
+    executor.spin()
