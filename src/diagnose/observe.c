@@ -18,6 +18,8 @@
 #define ASKING_TIME (4 * SECOND)
 /* "Why did it stop?" is asked after the fact, so this much of the history is read too. */
 #define RECALL_TIME (120 * SECOND)
+/* For how long we listen on after answers that came slowly. */
+#define SETTLING_TIME (1500 * MILLISECOND)
 /* When nothing at all came for this long, it may be the link that is silent. */
 #define QUIET_TIME (500 * MILLISECOND)
 
@@ -31,6 +33,7 @@ typedef struct observer {
     nanos proof_due; /* PATIENCE after the start, or after the link's last proof */
     nanos answers_due, last_heard;
     atomic_size_t next_query;
+    _Atomic nanos last_answer;
     error failure; /* of the listener */
 } observer;
 
@@ -131,11 +134,31 @@ static void recall(observer *v, data_source history)
     listener_close(&l);
 }
 
+/* A bridge on a slow computer delivers little while it is busy with our questions. */
+static bool listen_longer(observer *v)
+{
+    observations *o = v->seen;
+    nanos answered = v->last_answer, more = answered + SETTLING_TIME - o->end;
+    if (o->link.past || v->failure.code != ERR_TIMEOUT || answered < o->start + SECOND || more <= 0)
+        return false;
+    v->listener.window.to = o->end += more;
+    v->listener.window.deadline += more;
+    return true;
+}
+
+static status next_sample(observer *v, sample **out)
+{
+    status rc = listener_next(&v->listener, out, &v->failure);
+    while (rc && listen_longer(v))
+        rc = listener_next(&v->listener, out, &v->failure);
+    return rc;
+}
+
 static void take_samples(observer *v)
 {
     observations *o = v->seen;
     sample *s = NULL;
-    while (listener_next(&v->listener, &s, &v->failure) == OK) {
+    while (next_sample(v, &s) == OK) {
         size_t tag = (size_t)s->tag;
         watch *w = &o->watches[tag];
         v->last_heard = s->received;
@@ -165,6 +188,8 @@ static void ask(observer *v, query *q, const char *service, const char *type, co
                                                  now + ANSWER_TIME, &q->response, &why);
     if (!q->failure)
         q->failure = sample_open(q->response, &q->answer, &why);
+    if (!q->failure)
+        v->last_answer = clock_now();
 }
 
 /* A node gives no value at all if one name is unknown to it, so its own list is read first. */

@@ -27,7 +27,10 @@ static size_t budget_for(const tool_call *t)
 static status examine(tool_call *t, data_source source, time_window window, observations *seen,
                       report *found, error *err)
 {
-    status rc = observe_robot(source, NULL, t->control, t->call, window, seen, err);
+    data_source history;
+    bool recalls = !source_info(source).past && tool_history(t, &history);
+    status rc =
+        observe_robot(source, recalls ? &history : NULL, t->control, t->call, window, seen, err);
     if (rc == OK)
         check_all(seen, found);
     return rc == OK && report_failed(found) ? error_memory(err) : rc;

@@ -164,3 +164,20 @@ def test_moveit_needs_a_controller_for_each_group_and_one_clock(make_robot, star
     assert list(alarms(result)) == ["foot"]
     moveit.parameter("use_sim_time", True)
     assert "use_sim_time" in alarms(client.call("diagnose", focus="arm"))["/move_group"]
+
+
+@TWO_LINKS
+def test_a_hop_that_held_a_drive_back_is_known_afterwards(make_robot, start_rosgate):
+    bot = make_robot()
+    gate = bot.node("/gate")
+    out = gate.publisher("/drive", TWIST)
+    gate.subscriber("/wish", TWIST, lambda _: out.publish({}))
+    axle = bot.node("/axle")
+    axle.subscriber("/drive", TWIST)
+    axle.publisher("/odom", ODOMETRY, {"header": header("odom")}, hz=20)
+    client = start_rosgate(*bot.flags)
+    assert not alarms(client.call("diagnose", focus="motion"))
+    message = {"linear": {"x": 0.2}}
+    drive = client.call("publish_message", topic="/wish", message=message, duration=3)
+    assert drive["finding"]["subject"] == "/gate", drive
+    assert "That began" in alarms(client.call("diagnose", focus="motion"))["/gate"]
