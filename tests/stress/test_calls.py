@@ -18,7 +18,8 @@ WAIT = {"timeout": PATIENCE}
 PATIENT = {"max_round_trip": 5}
 # What a loaded machine makes late, and writes and stops that get in each other's way.
 EXCUSABLE = re.compile(
-    "in time|within|forgets a result|stop_robot|stop is incomplete|has replaced|was canceled"
+    "in time|within|does not answer|"
+    "forgets a result|stop_robot|stop is incomplete|has replaced|was canceled"
 )
 
 

@@ -13,8 +13,9 @@ import pytest
 from faults import GRACE, TIMEOUT, Rounds, calls, lateness
 from load import furnish
 from support.base import ZERO, Base, start_driving
-from support.client import BINARY, REPO
+from support.client import BINARY, REPO, watchdogs
 from support.proxy import Proxy
+from support.zenoh_peer import eventually
 
 
 class Tripwire(Proxy):
@@ -183,6 +184,8 @@ def test_faults_of_the_routers_own_process(start_client, full, measured):
             answer = client.call("call_service", service="/reset_odometry")
             assert answer["success"], f"round {index}: {answer.text}"
         client.call("stop_robot")
+        client.close()  # Without its router, a watchdog would keep trying for a minute.
+        eventually(lambda: not watchdogs(client.process.pid))
     finally:
         router.kill()
         router.wait()
