@@ -158,8 +158,7 @@ status inbox_subscribe(inbox *in, call *c, const resolved_name *topic, feed_opti
         return error_memory(err);
     f->inbox = in;
     f->options = options;
-    f->masked =
-        type_holds_parameters(topic->type_name) || text_ends(topic->name, "/parameter_events");
+    f->masked = topic_holds_parameters(topic->name, topic->type_name);
     text_copy(f->topic, sizeof f->topic, span_of(topic->name));
     /* Samples can come before subscribe returns, so the feed joins the inbox first. */
     pthread_mutex_lock(&in->lock);

@@ -65,6 +65,11 @@ bool type_holds_parameters(const char *type_name)
     return strcmp(type_name, "rcl_interfaces/msg/ParameterEvent") == 0;
 }
 
+bool topic_holds_parameters(const char *name, const char *type_name)
+{
+    return type_holds_parameters(type_name) || text_ends(name, "/parameter_events");
+}
+
 sample *secrets_mask_sample(sample *s)
 {
     value root;

@@ -16,5 +16,8 @@ bool secrets_write_masked(buf *out, const char *key, value v);
 /* Whether a topic's type, named in full, carries the values of parameters. */
 bool type_holds_parameters(const char *type_name);
 
+/* The same for a topic, whose type may be unknown. */
+bool topic_holds_parameters(const char *name, const char *type_name);
+
 /* Takes a message of such a type, and returns it or a masked copy. NULL if neither can be had. */
 sample *secrets_mask_sample(sample *s);

@@ -4,6 +4,7 @@
 #include "observe/coverage.h"
 #include "observe/recordings.h"
 #include "observe/robot_state.h"
+#include "observe/secrets.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@
 
 typedef struct recorded_feed {
     size_t given;
-    bool running, stopped, is_static;
+    bool running, stopped, is_static, masked;
 } recorded_feed;
 
 /* A cursor, and its next message once that has been looked at. */
@@ -159,7 +160,7 @@ static void recording_goal_result(void *source, call *c, nanos deadline, goal_re
 }
 
 /* Passes a message through its feed's options, as an inbox does. NULL if it is not wanted. */
-static sample *offer(recording_reader *reader, const bag_message *m, bool latched)
+static sample *apply_options(recording_reader *reader, const bag_message *m, bool latched)
 {
     size_t index = reader->index_of[m->topic->number];
     recorded_feed *feed = &reader->feeds[index];
@@ -176,6 +177,23 @@ static sample *offer(recording_reader *reader, const bag_message *m, bool latche
         s->latched = latched;
         s->tag = (int)index;
     }
+    return s;
+}
+
+/* The same, after masking secrets, which other recorders write as they came. */
+static sample *offer(recording_reader *reader, const bag_message *m, bool latched)
+{
+    if (!reader->feeds[reader->index_of[m->topic->number]].masked)
+        return apply_options(reader, m, latched);
+    sample *masked = sample_copy_at(m->message, m->time);
+    if (!masked || !(masked = secrets_mask_sample(masked))) {
+        reader->dropped++;
+        return NULL;
+    }
+    bag_message shown = *m;
+    shown.message = masked->message;
+    sample *s = apply_options(reader, &shown, latched);
+    sample_free(masked);
     return s;
 }
 
@@ -236,6 +254,7 @@ static status plan_topic(recording_reader *reader, call *c, size_t index, nanos 
     recording_find(reader->recording, first->name, &numbers);
     for (size_t i = 0; i < numbers.size / sizeof(size_t); i++)
         reader->index_of[((const size_t *)numbers.data)[i]] = index;
+    reader->feeds[index].masked = topic_holds_parameters(first->name, first->type_name);
     bool latched = !t->span_only && recording_is_latched(first);
     status rc = numbers.failed ? error_memory(err) : OK;
     if (!rc && t->latest) {

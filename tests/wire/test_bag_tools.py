@@ -328,6 +328,20 @@ def test_a_changed_file_is_read_again_and_damage_is_told(tmp_path, folder, start
     assert whole["to"] == 100 and "damage" not in whole
 
 
+def test_secrets_in_parameter_events_are_masked(tmp_path, start_rosgate):
+    changed = [
+        {"name": "api_key", "value": {"type": 4, "string_value": "hunter2"}},
+        {"name": "frame", "value": {"type": 4, "string_value": "base_link"}},
+    ]
+    topic, event = "/parameter_events", {"node": "/a", "changed_parameters": changed}
+    made = [Entry(topic, "rcl_interfaces/msg/ParameterEvent", at, event) for at in (0, 1)]
+    client = start_rosgate("--bag", str(write_mcap(tmp_path / "a.mcap", made)))
+    for tool in ("get_topic_snapshot", "wait_for_message"):
+        shown = client.call(tool, topic=topic).text
+        assert "hunter2" not in shown and "***" in shown and "base_link" in shown
+    assert client.call("get_topic_snapshot", topic=topic, count=2)["times"] == [0, 1]
+
+
 def test_describe_lists_a_folder(folder, start_rosgate):
     client = start_rosgate("--recordings", str(folder))
     listed = client.call("describe", bag=str(folder))["bags"]
