@@ -1,9 +1,11 @@
 #include "tools/bag_access.h"
 
+#include "bag/metadata.h"
 #include "base/text.h"
 #include "base/time_text.h"
 #include "ros/robot_time.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,6 +22,26 @@ static const char *confine(arena *memory, const char *path, const char *folder)
     free(real);
     free(root);
     return kept;
+}
+
+/* The same for a bag, whose folder may hold links to files elsewhere. */
+static const char *confine_bag(arena *memory, const char *path, const char *folder)
+{
+    const char *real = confine(memory, path, folder), *own = real;
+    if (real && text_ends(real, "/" METADATA_NAME))
+        own = arena_copy(memory, (span){real, strlen(real) - strlen(METADATA_NAME)});
+    if (!own)
+        return NULL;
+    DIR *files = bag_is_collection(own) ? NULL : opendir(own);
+    for (const struct dirent *entry; real && files && (entry = readdir(files));) {
+        const char *file = arena_printf(memory, "%s/%s", own, entry->d_name);
+        if (!file || (strcmp(entry->d_name, "..") != 0 && access(file, F_OK) == 0 &&
+                      !confine(memory, file, folder)))
+            real = NULL;
+    }
+    if (files)
+        closedir(files);
+    return real;
 }
 
 status bag_access_path(tool_call *t, const char **out, error *err)
@@ -47,7 +69,7 @@ status bag_access_path(tool_call *t, const char **out, error *err)
         return OK;
     }
     /* One answer for both cases, so that a client cannot learn which other files exist. */
-    if (s->recordings && (*out = confine(&t->memory, recorded, s->recordings)))
+    if (s->recordings && (*out = confine_bag(&t->memory, recorded, s->recordings)))
         return OK;
     return error_set(err, ERR_REFUSED,
                      "there is no '%.200s' in the recordings folder, and over HTTP `bag` can name "
@@ -157,7 +179,7 @@ static bool add_bag(void *context, const char *path)
     buf *out = l->call->out;
     const settings *s = l->call->fleet->settings;
     if (s->fixed_endpoints && arg_given(l->call, "bag") && s->recordings &&
-        !confine(&l->call->memory, path, s->recordings))
+        !confine_bag(&l->call->memory, path, s->recordings))
         return true;
     if (l->count++ == BAGS_LISTED)
         return false;

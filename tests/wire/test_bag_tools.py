@@ -364,6 +364,9 @@ def test_over_http_only_recordings_can_be_named(folder, tmp_path):
     (inside / "a.mcap").write_bytes((folder / "run.mcap").read_bytes())
     (inside / "link.mcap").symlink_to(folder / "run.mcap")
     (tmp_path / "recordings2").symlink_to(folder)
+    (inside / "linked").mkdir()
+    (inside / "linked/metadata.yaml").write_text("")
+    (inside / "linked/run_0.mcap").symlink_to(folder / "run.mcap")
     with HttpServer("--recordings", str(inside)) as server:
         session = server.open_session()
 
@@ -375,6 +378,8 @@ def test_over_http_only_recordings_can_be_named(folder, tmp_path):
         assert describe("a.mcap")["duration_s"] == describe(inside / "a.mcap")["duration_s"] == 100
         assert [b["path"] for b in describe(".")["bags"]] == [str(inside / "a.mcap")]
         for path in (folder / "run.mcap", "link.mcap", "../recordings2/run.mcap", "..", "none"):
+            assert "over HTTP" in describe(path)["error"]
+        for path in ("linked", "linked/metadata.yaml"):
             assert "over HTTP" in describe(path)["error"]
 
 
