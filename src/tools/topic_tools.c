@@ -273,6 +273,9 @@ status wait_finish(reading *r, error *err)
     message_search h = {until, .keep = before > r->lead_up ? before : r->lead_up,
                         .summariser = &r->summariser};
     status rc = search_run(&h, l, err);
+    if (rc == ERR_TIMEOUT && r->is_watch && listener_prove(l, LOOKUP_TIME, err))
+        rc = error_set(err, ERR_LINK_LOST,
+                       "the link had stopped answering, so a match may have been missed");
     tool_end_listening(t, l);
     jw_bool(t->out, "matched", r->matched = h.match);
     jw_uint(t->out, "checked", l->outcomes->received);

@@ -34,7 +34,7 @@ static status subscribe(topic_watch *w, call *c, error *err)
 {
     tool_call *t = &w->call;
     forget_attempt(w);
-    w->reading = (reading){t, .lead_up = LEAD_UP};
+    w->reading = (reading){t, .lead_up = LEAD_UP, .is_watch = true};
     t->call = c;
     jw_object(t->out, NULL);
     json_object_set_new(t->args, "timeout", json_real(clock_seconds(LOOKUP_TIME)));
@@ -56,12 +56,13 @@ static void describe_watch(void *state, buf *out)
         jw_uint(out, "link_outages", w->outages);
 }
 
-static void add_to_timeline(const topic_watch *w, value result)
+static void add_to_timeline(const topic_watch *w, value result, status rc)
 {
     buf text = {0}, json = {0};
     if (!w->reading.matched) {
-        buf_printf(&text, "The watch for '%s' ended with no match.",
-                   w->condition ? w->condition : "any message");
+        buf_printf(&text, "The watch for '%s' ended with no match%s.",
+                   w->condition ? w->condition : "any message",
+                   rc || w->outages ? ", but it could not see all the time" : "");
     } else if (w->condition) {
         value_write(&json, NULL, value_get(result, "values"));
         buf_printf(&text, "'%s' held, with %s", w->condition, buf_text(&json));
@@ -96,7 +97,7 @@ static void raise_alert(topic_watch *w, status rc, const error *err)
     result_finish(t, rc, err);
     span text = buf_span(t->out);
     if (value_open_json(text, &result, &unreadable) == OK) {
-        add_to_timeline(w, result);
+        add_to_timeline(w, result, rc);
         jw_raw(&alert, NULL, (span){text.data + 1, text.size - 2});
     }
     jobs_alert(t->fleet->jobs, w, buf_span(&alert));

@@ -16,6 +16,7 @@ typedef struct reading {
     const char *lacking; /* why a path of `fields` was null in some message */
     condition *until;
     size_t lead_up; /* of how many earlier messages the condition's values are wanted */
+    bool is_watch;  /* it waits so long that the link may have died unnoticed */
     bool matched;
 } reading;
 

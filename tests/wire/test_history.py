@@ -319,6 +319,19 @@ def test_a_watch_alerts_once_with_what_led_up_to_it(make_robot, start_rosgate):
     assert '{"data":10} after [{"data":40},{"data":30}]' in line
 
 
+@pytest.mark.links("rosbridge-2.7")
+def test_a_watch_on_a_link_that_died_without_a_word_says_so(make_robot, start_rosgate):
+    bot = make_robot()
+    level = bot.node("/battery").publisher("/level", INT)
+    client = start_rosgate(*bot.flags, "--history", "0")
+    client.call("wait_for_message", topic="/level", background=True, timeout=4)
+    level.wait_subscribed()
+    bot.roam()
+    level.publish({"data": 1})
+    (alert,) = until(lambda: client.call("get_connection_status").get("alerts"))
+    assert "may have been missed" in alert["error"] and not alert["timed_out"]
+
+
 @both_kinds
 def test_watches_are_bounded_can_be_ended_and_outlast_an_outage(make_robot, start_rosgate):
     bot = make_robot()
