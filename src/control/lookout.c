@@ -116,10 +116,13 @@ status lookout_survey(lookout *l, call *c, nanos deadline, error *err)
     }
     while (rc == OK && !is_surveyed(l, outline_message) &&
            (rc = listener_next(&heard, &s, err)) == OK) {
-        if (s->tag < TF_TOPICS)
+        if (s->tag < TF_TOPICS) {
             tf_add_sample(&l->tf, s, s->tag == TF_STATIC);
-        sample_free(s->tag < TF_TOPICS ? s : outline_message);
-        outline_message = s->tag < TF_TOPICS ? outline_message : s;
+            sample_free(s);
+        } else {
+            sample_free(outline_message);
+            outline_message = s;
+        }
     }
     sample_free(outline_message);
     listener_close(&heard);
