@@ -181,19 +181,25 @@ static nanos time_to_act(const control *k, const duty *d, nanos now)
 void watchdog_tell(control *k)
 {
     watchdog *w = &k->watchdog;
-    if (!w->process)
+    if (!is_wanted(k))
         return;
     buf json = {0};
-    w->told = clock_now();
+    nanos now = clock_now();
     w->has_work = false;
     jw_object(&json, NULL);
     jw_array(&json, "duties");
     for (const duty *d = LIST_FIRST(&k->supervisor.duties); d; d = LIST_NEXT(d, in_supervisor))
         if (d->state.phase == PHASE_IN_FORCE || obligation_is_owed(d->state))
-            w->has_work |= describe(d, &json, time_to_act(k, d, w->told));
+            w->has_work |= describe(d, &json, time_to_act(k, d, now));
     jw_end_array(&json);
     if (w->has_work)
-        w->needed = w->told;
+        w->needed = now;
+    /* If the watchdog has ended, has_work makes watchdog_tend start another. */
+    if (!w->process) {
+        buf_free(&json);
+        return;
+    }
+    w->told = now;
     /* What could not be sent is tried again at the next heartbeat. */
     w->has_work |= !send_message(w->process, &json) && !w->process->gone;
 }

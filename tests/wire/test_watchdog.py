@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.base import GO, ZERO, start_driving
+from support.base import GO, ZERO, start_driving, twist
 from support.client import run, watchdogs
 from support.marks import both_kinds, one_link
 from support.zenoh_peer import eventually
@@ -80,6 +80,26 @@ def test_a_watchdog_that_is_killed_is_replaced(base, driver):
     eventually(lambda: set(watchdogs(driver.process.pid)) - {first})
     driver.signal(signal.SIGKILL)
     base.wait_command(ZERO)
+
+
+@one_link
+def test_a_watchdog_that_ends_just_before_a_command_is_replaced(base, start_rosgate):
+    patient = {"velocity_hold": 40, "max_round_trip": 5}
+    driver = start_rosgate(*base.bot.flags, "--history", 0, config=patient)
+    bumper = base.node.publisher("/bumper", "std_msgs/msg/Bool")
+    driver.call("publish_message", topic="/cmd_vel", message=GO, duration=0.1)
+    [first] = watchdogs(driver.process.pid)
+    arguments = {"duration": 40, "until": "data == true", "until_topic": "/bumper"}
+    driver.start("publish_message", topic="/cmd_vel", message=twist(0.3), **arguments)
+    bumper.wait_subscribed()  # The drive has readied its watchdog, and waits for a first message.
+    os.kill(first, signal.SIGKILL)
+    eventually(lambda: not watchdogs(driver.process.pid))
+    base.node.publisher("/bumper", "std_msgs/msg/Bool", {"data": False}, hz=25)
+    moving = base.wait_command(twist(0.3))
+    eventually(lambda: watchdogs(driver.process.pid))
+    base.wait_command(twist(0.3), count=10)
+    driver.signal(signal.SIGKILL)
+    base.wait_command(ZERO, after=moving)
 
 
 @one_link
