@@ -59,11 +59,9 @@ static void choose_subjects(watcher *w)
     for (const graph_entry *t = topics; t < end; t++)
         if (odometry_is_type(t->type))
             add_subject(w, BASE, t->name);
-    /* The robot's own joint states gather those of its parts. Without them, each part has its own.
-     */
-    bool gathered = graph_find(w->graph, NAME_TOPIC, "/joint_states") != NULL;
+    /* /joint_states need not hold the joints of every part, or of every robot on the link. */
     for (const graph_entry *t = topics; t < end; t++)
-        if (gathered ? strcmp(t->name, "/joint_states") == 0 : text_ends(t->name, "/joint_states"))
+        if (text_ends(t->name, "/joint_states"))
             add_subject(w, JOINTS, t->name);
     const stop_step *steps = (const stop_step *)w->stop->report->steps.data;
     for (size_t i = 0; i < w->stop->report->steps.size / sizeof *steps; i++)

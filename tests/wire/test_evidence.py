@@ -145,6 +145,16 @@ def test_a_still_arm_says_nothing_about_the_base(make_robot, start_rosgate):
 
 
 @both_kinds
+def test_still_wheels_say_nothing_about_an_arm_with_its_own_joint_states(base, driver):
+    def swing(n):
+        return {"header": {"stamp": "now"}, "name": ["elbow"], "position": [n / 25]}
+
+    base.node.publisher("/arm/joint_states", "sensor_msgs/msg/JointState", swing, hz=25)
+    result = driver.call("stop_robot")
+    assert result["at_rest"] is False and result["joints"]["topic"] == "/arm/joint_states"
+
+
+@both_kinds
 def test_odometry_that_repeats_one_stamp_does_not_show_rest(make_robot, start_rosgate):
     base = deaf_base_with_a_still_arm(make_robot())
     base.node.publisher("/odom", ODOMETRY, {"header": {"stamp": stamp_at(time.time())}}, hz=25)
