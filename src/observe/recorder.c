@@ -370,6 +370,8 @@ status recorder_open(const record_plan *plan, call *c, recorder **out, error *er
         r->noted = plan->from - 1;
         rc = record_past_topics(&r->file, robot_history(plan->robot), c, plan->topics, plan->from,
                                 r->live_since, err);
+        /* A kill or a full disk would leave no word of what the past lacks. */
+        rc = rc ? rc : record_add_coverage(&r->file, err);
     }
     if (rc) {
         recorder_free(r);

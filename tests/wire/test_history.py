@@ -1,5 +1,6 @@
 """The history: what it keeps, what it says is missing, and what it must not disturb."""
 
+import signal
 import time
 
 import pytest
@@ -197,6 +198,21 @@ def test_a_recording_joins_the_past_to_what_follows(make_robot, start_rosgate, t
     assert len(numbers) > 30 and len(set(numbers)) >= len(numbers) - 2
     assert numbers[-1] - numbers[0] < len(numbers) + 2
     late = client.call("get_topic_stats", topics=["/late"], bag=saved["path"])
+    assert "/late is held only from" in late["missing"]
+
+
+@one_link
+def test_a_killed_recording_still_says_what_its_past_lacks(make_robot, start_rosgate, tmp_path):
+    bot = make_robot()
+    bot.node("/driver").publisher("/late", INT, {"data": 1}, hz=20)
+    client = begin(start_rosgate, bot, "--recordings", tmp_path)
+    until(lambda: held(client)["held_s"] > 2)
+    path = client.call("record", duration=600, **{"from": -1.5})["path"]
+    reader = start_rosgate()
+    until(lambda: reader.call("describe", name="/late", bag=path).get("count"))
+    client.signal(signal.SIGKILL)
+    client.process.wait()
+    late = reader.call("get_topic_stats", topics=["/late"], bag=path)
     assert "/late is held only from" in late["missing"]
 
 
