@@ -155,10 +155,12 @@ status record_add_coverage(record_file *f, error *err)
     for (size_t i = 0; i < record_topic_count(f); i++) {
         const recorded_topic *t = record_topic_at(f, i);
         const held_span *at = (const held_span *)t->spans.data, *last = coverage_last(&t->spans);
-        if (!last || (!last->from && last->to == NEVER && !last->period))
+        /* One that has no span could not be subscribed to, unless it is that of our own notes. */
+        if (last ? !last->from && last->to == NEVER && !last->period
+                 : strcmp(t->resolved.name, NOTES_TOPIC) == 0)
             continue;
         jw_array(&out, t->resolved.name);
-        for (; at <= last; at++) {
+        for (; last && at <= last; at++) {
             jw_object(&out, NULL);
             jw_int(&out, "from", at->from ? at->from + f->wall : 0);
             if (at->to != NEVER)

@@ -93,6 +93,18 @@ def test_a_recording_opens_elsewhere_and_holds_no_secret(make_robot, start):
     assert client.call("get_connection_status")["active_subscriptions"] == []
 
 
+@pytest.mark.links("rosbridge-2.7")
+def test_a_topic_that_could_not_be_recorded_is_missing_and_not_quiet(make_robot, start):
+    bot, node = counter(make_robot)
+    bot.define("acme/msg/Tag", "string<=8 name")
+    node.publisher("/tag", "acme/msg/Tag", {"name": "a"}, hz=20)
+    client = start(*bot.flags)
+    saved = client.call("record", duration=0.5)
+    assert "/tag" in saved["not_recorded"]
+    stats = client.call("get_topic_stats", topics=["/tag"], bag=saved["path"])
+    assert "missing from the bag" in stats["error"]
+
+
 def findings(result):
     return [(f["severity"], f["check"], f["subject"], f.get("fix")) for f in result["findings"]]
 
