@@ -288,10 +288,10 @@ static bool take_earliest(history_reader *reader, nanos until, sample **out)
     }
     if (!best)
         return false;
+    /* It gets no sequence number, or what the history passed over would count as lost. */
     if ((*out = sample_copy(earliest->message))) {
         (*out)->received = earliest->received;
         (*out)->sent = earliest->sent;
-        (*out)->sequence = earliest->sequence;
         memcpy((*out)->publisher, earliest->publisher, sizeof earliest->publisher);
         (*out)->latched = earliest->latched || best->next < best->first_live;
         (*out)->tag = (int)(best - reader->feeds);
