@@ -419,11 +419,6 @@ void recorder_stop(recorder *r)
     r->end = clock_earlier(r->end, clock_now());
 }
 
-const char *recorder_path(const recorder *r)
-{
-    return r->path;
-}
-
 status recorder_report(recorder *r, buf *out, error *err)
 {
     size_t topics = 0, failures = 0;

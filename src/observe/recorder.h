@@ -28,9 +28,6 @@ void recorder_run(recorder *r, call *c);
 /* Brings the end forward to now. This and the next two are for any thread. */
 void recorder_stop(recorder *r);
 
-/* The bag's folder. */
-const char *recorder_path(const recorder *r);
-
 /* Adds members that say what has been recorded. Fails with what ended the recording early. */
 status recorder_report(recorder *r, buf *out, error *err);
 
