@@ -320,7 +320,8 @@ static status get_action_status(tool_call *t, error *err)
 static const tool_arg send_args[] = {
     {"action_name", ARG_NAME, .description = "Name from list_actions", .required = true},
     {"goal", ARG_OBJECT, .description = "The goal's fields; a time may be \"now\""},
-    {"action_type", ARG_WORD, .description = "Only if the robot cannot tell"},
+    {"action_type", ARG_WORD,
+     .description = "The type; needed only if the robot does not announce it"},
     {"timeout", ARG_NUMBER, .description = "Seconds to wait", .fallback = 30, .max = 120,
      .clamp = true},
     {"wait_for_result", ARG_BOOL, .description = "False returns the goal_id at once",
@@ -336,8 +337,9 @@ static const tool_arg cancel_args[] = {
 };
 
 static const tool_arg status_args[] = {
-    {"goal_id", ARG_WORD, .description = "One goal"},
-    {"action_name", ARG_NAME, .description = "Alone: all its goals, other clients' too"},
+    {"goal_id", ARG_WORD, .description = "The goal to show, from send_action_goal"},
+    {"action_name", ARG_NAME,
+     .description = "Without goal_id, lists this action's goals, other clients' too"},
     {"timeout", ARG_NUMBER, .description = "Seconds to wait for the end", .max = 120,
      .clamp = true},
     {0},
@@ -345,9 +347,9 @@ static const tool_arg status_args[] = {
 
 const tool action_tools[] = {
     {"send_action_goal", "Send a goal",
-     "Sends an action goal and waits for its result. This can move a real robot, and only "
-     "trajectories have speed limits. success is true only if it succeeded. After the timeout it "
-     "keeps running.",
+     "Sends an action goal and waits for its result. This can move a real robot: rosgate limits "
+     "the speed of joint trajectories, but of no other goal. success is true only if the goal "
+     "succeeded. After the timeout the goal keeps running.",
      TOOL_WRITES, send_args, send_action_goal},
     {"get_action_status", "Goal status", "Shows a goal's status, last feedback and result.",
      TOOL_BAG | TOOL_AT, status_args, get_action_status},

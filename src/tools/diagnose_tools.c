@@ -111,7 +111,9 @@ static const tool_arg diagnose_args[] = {
      "motion: trace velocity commands to the wheels, best while one is sent. goal: an action's "
      "latest goal. topic: why `name` has no data. arm: joints and controllers",
      .choices = focuses},
-    {"name", ARG_NAME, .description = "The topic or action; or a node or namespace to keep to"},
+    {"name", ARG_NAME,
+     .description =
+         "The topic or action to examine, or a node or namespace to limit the checks to"},
     {"duration", ARG_NUMBER, "Seconds to listen", .fallback = 2, .min = 0.1, .max = 30},
     {0},
 };

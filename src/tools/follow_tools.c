@@ -381,7 +381,7 @@ static const tool_arg rate_args[] = {
 
 static const tool_arg log_args[] = {
     {"node", ARG_WORD, .description = "Part of a node's name, or a * pattern"},
-    {"level", ARG_WORD, .description = "The least severe to show", .choices = log_level_names},
+    {"level", ARG_WORD, .description = "The lowest level to show", .choices = log_level_names},
     {"match", ARG_WORD, .description = "Part of the text, or a * pattern"},
     FOLLOW_DURATION,
     {0},

@@ -90,16 +90,17 @@ static status move_joints(tool_call *t, error *err)
 
 static const tool_arg move_args[] = {
     {"joints", ARG_OBJECT, "Names and positions: radians, metres or \"30 deg\"", .required = true},
-    {"relative", ARG_BOOL, .description = "Move by these amounts"},
-    {"duration", ARG_NUMBER, .description = "Seconds; default: a gentle pace", .max = 600,
-     .no_wait = true},
+    {"relative", ARG_BOOL,
+     .description = "Take the positions as offsets from where the joints are"},
+    {"duration", ARG_NUMBER, .description = "Seconds that the move takes; default: a gentle pace",
+     .max = 600, .no_wait = true},
     {0},
 };
 
 const tool joint_tools[] = {
     {"move_joints", "Move joints",
      "Moves an arm's or gripper's joints within their limits, and reports where each ended. It "
-     "plans around nothing: the way must be clear.",
+     "does not check for collisions, so the way must be clear.",
      TOOL_WRITES, move_args, move_joints},
     {0},
 };

@@ -135,7 +135,7 @@ static status get_logs(tool_call *t, error *err)
 }
 
 static const tool_arg log_args[] = {
-    {"level", ARG_WORD, .description = "The least severe to show", .choices = log_level_names},
+    {"level", ARG_WORD, .description = "The lowest level to show", .choices = log_level_names},
     {"node", ARG_WORD, .description = "Part of a node's name, or a * pattern"},
     {"match", ARG_WORD, .description = "Part of the text, or a * pattern"},
     {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 2, .min = WAIT_MIN,

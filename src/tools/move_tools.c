@@ -74,20 +74,24 @@ static status move(tool_call *t, error *err)
 }
 
 static const tool_arg move_args[] = {
-    {"forward", ARG_NUMBER, .description = "Metres; below 0 reverses", .min = -1e6},
-    {"left", ARG_NUMBER, .description = "Metres, if the base can go sideways", .min = -1e6},
-    {"turn_deg", ARG_NUMBER, .description = "Anticlockwise, after any drive", .min = -1e6},
-    {"speed", ARG_NUMBER, .description = "m/s (0.25), or rad/s for a turn alone (0.8)",
-     .min = 0.01},
-    {"topic", ARG_NAME, .description = "Only if the wrong one is found"},
-    {"odom_topic", ARG_NAME, .description = "Likewise"},
+    {"forward", ARG_NUMBER, .description = "Metres to drive; below 0 reverses", .min = -1e6},
+    {"left", ARG_NUMBER, .description = "Metres to the left, if the base can go sideways",
+     .min = -1e6},
+    {"turn_deg", ARG_NUMBER, .description = "Degrees to turn anticlockwise, after any drive",
+     .min = -1e6},
+    {"speed", ARG_NUMBER,
+     .description = "In m/s (default 0.25), or rad/s for a turn alone (default 0.8)", .min = 0.01},
+    {"topic", ARG_NAME,
+     .description = "Velocity topic; default: the base's entry, found from the graph"},
+    {"odom_topic", ARG_NAME, .description = "Odometry to steer by; default: the base's"},
     {0},
 };
 
 const tool move_tools[] = {
     {"move", "Move the base",
      "Drives the base in a straight line and turns it, by odometry, to within 2 cm and 1 degree. "
-     "It stops short of what the lidar sees, and plans round nothing.",
+     "It stops short of obstacles that the lidar sees, and does not steer around them. blind: true "
+     "in the result means that obstacles could not be watched for.",
      TOOL_WRITES, move_args, move},
     {0},
 };

@@ -350,8 +350,9 @@ static status set_parameters(tool_call *t, error *err)
 }
 
 static const tool_arg get_args[] = {
-    {"node", ARG_NAME, .description = "Default: search all nodes"},
-    {"names", ARG_WORDS, .description = "Adds their ranges and descriptions"},
+    {"node", ARG_NAME, .description = "The node to read; default: all nodes"},
+    {"names", ARG_WORDS,
+     .description = "Read only these parameters, with their ranges and descriptions"},
     {"match", ARG_WORD, .description = "Part of a parameter's name, or a * pattern"},
     {0},
 };
@@ -359,7 +360,8 @@ static const tool_arg get_args[] = {
 static const tool_arg set_args[] = {
     {"node", ARG_NAME, .description = "Name from list_nodes"},
     {"parameters", ARG_OBJECT, .description = "Names and their new values"},
-    {"restore", ARG_BOOL, .description = "Instead, put back all that this process changed"},
+    {"restore", ARG_BOOL,
+     .description = "Set nothing new, and put back the values that rosgate changed"},
     {0},
 };
 

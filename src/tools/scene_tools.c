@@ -225,8 +225,9 @@ done:
 }
 
 static const tool_arg scene_args[] = {
-    {"frame", ARG_WORD, .description = "Of the axes; default: the map's"},
-    {"radius", ARG_NUMBER, "Metres around the robot; default: all", .min = 0.1, .max = 10000},
+    {"frame", ARG_WORD, .description = "TF frame of the axes; default: the map's"},
+    {"radius", ARG_NUMBER, "Metres to show around the robot; default: all", .min = 0.1,
+     .max = 10000},
     {"topics", ARG_NAMES,
      .description = "Add a cloud, costmap or pose, or pick a map, scan or path"},
     {"timeout", ARG_NUMBER, "Seconds to wait", .fallback = 5, .min = WAIT_MIN, .max = 60,
@@ -237,8 +238,8 @@ static const tool_arg scene_args[] = {
 const tool scene_tools[] = {
     {"view_scene", "View the scene",
      "Draws the robot from above with its map, scans, path and goal, on axes in metres. Gives its "
-     "pose and the nearest obstacle, measured from its origin: its edge is nearer. With a time, "
-     "also the track driven.",
+     "pose and the nearest obstacle, measured from the robot's origin and not from its edge. With "
+     "a past time, it also draws the track driven.",
      TOOL_BAG | TOOL_AT | TOOL_SPAN, scene_args, view_scene},
     {0},
 };

@@ -145,7 +145,8 @@ static status set_state(tool_call *t, error *err)
 static const char *const states[] = {"active", "inactive", "unconfigured", NULL};
 
 static const tool_arg state_args[] = {
-    {"name", ARG_WORD, "From describe", .required = true},
+    {"name", ARG_WORD, "A lifecycle node, controller or hardware component, as describe lists it",
+     .required = true},
     {"state", ARG_WORD, "The state to reach", .required = true, .choices = states},
     {0},
 };

@@ -117,7 +117,7 @@ static status get_topic_stats(tool_call *t, error *err)
 }
 
 static const tool_arg stats_args[] = {
-    {"topics", ARG_NAMES, .description = "Up to 32", .required = true},
+    {"topics", ARG_NAMES, .description = "Names of up to 32 topics", .required = true},
     {"duration", ARG_NUMBER, .description = "Seconds to listen", .fallback = 3, .min = 0.1,
      .max = 60, .clamp = true},
     {"fields", ARG_WORDS, .description = "Paths of numbers, such as twist.twist.linear.x"},

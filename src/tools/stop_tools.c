@@ -109,10 +109,9 @@ static status stop_robot(tool_call *t, error *err)
 
 const tool stop_tools[] = {
     {"stop_robot", "Stop the robot",
-     "Stops the robot now. Ends our streams, cancels everyone's goals except landing and gripping, "
-     "zeroes the velocity topics, holds arms, and reports whether it came to rest. No substitute "
-     "for an "
-     "emergency stop.",
+     "Stops the robot now. Ends rosgate's commands, cancels every client's goals except landing "
+     "and gripping, zeroes the velocity topics, holds arms, and reports whether it came to rest. "
+     "It is no substitute for an emergency stop.",
      TOOL_WRITES | TOOL_IDEMPOTENT | TOOL_URGENT | TOOL_ANY_ROBOT | TOOL_STOPS, NULL, stop_robot},
     {0},
 };

@@ -74,12 +74,12 @@ static const struct {
     unsigned flag;
     tool_arg arg;
 } shared_args[] = {
-    {TOOL_BAG, {"bag", ARG_WORD, .description = "Path of a recording to read instead"}},
+    {TOOL_BAG, {"bag", ARG_WORD, .description = "Path of a bag to read instead of the robot"}},
     {TOOL_AT, {"at", ARG_TIME, .description = PAST_TIME}},
     {TOOL_SPAN, {"from", ARG_TIME, .description = PAST_TIME}},
-    {TOOL_SPAN, {"to", ARG_TIME, .description = "The span's end"}},
+    {TOOL_SPAN, {"to", ARG_TIME, .description = "End time, written like `from`"}},
     {TOOL_MAX_BYTES,
-     {"max_bytes", ARG_INTEGER, .description = "Size budget for this result; 0 for none"}},
+     {"max_bytes", ARG_INTEGER, .description = "Cut the result to this size; 0 for no limit"}},
 };
 
 static const tool_arg robot_to_read = {"robot", ARG_WORD,

@@ -330,12 +330,13 @@ static const tool_arg snapshot_args[] = {
     {"topic", ARG_NAME, .description = "Such as /scan", .required = true},
     {"count", ARG_INTEGER, .description = "Messages to collect", .fallback = 1, .min = 1,
      .max = COUNT_MAX, .clamp = true},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 5, .min = WAIT_MIN, .max = 60,
-     .clamp = true},
+    {"timeout", ARG_NUMBER, .description = "Seconds to wait", .fallback = 5, .min = WAIT_MIN,
+     .max = 60, .clamp = true},
     {"fields", ARG_WORDS,
      .description = "Only these paths, such as pose.pose.position, ranges[0:10], status[*].name, "
                     "position[JOINT], summary.yaw_deg"},
-    {"msg_type", ARG_WORD, .description = "Needed only if the robot cannot tell"},
+    {"msg_type", ARG_WORD,
+     .description = "The type; needed only if the robot does not announce it"},
     {0},
 };
 
@@ -346,8 +347,8 @@ static const tool_arg wait_args[] = {
          "Such as: summary.sectors.front < 0.5 and header.frame_id == \"laser\". Has == != < <= > "
          ">= contains, and or not, min max mean abs len. A list matches if any item "
          "does. Default: any message"},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 86400,
-     .clamp = true},
+    {"timeout", ARG_NUMBER, .description = "Seconds to wait", .fallback = 10, .min = WAIT_MIN,
+     .max = 86400, .clamp = true},
     {"before", ARG_INTEGER, .description = "Also give this many earlier messages", .max = COUNT_MAX,
      .clamp = true},
     {"fields", ARG_WORDS, .description = "Show only these paths"},

@@ -192,29 +192,32 @@ static status call_service(tool_call *t, error *err)
 }
 
 static const tool_arg publish_args[] = {
-    {"topic", ARG_NAME, .description = "Its name", .required = true},
+    {"topic", ARG_NAME, .description = "Name from list_topics", .required = true},
     {"message", ARG_OBJECT,
      .description = "Omitted fields take their defaults; a time may be \"now\", a duration "
                     "seconds, a quaternion {\"yaw_deg\":90}, a constant its name",
      .required = true},
-    {"msg_type", ARG_WORD, .description = "Only if the robot cannot tell"},
+    {"msg_type", ARG_WORD,
+     .description = "The type; needed only if the robot does not announce it"},
     {"duration", ARG_NUMBER, .description = "Seconds to keep publishing",
      .max = STREAM_SECONDS_MAX},
-    {"rate_hz", ARG_NUMBER, .description = "While it does", .fallback = 10, .min = 0.1, .max = 200},
+    {"rate_hz", ARG_NUMBER, .description = "Messages per second, when publishing steadily",
+     .fallback = 10, .min = 0.1, .max = 200},
     {"distance", ARG_NUMBER, .description = "End after this many metres of odometry", .min = -1e6},
     {"angle", ARG_NUMBER, .description = "End after turning this many radians", .min = -1e6},
-    {"odom_topic", ARG_NAME, .description = "Only if none is found"},
-    {"until_topic", ARG_NAME, .description = "Topic to watch"},
+    {"odom_topic", ARG_NAME,
+     .description = "Odometry that measures distance or angle; default: the base's"},
+    {"until_topic", ARG_NAME, .description = "Topic on which `until` is tested"},
     {"until", ARG_WORD,
-     .description = "End when this holds there, such as summary.sectors.front < 0.5"},
+     .description = "End when this holds on until_topic, such as summary.sectors.front < 0.5"},
     {0},
 };
 
 static const tool_arg call_args[] = {
     {"service", ARG_NAME, .description = "Name from list_services", .required = true},
     {"args", ARG_OBJECT, .description = "The request's fields"},
-    {"timeout", ARG_NUMBER, .description = "Seconds", .fallback = 10, .min = WAIT_MIN, .max = 600,
-     .clamp = true},
+    {"timeout", ARG_NUMBER, .description = "Seconds to wait", .fallback = 10, .min = WAIT_MIN,
+     .max = 600, .clamp = true},
     {0},
 };
 
@@ -222,13 +225,13 @@ const tool write_tools[] = {
     {"publish_message", "Publish",
      "Publishes a checked message once, or steadily for a duration, distance or angle. This can "
      "move a real robot; to drive a base, prefer move. A velocity has speed limits and is followed "
-     "by a zero, "
-     "after 1 s by default or when its stream ends.",
+     "by a zero, after 1 s by default or when its stream ends. guarded: false in the result means "
+     "that rosgate neither limits this message nor stops what it starts.",
      TOOL_WRITES, publish_args, publish_message},
     {"call_service", "Call a service",
      "Calls a service and returns its response as values. success means that it answered; an "
-     "answer that reports a failure is an error. "
-     "Read-only mode allows only known look-ups.",
+     "answer that reports a failure is an error. Read-only mode allows only services that are "
+     "known to change nothing.",
      TOOL_WRITES, call_args, call_service},
     {0},
 };

@@ -411,14 +411,14 @@ static status zenoh_list_keys(tool_call *t, error *err)
 #define CONNECT_ARG {"connect", ARG_WORD, .description = "Router, such as tcp/localhost:7447"}
 #define KEY_ARG {"key", ARG_WORD, .description = "Key expression; default **"}
 #define DURATION_ARG                                                                               \
-    {"duration_secs", ARG_INTEGER,  .description = "Time to listen", .fallback = 3, .min = 1,      \
+    {"duration_secs", ARG_INTEGER,  .description = "Seconds to listen", .fallback = 3, .min = 1,   \
      .max = 30,       .clamp = true}
 
 static const tool_arg info_args[] = {CONNECT_ARG, {0}};
 
 static const tool_arg get_args[] = {
     {"selector", ARG_WORD, .description = "Such as @/** or demo/**", .required = true},
-    {"timeout_ms", ARG_INTEGER, .description = "Time to wait", .fallback = 3000, .min = 1,
+    {"timeout_ms", ARG_INTEGER, .description = "Milliseconds to wait", .fallback = 3000, .min = 1,
      .max = 30000, .clamp = true},
     CONNECT_ARG,
     {0},
@@ -434,8 +434,8 @@ static const tool_arg put_args[] = {
 static const tool_arg subscribe_args[] = {
     KEY_ARG,
     DURATION_ARG,
-    {"max_samples", ARG_INTEGER, .description = "Stop after these", .fallback = 100, .min = 1,
-     .max = SAMPLES_MAX, .clamp = true},
+    {"max_samples", ARG_INTEGER, .description = "Stop after this many samples", .fallback = 100,
+     .min = 1, .max = SAMPLES_MAX, .clamp = true},
     {"fields", ARG_WORDS, .description = "Only these paths of each value"},
     CONNECT_ARG,
     {0},
