@@ -70,6 +70,7 @@ typedef struct watch {
     size_t enough;            /* stop listening after this many messages; 0 for never */
     const char *failure;      /* why it could not be listened to, or NULL */
     nanos since, until;       /* as in source_topic */
+    nanos thinned;            /* the same */
     nanos recalled;           /* from when on `motion` was filled in from the history; else 0 */
     size_t count, latched;    /* history is counted apart */
     stamp_heard first, last;  /* a stamp is 0 where there was none */

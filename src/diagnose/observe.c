@@ -86,6 +86,7 @@ static status subscribe_all(observer *v, time_window window, error *err)
         status failure = listener_failure(l, i, err);
         w->since = l->topics[i].since;
         w->until = l->topics[i].until;
+        w->thinned = l->topics[i].thinned;
         if (ends_the_call(failure))
             rc = failure;
         else if (failure && !(w->failure = arena_copy(&o->memory, span_of(err->text))))

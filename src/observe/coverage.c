@@ -88,6 +88,7 @@ void coverage_apply(data_source s, source_topic *topic, time_window window)
     }
     topic->since = best.from > from ? best.from : topic->since;
     topic->until = clock_earlier(best.to, window.to);
+    topic->thinned = best.period;
     spans += first;
     inside = join(spans, inside);
     bool holes =

@@ -36,6 +36,7 @@ typedef struct source_topic {
     /* Where a source has holes, `since` and this are the last stretch that it holds best. Else 0.
      */
     nanos until;
+    nanos thinned; /* the least time between the messages that were kept of that stretch, or 0 */
 } source_topic;
 
 /* The first argument is the source's `state`, or else a reader that its `open` gave. */

@@ -154,6 +154,18 @@ def test_motion_is_kept_and_rest_is_missing(base, start_rosgate):
     assert (after["errors"], after["warnings"]) == (0, 0), after.text
 
 
+@one_link
+def test_a_stream_that_the_history_thinned_is_not_called_slow(make_robot, start_rosgate):
+    bot = make_robot()
+    odometry = "nav_msgs/msg/Odometry"
+    bot.node("/base").publisher("/odom", odometry, {"header": {"stamp": "now"}}, hz=3)
+    bot.node("/navigator").subscriber("/odom", odometry)
+    client = begin(start_rosgate, bot)
+    until(lambda: held(client)["held_s"] > 4)
+    found = client.call("diagnose", **{"from": -600})
+    assert "/odom is thinned to 2 Hz" in found["missing"] and "is slow" not in found.text
+
+
 def test_the_demo_robots_past_can_be_seen_and_saved(start_rosgate, tmp_path):
     client = start_rosgate("--demo", "--recordings", tmp_path)
     sent = client.call("send_action_goal", **navigate())
