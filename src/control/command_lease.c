@@ -77,7 +77,7 @@ static status start_motion(command_lease *lease, nanos until, nanos connection, 
     t->motion = (struct motion_record){true, subscribers, subscribers, .connection = connection};
     t->commanded = true;
     t->joints.ends = lease->first_sent + lease->lasts + TRAJECTORY_SLACK;
-    return duty_start(&t->duty, t->guard->lasts ? NEVER : until, err);
+    return duty_start(&t->duty, t->guard && t->guard->lasts ? NEVER : until, err);
 }
 
 /* The link's last question. From its answer on, the zero is owed. */
@@ -149,6 +149,15 @@ void lease_note_peers(command_lease *lease, const topic_peers *peers, bool after
     if (latest && after && !lease->moves && t->guard && t->guard->lasts)
         duty_post(&t->duty, event_of(EVENT_RELEASED));
     pthread_mutex_unlock(&t->duty.control->lock);
+}
+
+void lease_note_going_on(command_lease *lease)
+{
+    control *k = lease->topic->duty.control;
+    pthread_mutex_lock(&k->lock);
+    lease->topic->motion.went_on = true;
+    watchdog_tell(k);
+    pthread_mutex_unlock(&k->lock);
 }
 
 lease_state lease_check(command_lease *lease, error *why)

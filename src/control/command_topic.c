@@ -129,6 +129,8 @@ static void demand_zero(command_topic *t)
         t->motion = (struct motion_record){0};
         t->duty.failure = (error){0};
     }
+    t->motion.demanded = clock_now();
+    t->zeroed_for = t->duty.control->stopped;
     duty_post(&t->duty, event_of(EVENT_DEMANDED));
 }
 
@@ -193,6 +195,9 @@ status command_topic_demand_zero(control *k, const guard *kind, guarded_command 
     pthread_mutex_lock(&k->lock);
     if (!has_valid_zero(t) && (rc = command_topic_set_zero(t, c, &covers, err)) == OK) {
         t->joints.ends = clock_now();
+        demand_zero(t);
+    } else if (rc == OK && t->zeroed_for != k->stopped && t->duty.state.phase == PHASE_DONE) {
+        /* A command that the stop has fenced off made this zero after the stop had looked. */
         demand_zero(t);
     }
     pthread_mutex_unlock(&k->lock);

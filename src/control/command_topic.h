@@ -28,9 +28,12 @@ typedef struct command_topic {
         uint64_t last_joined;
         nanos connection;
         nanos disturbed; /* when the link last failed under it; 0 if it has not */
+        bool went_on;    /* it was seen to, after a zero */
+        nanos demanded;  /* when stop_robot last asked for the zero */
     } motion;
-    error disturbance; /* how it first failed then */
-    nanos stopped;     /* when its zero was last sent */
+    sequence zeroed_for; /* the stop that last asked for a zero here */
+    error disturbance;   /* how it first failed then */
+    nanos stopped;       /* when its zero was last sent */
     /* Where the guard is one of joints: those that the last command moves. */
     struct joint_record {
         name_list names;
@@ -89,6 +92,9 @@ status lease_publish(command_lease *lease, write_request *w, ros_link *link, nan
 
 /* Notes who was on the topic. If that was `after` the lease's message, they have had it. */
 void lease_note_peers(command_lease *lease, const topic_peers *peers, bool after);
+
+/* Notes that the robot goes on after the zero, so that the watchdog repeats it if rosgate exits. */
+void lease_note_going_on(command_lease *lease);
 
 /* Whether the lease is still held. If the supervisor has ended it, *why says why. */
 lease_state lease_check(command_lease *lease, error *why);

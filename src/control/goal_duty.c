@@ -176,7 +176,8 @@ static bool describe(const duty *d, buf *out)
     if (!g->listed && g->cancel.first_answer)
         return false;
     /* A server that has refused the cancel would only refuse the watchdog's too. */
-    return obligation_is_owed(d->state) || (!g->outlives_us && g->cancel.outcome != CANCEL_REFUSED);
+    return obligation_is_owed(d->state) || (d->state.phase == PHASE_IN_FORCE && !g->outlives_us &&
+                                            g->cancel.outcome != CANCEL_REFUSED);
 }
 
 static duty *adopt(control *k, value description)

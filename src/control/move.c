@@ -29,7 +29,7 @@ static status find_entry(control *k, call *c, const graph *g, const char *topic,
     /* The subscriber decides the type. If the graph shows it, a slow bridge is not asked again. */
     const char *wanted =
         rc == OK && entry && entry->users ? entry->ends[entry->providers].type : "";
-    if (velocity_is_twist(wanted)) {
+    if (entry && velocity_is_twist(wanted)) {
         text_copy(out->name, sizeof out->name, span_of(entry->name));
         text_copy(out->type_name, sizeof out->type_name, span_of(wanted));
         return OK;

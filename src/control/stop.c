@@ -65,9 +65,12 @@ static void zero_topic(void *context, size_t index)
     if (rc ? !velocity_is_type(entry->type) || command_topic_was_commanded(k, entry->name)
            : !velocity_guard.matches(&t))
         return;
-    if (rc == OK && (rc = robot_link(k->robot, &s->call, stop_step_deadline(s), &link, &err)) == OK)
-        rc = link->control->peers(link, &s->call, &t, stop_step_deadline(s), &peers, &err);
-    if ((rc == OK && peers.subscribers == 0) || !stop_may_reach(s, WRITE_TOPIC, entry->name))
+    /* If the subscribers cannot be counted, the zero goes all the same. */
+    bool unheard =
+        rc == OK && robot_link(k->robot, &s->call, stop_step_deadline(s), &link, &err) == OK &&
+        link->control->peers(link, &s->call, &t, stop_step_deadline(s), &peers, &err) == OK &&
+        peers.subscribers == 0;
+    if (unheard || !stop_may_reach(s, WRITE_TOPIC, entry->name))
         return;
     if (rc || command_topic_demand_zero(k, &velocity_guard, (guarded_command){.to = &t}, &err))
         stop_note(s, (stop_step){STEP_ZERO, entry->name, err.text, true});

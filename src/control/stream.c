@@ -235,12 +235,12 @@ static status see_stopped(stream *s, error *err)
         report->afterwards = (rest_verdict){0};
     if (rc || report->afterwards.state != REST_MOVING)
         return rc;
+    lease_note_going_on(s->lease);
     return error_set(
         err, ERR_REMOTE,
         "the robot goes on moving at %.2f m/s and %.2f rad/s after the zero, by %s. The base may "
         "have missed the zero, which rosgate repeats, or someone else may be driving it. Call "
-        "stop_robot, and "
-        "tell the person, who may need the emergency stop",
+        "stop_robot, and tell the person, who may need the emergency stop",
         report->afterwards.speed, report->afterwards.turning, report->odom_topic);
 }
 

@@ -189,7 +189,7 @@ void watchdog_tell(control *k)
     jw_object(&json, NULL);
     jw_array(&json, "duties");
     for (const duty *d = LIST_FIRST(&k->supervisor.duties); d; d = LIST_NEXT(d, in_supervisor))
-        if (d->state.phase == PHASE_IN_FORCE || obligation_is_owed(d->state))
+        if (d->state.phase != PHASE_DONE)
             w->has_work |= describe(d, &json, time_to_act(k, d, now));
     jw_end_array(&json);
     if (w->has_work)

@@ -153,9 +153,10 @@ obligation_event zero_send(duty *d, call *c, error *err)
         rc = link->control->peers(link, c, &t->name, round_trip_attempt_deadline(k), &peers, err);
     if (link_failed(rc))
         zero_note_disturbance(t, err);
-    /* Our own motion is owed its zero for as long as it takes. */
+    /* Only our own motion is owed its zero for as long as it takes. Another's may be long over. */
+    bool recent = clock_now() - m.demanded < WATCHDOG_PATIENCE;
     if (rc)
-        return event_of(m.ours || link_failed(rc) ? EVENT_FAILED : EVENT_OVER);
+        return event_of(m.ours || (link_failed(rc) && recent) ? EVENT_FAILED : EVENT_OVER);
     *err = (error){0};
     return m.ours ? count_subscribers(t, c, connection, &peers, err) : event_of(EVENT_OVER);
 }
@@ -176,7 +177,8 @@ bool zero_describe(const duty *d, buf *out)
     jw_int(out, "clock_source", clock.source);
     jw_int(out, "clock_value", clock.value);
     jw_int(out, "clock_measured", clock.measured);
-    return t->motion.ours;
+    bool in_doubt = t->motion.disturbed || t->motion.went_on;
+    return t->motion.ours && (d->state.phase != PHASE_WATCHING || in_doubt);
 }
 
 /* The types that have a guard are built in. Only a variant of one has to come from the robot. */

@@ -98,7 +98,7 @@ void silence_explain(const graph *g, const resolved_name *topic, const link_info
 {
     const graph_entry *entry = g ? graph_find(g, NAME_TOPIC, topic->name) : NULL;
     char nodes[300];
-    if (!entry && link->past && strstr(topic->name, "/_action/"))
+    if (link->past && (entry ? g->parts & GRAPH_TOPICS : strstr(topic->name, "/_action/") != NULL))
         explain_absent(topic->name, out);
     else if (!g || !(g->parts & GRAPH_TOPICS) || (!entry && strstr(topic->name, "/_action/")))
         conclude(out, SILENCE_UNEXPLAINED, "Check the name with list_topics, or wait longer.",
@@ -106,8 +106,6 @@ void silence_explain(const graph *g, const resolved_name *topic, const link_info
                  topic->name);
     else if (!entry)
         explain_missing(g, topic->name, link, out);
-    else if (link->past)
-        explain_absent(topic->name, out);
     else if ((g->parts & GRAPH_ENDS) && !entry->providers)
         explain_unpublished(g, entry, out);
     else if (!is_published_as(entry, topic->type_name))

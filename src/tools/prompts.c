@@ -168,9 +168,9 @@ status prompt_get(const fleet *f, const char *name, json_t *args, buf *text, err
     if (code != OK)
         return code;
     const char *const *wording = &which->texts[serving_of(f)];
-    while (!*wording)
+    while (!*wording && wording > which->texts)
         wording--;
-    buf_add_text(text, *wording);
+    buf_add_text(text, *wording ? *wording : "");
     const prompt_arg *arg;
     size_t used = 0;
     for (size_t i = 0; (arg = prompt_arg_at(which, f, i)); i++) {

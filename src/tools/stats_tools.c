@@ -47,11 +47,12 @@ static void write_topic(tool_call *t, const measurement *m, size_t index)
         tool_add_time(t, "longest_gap_at",
                       m->end - a->last >= a->longest_gap ? a->last : a->longest_gap_began);
     const char *hint = listener_hint(&m->listener, index);
-    if (hint && !w->arrivals.count && !w->arrivals.latched)
-        jw_string(out, "hint", hint);
-    else if (arrivals_lost(a) > 0 &&
-             message_is_large(topic->resolved.type_name, topic->resolved.type) &&
-             (hint = source_info(m->listener.source).caveats.large))
+    if (a->count || a->latched)
+        hint = NULL;
+    if (!hint && arrivals_lost(a) > 0 &&
+        message_is_large(topic->resolved.type_name, topic->resolved.type))
+        hint = source_info(m->listener.source).caveats.large;
+    if (hint)
         jw_string(out, "hint", hint);
     if (!w->has_fields)
         return;

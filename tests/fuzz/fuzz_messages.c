@@ -70,7 +70,7 @@ static void read_as_anything(const ros_type *type, value root)
     odometry_read(root, &pose);
     logbook book = {0};
     error err = {0};
-    succeeded(logbook_add(&book, root, &err), &err);
+    succeeded(logbook_add(&book, root, 0, &err), &err);
     logbook_free(&book);
 }
 

@@ -29,7 +29,7 @@ static void show(const field_list *fields, value root, size_t budget)
     else
         jw_array(t.out, "messages");
     for (size_t i = 0; i < 1 + budget % COPIES; i++)
-        result_add_fields(&t, NULL, root, fields);
+        result_add_fields(&t, NULL, (subject){.root = root}, fields);
     jw_end_array(t.out);
     result_end(&t);
 }
@@ -43,14 +43,14 @@ void fuzz(span input)
     bool has_condition =
         succeeded(condition_parse(&memory, take_text(&input, &memory), &c, &err), &err);
     field_list fields = {
-        &path, succeeded(path_parse(&memory, take_first_line(&input), &path, &err), &err)};
+        &path, .count = succeeded(path_parse(&memory, take_first_line(&input), &path, &err), &err)};
     size_t budget = LEAST_BUDGET + strtoul(take_text(&input, &memory), NULL, 10) % BUDGETS;
     message m = take_message(input);
     value root;
     if (value_open(m, &root, &err) == OK) {
         if (has_condition)
             test(c, m.type, root);
-        if (succeeded(fields_check(&fields, m.type, root, &err), &err))
+        if (succeeded(fields_check(&fields, m.type, (subject){.root = root}, &err), &err))
             show(&fields, root, budget);
     }
     arena_free(&memory);

@@ -87,6 +87,7 @@ class Proxy:
 
     def cut(self) -> None:
         """Drops every connection, and goes on accepting new ones."""
+        self._flowing.clear()  # Else one could still carry the answer to another's end.
         for connection in self._sockets.copy():
             _shut(connection)
         self._flowing.set()

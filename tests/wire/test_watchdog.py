@@ -130,3 +130,14 @@ def test_goals_that_are_meant_to_run_on_are_left_alone(base, start_rosgate):
         "timed_out"
     ]
     assert base.bot.find("goal_canceled") == []
+
+
+@one_link
+def test_the_watchdog_repeats_a_zero_that_had_no_effect_when_rosgate_exits(base, driver):
+    base.subscriber.remove()
+    base.node.subscriber("/cmd_vel", "geometry_msgs/msg/Twist")
+    base.forward = 0.5
+    result = driver.call("publish_message", topic="/cmd_vel", message=GO, duration=0.2)
+    assert "goes on moving" in result["error"]
+    driver.close()
+    base.wait_command(ZERO, count=3)
