@@ -228,7 +228,7 @@ def test_a_killed_recording_still_says_what_its_past_lacks(make_robot, start_ros
     assert "/late is held only from" in late["missing"]
 
 
-@pytest.mark.parametrize("outage", ["restart", "roam"])
+@pytest.mark.parametrize("outage", ["restart", "roam", "roam at rest"])
 @both_kinds
 def test_it_survives_an_outage_and_says_what_it_missed(make_robot, start_rosgate, tmp_path, outage):
     base = Base(make_robot())
@@ -241,6 +241,9 @@ def test_it_survives_an_outage_and_says_what_it_missed(make_robot, start_rosgate
         base.wait_command(twist(0.2))
         bot.roam()
         assert drive.result().is_error
+    elif outage == "roam at rest":
+        bot.roam()
+        until(lambda: "link rosgate" in " ".join(lines(client)), seconds=60)
     else:
         bot.stop()
         await_line(client, "was lost")

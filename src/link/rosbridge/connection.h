@@ -84,6 +84,12 @@ void ws_release(ws_connection *cn);
  */
 void ws_recycle(ws_connection *cn);
 
+/*
+ * Says that a ping has timed out. Once nothing at all has come for long, the connection counts as
+ * lost. So do the others that have its listener, and the idle ones, which share its fate.
+ */
+void ws_note_silence(ws_connection *cn);
+
 /* Whether the connection still stands. */
 bool ws_is_open(ws_connection *cn);
 

@@ -6,6 +6,8 @@
 
 /* Where connecting takes longer than this, a few connections are kept ready. */
 #define SLOW_OPENING (200 * MILLISECOND)
+/* A relay can keep TCP alive long after the far side has gone. */
+#define LONGEST_SILENCE (10 * SECOND)
 
 enum { IDLE_MAX = 8, SPARE_COUNT = 4 };
 
@@ -14,6 +16,7 @@ static void discard(ws_connection *cn);
 static void on_arriving(void *context)
 {
     ws_connection *cn = context;
+    cn->silent_since = 0;
     if (!cn->recycled)
         return;
     pthread_mutex_lock(&cn->pool->lock);
@@ -44,6 +47,7 @@ static void on_pong(void *context, nanos sent)
         return; /* it answers no ping of ours */
     pthread_mutex_lock(&cn->pool->lock);
     cn->answered = sent;
+    cn->silent_since = 0;
     if (!cn->round_trip || now - sent < cn->round_trip)
         cn->round_trip = now - sent;
     waitlist_wake(&cn->changed);
@@ -277,6 +281,35 @@ void ws_pool_close(ws_pool *pool)
         websocket_join(cn->socket);
 }
 
+/* Under the lock. The caller stops its socket. */
+static void give_up(ws_connection *cn)
+{
+    cn->state = WS_CLOSING;
+    cn->dropped = true;
+    error_set(&cn->why_closed, ERR_LINK_LOST,
+              "the connection to rosbridge at %s was lost (it stopped answering); the next "
+              "call reconnects",
+              cn->pool->address.shown);
+    waitlist_wake(&cn->changed);
+}
+
+void ws_note_silence(ws_connection *cn)
+{
+    nanos since = 0;
+    if (atomic_compare_exchange_strong(&cn->silent_since, &since, clock_now()) ||
+        clock_now() - since < LONGEST_SILENCE)
+        return;
+    pthread_mutex_lock(&cn->pool->lock);
+    for (ws_connection *other = cn->state == WS_OPEN ? cn->pool->connections : NULL; other;
+         other = other->next) {
+        if (other->state == WS_OPEN && (other->listener == cn->listener || !other->users)) {
+            give_up(other);
+            websocket_stop(other->socket);
+        }
+    }
+    pthread_mutex_unlock(&cn->pool->lock);
+}
+
 void ws_pool_drop(ws_pool *pool, ws_connection *lingering, request last)
 {
     error ignored;
@@ -288,13 +321,7 @@ void ws_pool_drop(ws_pool *pool, ws_connection *lingering, request last)
     for (ws_connection *cn = pool->connections; cn; cn = cn->next) {
         if (cn->state > WS_OPEN)
             continue;
-        cn->state = WS_CLOSING;
-        cn->dropped = true;
-        error_set(&cn->why_closed, ERR_LINK_LOST,
-                  "the connection to rosbridge at %s was lost (it stopped answering); the next "
-                  "call reconnects",
-                  pool->address.shown);
-        waitlist_wake(&cn->changed);
+        give_up(cn);
         if (cn != lingering || !*cn->awaited)
             websocket_stop(cn->socket);
     }

@@ -11,7 +11,8 @@ struct ws_connection {
     ws_pool *pool;
     websocket *socket;
     _Atomic(const ws_listener *) listener;
-    atomic_bool recycled; /* and not taken since; changes under the pool's lock */
+    _Atomic nanos silent_since; /* a ping that went unanswered, with nothing received since; or 0 */
+    atomic_bool recycled;       /* and not taken since; changes under the pool's lock */
 
     ws_connection *next; /* these are under the pool's lock */
     ws_state state;

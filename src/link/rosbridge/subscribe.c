@@ -368,6 +368,8 @@ status bridge_catch_up(ros_link *link, call *c, subscription *s, nanos deadline,
     pthread_mutex_unlock(&b->topics.lock);
     status rc = cn ? ws_ping(cn, c, deadline, err)
                    : error_set(err, ERR_LINK_LOST, "the connection to rosbridge was lost");
+    if (rc == ERR_TIMEOUT)
+        ws_note_silence(cn);
     ws_release(cn);
     return rc;
 }
