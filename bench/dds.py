@@ -80,7 +80,8 @@ def dds(run: Run) -> None:
         ours = times.pop("rosgate")
         row(work, duration(ours), ", ".join(f"{k}: {duration(v)}" for k, v in times.items()))
         if "service" in work:
-            run.nears(f"{work} over DDS", ours, *times.popitem(), 1.2)
+            floor, its_time = times.popitem()
+            run.nears(f"{work} over DDS", ours, floor, its_time, 1.2)
         else:
             run.beats(f"{work}, over DDS", ours, times, 4)
 

@@ -4,7 +4,7 @@ install(TARGETS rosgate RUNTIME DESTINATION bin)
 set_target_properties(rosgate PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/rosgate"
                                          INSTALL_RPATH_USE_LINK_PATH ON)
 install(FILES LICENSE DESTINATION share/doc/rosgate)
-install(FILES README.md DESTINATION share/doc/rosgate OPTIONAL)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md DESTINATION share/doc/rosgate OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/rosgate)
 
 function(install_generated kind directory name)

@@ -150,4 +150,5 @@ def test_more_robots_than_one_router_takes_at_once_each_get_their_turn(start_ros
         rosgate = start_rosgate(config={"robots": robots})
         result = rosgate.call("diagnose", robot="*", focus="topic", name="/scan", duration=0.2)
     assert not result.is_error
-    assert [one["robot"] for one in result["robots"]] == list(robots)
+    # Robots with findings come first, and on a busy machine so short a window can give some.
+    assert sorted(one["robot"] for one in result["robots"]) == sorted(robots)

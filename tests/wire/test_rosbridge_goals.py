@@ -196,7 +196,7 @@ def test_a_cancel_does_not_overtake_a_large_goal(kind, make_robot, start_rosgate
 def test_a_goal_whose_server_died_ends(kind, restarts, serve, start_rosgate):
     bot, action = serve(kind)
     action.send_goal({"order": 1})
-    waiting = start_rosgate(*bot.flags).start(
+    waiting = start_rosgate(*bot.flags, "--history", "0").start(
         "send_action_goal", action_name="/go", goal={"order": 2}, timeout=40
     )
     eventually(lambda: len(sent(bot, "subscribe")) > 1)  # the first check of a silent goal

@@ -259,7 +259,7 @@ def test_a_silent_topic_that_is_no_camera_any_more_is_refused(make_robot, start_
 def test_a_connection_on_which_frames_still_come_is_closed_not_reused(make_robot, start_rosgate):
     bot = make_robot()
     bot.node("/n").publisher("/eye", IMAGE, image(32, 24), qos=LATCHED)
-    rosgate = start_rosgate(*bot.flags)
+    rosgate = start_rosgate(*bot.flags, "--history", "0")
     assert rosgate.call("get_camera_image", topic="/eye")["width"] == 32
     used = list(bot.front.connections)
     late = {"encoding": "mono8", "width": 1, "height": 1, "data": "AA=="}
