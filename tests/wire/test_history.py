@@ -253,12 +253,12 @@ def test_it_survives_an_outage_and_says_what_it_missed(make_robot, start_rosgate
         time.sleep(1)  # A shorter hole is not named.
         bot.start()
     await_line(client, "is back")
-    base.node.log("warn", "after")
-    await_line(client, "after")
+    base.node.log("warn", "it goes on")
+    await_line(client, "it goes on")
     result = client.call("get_events", match="log")
     assert [(e["text"], e.get("count")) for e in result["events"]] == [
         ("before", None),
-        ("after", None),
+        ("it goes on", None),
     ]
     assert "/rosout is held only from" in result["missing"]
 
