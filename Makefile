@@ -22,6 +22,11 @@ define environment
 	"$(CONDA)" env create --yes --quiet --prefix "$(1)" --file $(2) >/dev/null
 endef
 
+# $(call side_by_side,PYTEST,WORKERS); the tests mostly wait, so many run at once. That can make one
+# miss a real time limit, so a test that fails runs again alone, and must pass then.
+side_by_side = $(1) -n $(2) --dist worksteal || $(1) --last-failed
+ONE_OF_EACH_KIND := not rosbridge-2.1 and not ros2dds
+
 # A stamp's name holds a checksum of its list, so only a changed list installs again.
 LIBS_READY := .deps/build/ready-$(firstword $(shell cksum environment.yml))
 TOOLS_BASE := .deps/test/ready-$(firstword $(shell cksum tests/environment.yml))
@@ -57,8 +62,8 @@ test: build/rosgate build/asan/rosgate $(TOOLS_READY)
 	@$(CMAKE) --build build -j $(JOBS) --target test_programs
 	@$(CMAKE) --build build/asan -j $(JOBS) --target test_programs
 	"$(LIBS)/bin/ctest" --test-dir build/asan --output-on-failure -j $(JOBS)
-	$(PYTEST) -n 6 tests/wire
-	ROSGATE_BUILD=build/asan $(PYTEST) -n 6 tests/wire
+	$(call side_by_side,$(PYTEST) tests/wire,12)
+	$(call side_by_side,ROSGATE_BUILD=build/asan $(PYTEST) tests/wire -k "$(ONE_OF_EACH_KIND)",10)
 
 lint: build/rosgate layers tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)

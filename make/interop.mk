@@ -17,11 +17,9 @@ interop-sourced: build/rosgate $(TOOLS_READY) wheels-jazzy
 	@$(CMAKE) --build build -j $(JOBS) --target types_driver
 	tests/interop/run $(ARGS) || [ $$? = 5 ]
 
-# These tests mostly wait, so many run at once.
-interop-wheels: build/rosgate $(TOOLS_READY) $(DISTROS:%=wheels-%)
-	@for distro in $(DISTROS); do \
-		tests/interop/on-wheels $$distro -n 8 --setups dds_fast $(ARGS) || [ $$? = 5 ] || exit; \
-	done
+interop-wheels: $(DISTROS:%=interop-on-%)
+interop-on-%: build/rosgate $(TOOLS_READY) wheels-%
+	$(call side_by_side,tests/interop/on-wheels $* --setups dds_fast $(ARGS),8) || [ $$? = 5 ]
 
 lint: lint-interop
 lint-interop: $(TOOLS_READY)

@@ -14,4 +14,4 @@ stress: stress-programs
 	$(PYTEST) tests/stress --full --timeout 1200 -k faults -n 5 --dist worksteal
 
 stress-short: stress-programs
-	$(PYTEST) tests/stress -n 4
+	$(call side_by_side,$(PYTEST) tests/stress,4)

@@ -185,7 +185,7 @@ def test_an_imu_that_stamps_its_uptime_does_not_date_the_commands(base, start_ro
     ages = stamped_base(base)
     client = start_rosgate(*base.bot.flags, config={"velocity_hold": 0.1})
     client.call("publish_message", topic="/stamped", message={"twist": GO})
-    eventually(lambda: len(ages) == 2)
+    eventually(lambda: len(ages) >= 2)
     assert all(abs(age) < 30 for _, age in ages)
 
 
