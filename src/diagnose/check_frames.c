@@ -38,6 +38,8 @@ static bool lacks_history(const observations *o, const watch *w)
 
 static const char *find_dynamic_gap(const observations *o, const tf_buffer *tf)
 {
+    if (seen_link_lagged(o))
+        return "the link lagged, so the tree may only seem to lack frames";
     if (o->link.topics_only && !seen_next(o, WATCH_TF, NULL))
         return "tf was not recorded, so the tree may only seem to lack frames";
     for (const watch *w = o->watches; w < o->watches + o->watch_count; w++) {

@@ -177,7 +177,7 @@ static void report_remark(const observations *o, const remark *m, report *r)
              : m->phrase->fix    ? m->phrase->fix
                                  : "get_logs shows the lines around it.";
     report_follows(r, f, report_text(r, "log %s", subject));
-    if (!*m->node || means == MEANS_OUTCOME)
+    if ((!*m->node && !o->link.topics_only) || means == MEANS_OUTCOME)
         report_follows(r, f, ABOUT_ANYTHING);
 }
 

@@ -114,7 +114,7 @@ static void check_rate(const observations *o, const watch *w, report *r)
             fmin(period, clock_seconds(w->last.stamp - w->first.stamp) / (double)(w->count - 1));
     bool cut_short = w->enough && w->count + w->latched >= w->enough;
     finding *f = NULL;
-    if (cut_short || !is_steady(w) || !matters(o, w) ||
+    if (cut_short || seen_link_lagged(o) || !is_steady(w) || !matters(o, w) ||
         ((quiet > SLOWEST_PERIOD || period > SLOWEST_PERIOD) &&
          seen_idle_odometry(o, w, (interval){w->last.received, o->end})))
         return;
@@ -226,7 +226,7 @@ void check_sensors(const observations *o, report *r)
             check_writers(w, r);
         } else if (w->latched || !w->entry->providers) {
             continue;
-        } else if (seen_seconds(o, w) * fmin(1, o->time.rate) >= needed) {
+        } else if (seen_seconds(o, w) * fmin(1, o->time.rate) >= needed && !seen_link_lagged(o)) {
             report_silent(o, w, r);
         } else {
             name_list_add(&unsure, w->name);

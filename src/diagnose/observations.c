@@ -174,6 +174,14 @@ interval seen_unanswered(const observations *o, const watch *asking, const watch
     return found;
 }
 
+bool seen_link_lagged(const observations *o)
+{
+    for (const query *q = o->queries; q < o->queries + o->query_count; q++)
+        if (q->unasked)
+            return true;
+    return false;
+}
+
 nanos seen_log_now(const observations *o)
 {
     return o->end + o->wall + o->time.wall_offset;

@@ -232,6 +232,9 @@ const watch *seen_tf_for(const observations *o, const char *name);
  */
 interval seen_unanswered(const observations *o, const watch *asking, const watch *answering);
 
+/* Whether the link was so slow that questions went unasked. Then silence proves nothing. */
+bool seen_link_lagged(const observations *o);
+
 /* The present, on the wall clock that stamps the robot's log. */
 nanos seen_log_now(const observations *o);
 

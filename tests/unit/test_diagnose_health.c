@@ -153,6 +153,20 @@ static void a_silent_sensor_explains_what_it_starves(void **state)
     expect_text("only a longer `duration`");
 }
 
+static void silence_proves_nothing_behind_a_link_that_lags(void **state)
+{
+    (void)state;
+    scene(FOCUS_HEALTH, NULL);
+    pub("/lidar", "/scan", SCAN_TYPE);
+    serve("/lidar", "get_parameters");
+    listen_to_it();
+    reply("/lidar/get_parameters", NULL);
+    seen.queries->unasked = true;
+    judge(0);
+    expect_text("no time to ask /lidar");
+    assert_null(strstr(buf_text(&written), "stuck"));
+}
+
 static void sensors_that_are_slow_or_stale(void **state)
 {
     (void)state;
@@ -504,6 +518,7 @@ int main(void)
         cmocka_unit_test(qos_blocks_only_on_dds),
         cmocka_unit_test(names_that_nearly_meet),
         cmocka_unit_test(a_silent_sensor_explains_what_it_starves),
+        cmocka_unit_test(silence_proves_nothing_behind_a_link_that_lags),
         cmocka_unit_test(sensors_that_are_slow_or_stale),
         cmocka_unit_test(optional_streams_are_no_alarm),
         cmocka_unit_test(simulated_time),

@@ -187,7 +187,7 @@ def test_the_demo_robots_past_can_be_seen_and_saved(start_rosgate, tmp_path):
         goals = client.call("get_action_status", action_name="/navigate_to_pose", at=end, **where)
         assert goals["goals"][0]["status"] == CANCELED
         found = client.call("diagnose", to=end, **where)
-        assert (found["errors"], found["warnings"]) == (0, 0), found
+        assert (found["errors"], found["warnings"]) == (0, 0), found.text
     assert places[0]["translation"] == pytest.approx(places[1]["translation"], abs=0.002)
     in_bag = client.call("get_events", bag=saved["path"])["events"]
     assert {(e["of"], e["text"]) for e in events} <= {(e["of"], e["text"]) for e in in_bag}
