@@ -176,6 +176,10 @@ interval seen_unanswered(const observations *o, const watch *asking, const watch
 
 bool seen_link_lagged(const observations *o)
 {
+    enum { FLOWING = 10 };
+    for (const watch *w = NULL; (w = seen_next(o, WATCH_SENSOR, w));)
+        if (w->count >= FLOWING)
+            return false;
     for (const query *q = o->queries; q < o->queries + o->query_count; q++)
         if (q->unasked)
             return true;

@@ -232,7 +232,7 @@ const watch *seen_tf_for(const observations *o, const char *name);
  */
 interval seen_unanswered(const observations *o, const watch *asking, const watch *answering);
 
-/* Whether the link was so slow that questions went unasked. Then silence proves nothing. */
+/* Whether questions went unasked and no sensor flowed either. Then silence proves nothing. */
 bool seen_link_lagged(const observations *o);
 
 /* The present, on the wall clock that stamps the robot's log. */

@@ -15,7 +15,7 @@
 /* For one answer. A node that is slower must not keep the others from being asked. */
 #define ANSWER_TIME (2 * SECOND)
 /* For all of them, however short the window is. */
-#define ASKING_TIME (4 * SECOND)
+#define ASKING_TIME (8 * SECOND)
 /* "Why did it stop?" is asked after the fact, so this much of the history is read too. */
 #define RECALL_TIME (120 * SECOND)
 /* For how long we listen on after answers that came slowly. */
