@@ -24,7 +24,7 @@ endef
 
 # $(call side_by_side,PYTEST,WORKERS); the tests mostly wait, so many run at once. That can make one
 # miss a real time limit, so a test that fails runs again alone, and must pass then.
-side_by_side = $(1) -n $(2) --dist worksteal || $(1) --last-failed
+side_by_side = $(1) -n $(2) || $(1) --last-failed
 ONE_OF_EACH_KIND := not rosbridge-2.1 and not ros2dds
 
 # A stamp's name holds a checksum of its list, so only a changed list installs again.
@@ -61,9 +61,10 @@ build/rosgate build/asan/rosgate: %/rosgate: %/build.ninja
 test: build/rosgate build/asan/rosgate $(TOOLS_READY)
 	@$(CMAKE) --build build -j $(JOBS) --target test_programs
 	@$(CMAKE) --build build/asan -j $(JOBS) --target test_programs
+	build/test_dds_sandbox
 	"$(LIBS)/bin/ctest" --test-dir build/asan --output-on-failure -j $(JOBS)
-	$(call side_by_side,$(PYTEST) tests/wire,12)
-	$(call side_by_side,ROSGATE_BUILD=build/asan $(PYTEST) tests/wire -k "$(ONE_OF_EACH_KIND)",10)
+	$(call side_by_side,$(PYTEST) tests/wire --dist worksteal,12)
+	$(call side_by_side,ROSGATE_BUILD=build/asan $(PYTEST) tests/wire --dist worksteal -k "$(ONE_OF_EACH_KIND)",10)
 
 lint: build/rosgate layers tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)

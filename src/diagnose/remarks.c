@@ -109,7 +109,7 @@ void remarks_gather(observations *o)
         m->first = clock_earlier(m->first, log[i]->first);
         m->count += log[i]->count;
     }
-    for (size_t i = 0; i < o->remark_count; i++)
+    for (size_t i = 0; o->remarks && i < o->remark_count; i++)
         o->remarks[i].goes_on = goes_on(o, &o->remarks[i]);
     if (o->remark_count)
         qsort(o->remarks, o->remark_count, sizeof *o->remarks, by_first);

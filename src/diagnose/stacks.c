@@ -22,8 +22,11 @@ static bool continues_with(const char *at, const char *word)
         if (*word == '$')
             return !*at || *at == '_' || *at == '/' || begins_word(NULL, at);
         at += *at == '_';
-        if (*word != '_' && tolower((unsigned char)*at++) != *word)
+        if (*word == '_')
+            continue;
+        if (tolower((unsigned char)*at) != *word)
             return false;
+        at++;
     }
     return true;
 }

@@ -149,6 +149,11 @@ void travel_add(travel *t, odometry now, nanos received)
     track k = t->tracks[index];
     t->before = k.last;
     extend(&k, now, received);
+    /* After a short jump backwards, the base passes the old track's end, and may take that up. */
+    if (index > 0 && k.distance < t->distance - 2 * SLACK_LINEAR) {
+        k.to_leg += t->distance - k.distance;
+        k.distance = t->distance;
+    }
     memmove(t->tracks + 1, t->tracks, index * sizeof k);
     t->tracks[0] = k;
 

@@ -185,7 +185,7 @@ class Stack(Rig):
     def call(self, tool: str, link: str = "", **arguments: Any) -> dict[str, Any]:
         flags = self.links[link or next(iter(self.links))]
         env = {"XDG_DATA_HOME": str(self.directory)}
-        return run(*flags, "call", tool, json.dumps(arguments), env=env).json
+        return dict(run(*flags, "call", tool, json.dumps(arguments), env=env).json)
 
     def must(self, tool: str, **arguments: Any) -> None:
         result = self.call(tool, **arguments)

@@ -1,6 +1,7 @@
 """A differential base and a lidar in the room of interop/room.py. Their parameters break them."""
 
 import math
+from typing import Any
 
 import numpy as np
 import rclpy
@@ -16,12 +17,12 @@ from tf2_msgs.msg import TFMessage
 PERIOD, BEAMS = 0.1, 120
 
 
-class Driver(Node):
+class Driver(Node):  # type: ignore[misc]
     def __init__(self, name: str, **settings: object) -> None:
         super().__init__(name)
         self.declare_parameters("", list(settings.items()))
 
-    def __getitem__(self, name: str):
+    def __getitem__(self, name: str) -> Any:
         return self.get_parameter(name).value
 
 

@@ -53,6 +53,12 @@ static void test_in_the_sandbox(void **state)
 {
     bool (*const *holds)(void) = *state;
     int ending = 0;
+#ifdef __SANITIZE_ADDRESS__
+    /* This one allocates, which ASan cannot do under the sandbox's limit. The plain build runs it.
+     */
+    if (*holds == lists_interfaces)
+        skip();
+#endif
     test_process = getpid();
     pid_t child = fork();
     if (child == 0)

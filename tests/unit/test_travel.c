@@ -57,9 +57,9 @@ static void test_a_jump_is_not_distance(void **state)
                     &t, (odometry){rival * x, aside, .linear = rival * speed, .stamp = own.stamp},
                     i * TICK + 1);
         }
-        /* A jump of less than a quarter second's travel can pass for a step. */
+        /* A jump of less than half a second's travel can pass for a step, and end a drive early. */
         double excess = t.distance - 2 * speed;
-        if (fabs(excess) > 0.05 + 0.25 * speed || fabs(t.angle) > 1e-9)
+        if (excess < -0.05 - 0.25 * speed || excess > 0.05 + 0.5 * speed || fabs(t.angle) > 1e-9)
             fail_msg("round %u: %g m for %g m, the other publisher %g m aside", round, t.distance,
                      2 * speed, aside);
     }

@@ -262,7 +262,7 @@ def test_diagnose_finds_what_happened_and_says_what_it_cannot(bag):
     assert "logged an error at 21.5 s (2 times): motor is hot" in text
     assert "/cmd_vel asked for motion at 6" in text and "/odom showed none" in text
     assert "Goals of /navigate were aborted at 22.0 s" in text
-    assert len(seen["findings"]) == 3 and "lifecycle" in str(seen["skipped"])
+    assert len(seen["findings"]) == 4 and "lifecycle" in str(seen["skipped"])
     assert bag.call("diagnose", **{"from": 1, "to": 19})["findings"] == []
     goal = bag.call("diagnose", focus="goal", to=22)["goal"]
     assert goal["status"] == "aborted" and "motor is hot" in str(goal["timeline"])
