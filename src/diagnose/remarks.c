@@ -111,7 +111,7 @@ void remarks_gather(observations *o)
     }
     for (size_t i = 0; o->remarks && i < o->remark_count; i++)
         o->remarks[i].goes_on = goes_on(o, &o->remarks[i]);
-    if (o->remark_count)
+    if (o->remarks)
         qsort(o->remarks, o->remark_count, sizeof *o->remarks, by_first);
     map_free(&shapes, NULL);
     map_free(&nodes, NULL);
