@@ -4,6 +4,7 @@ import pytest
 from support.actions import ABORTED, SUCCEEDED
 from support.model import LATCHED
 from support.probe_values import header
+from support.zenoh_peer import eventually
 
 TWIST, ODOMETRY = "geometry_msgs/msg/Twist", "nav_msgs/msg/Odometry"
 JOINTS, TF, BOOL = "sensor_msgs/msg/JointState", "tf2_msgs/msg/TFMessage", "std_msgs/msg/Bool"
@@ -73,7 +74,9 @@ def test_humble_and_jazzy_never_meet_on_rmw_zenoh(make_robot, start_rosgate):
     bot.node("/talker").publisher("/chatter", "std_msgs/msg/String")
     old = make_robot(distro="humble", connect=bot.url)
     old.node("/listener").subscriber("/chatter", "std_msgs/msg/String")
-    found = alarms(start_rosgate(*bot.flags).call("diagnose", duration=0.5))
+    client = start_rosgate(*bot.flags)
+    eventually(lambda: client.call("describe", name="/chatter").get("subscribers"))
+    found = alarms(client.call("diagnose", duration=0.5))
     assert "/listener has no type hash" in found["/chatter"]
 
 

@@ -91,7 +91,7 @@ def play(make_robot, robots, start_rosgate):
     def start(release, *flags):
         router = make_robot(admin=False)
         peer = robots.enter_context(Peer(router.front.port))
-        return Recording(release, peer), start_rosgate(*router.flags, *flags)
+        return Recording(release, peer), start_rosgate(*router.flags, "--history", "0", *flags)
 
     return start
 
