@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from pathlib import Path
 
 import pytest
 from load import Client
@@ -28,7 +29,8 @@ def measured(record_property):
 @pytest.fixture
 def start_client(tmp_path, robots):  # noqa: F811
     """The watchdog has no stderr, so ThreadSanitizer reports to files."""
-    env = {"TSAN_OPTIONS": f"{os.environ.get('TSAN_OPTIONS', '')} log_path={tmp_path}/race"}
+    ours = f"log_path={tmp_path}/race suppressions={Path(__file__).parent}/tsan-suppressions.txt"
+    env = {"TSAN_OPTIONS": f"{os.environ.get('TSAN_OPTIONS', '')} {ours}"}
     with contextlib.ExitStack() as clients:
 
         def start(*flags, config=None, **options):
