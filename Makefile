@@ -25,7 +25,7 @@ endef
 # $(call side_by_side,PYTEST,WORKERS); the tests mostly wait, so many run at once. That can make one
 # miss a real time limit, so a test that fails runs again alone, and must pass then.
 side_by_side = $(1) -n $(2) || $(1) --last-failed
-ONE_OF_EACH_KIND := not rosbridge-2.1 and not ros2dds
+UNDER_ASAN := not rosbridge-2.1 and not ros2dds and not test_standin
 
 # A stamp's name holds a checksum of its list, so only a changed list installs again.
 LIBS_READY := .deps/build/ready-$(firstword $(shell cksum environment.yml))
@@ -64,7 +64,7 @@ test: build/rosgate build/asan/rosgate $(TOOLS_READY)
 	build/test_dds_sandbox
 	"$(LIBS)/bin/ctest" --test-dir build/asan --output-on-failure -j $(JOBS)
 	$(call side_by_side,$(PYTEST) tests/wire --dist worksteal,12)
-	$(call side_by_side,ROSGATE_BUILD=build/asan $(PYTEST) tests/wire --dist worksteal -k "$(ONE_OF_EACH_KIND)",10)
+	$(call side_by_side,ROSGATE_BUILD=build/asan $(PYTEST) tests/wire --dist worksteal -k "$(UNDER_ASAN)",10)
 
 lint: build/rosgate layers tidy docs-check
 	"$(TOOLS)/bin/clang-format" --dry-run --Werror $(FILES)
