@@ -126,7 +126,9 @@ status lease_publish(command_lease *lease, write_request *w, ros_link *link, nan
         rc = link->control->publish(link, w->call, &t->name, bytes,
                                     (presend_check){clear_message, &s}, w->deadline, err);
     command_topic_give_back(t);
-    lease->sent += rc == OK;
+    /* A stream's last message counts too if the link failed as it left, since it may have arrived.
+     */
+    lease->sent += rc == OK || (lease->sent && may_have_arrived(rc));
     if (rc && rc != ERR_REFUSED)
         lease_release(lease);
     return rc;
