@@ -29,6 +29,13 @@ nanos round_trip_connection(const control *k)
     return link.connected ? link.connected_since : 0;
 }
 
+status round_trip_check_connection(const control *k, nanos connection, error *err)
+{
+    if (round_trip_connection(k) == connection)
+        return OK;
+    return error_set(err, ERR_LINK_LOST, "the connection to the robot was lost");
+}
+
 static status report_silence(nanos allowed, error *err)
 {
     return error_set(err, ERR_TIMEOUT, "the link did not answer a round trip within %g s",

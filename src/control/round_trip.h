@@ -16,6 +16,9 @@ nanos round_trip_attempt_deadline(const control *k);
 /* Tells one connection of the robot's link from the next; 0 with none. */
 nanos round_trip_connection(const control *k);
 
+/* ERR_LINK_LOST unless the link still has that connection. A link comes back by itself. */
+status round_trip_check_connection(const control *k, nanos connection, error *err);
+
 /* A round trip under a command, within the limit. A miss marks the connection as stalled. */
 status round_trip_probe(control *k, call *c, error *err);
 

@@ -65,9 +65,8 @@ static stream_end find_end(stream *s)
     }
     if (state == LEASE_ENDED)
         return end_of_failure(s->why.code);
-    if (round_trip_connection(s->write->control) != s->connection)
-        return end_of_failure(
-            error_set(&s->why, ERR_LINK_LOST, "the connection to the robot was lost"));
+    if (round_trip_check_connection(s->write->control, s->connection, &s->why))
+        return END_LINK;
     if (!s->evidence.reached && !s->evidence.request->pilot &&
         evidence_time_to_brake(&s->evidence) <= 0)
         return END_OBSTACLE;

@@ -49,10 +49,9 @@ static obligation_event watch_link(command_topic *t, call *c, error *err)
     if (robot_clock_get(&t->clock).source == TIME_CLOCK)
         robot_clock_keep(&t->clock, c, clock_now() + round_trip_limit(k), &clock_feed);
     while (rc == OK && call_wait_until(c, clock_now() + PROBE_PERIOD, err) == OK) {
-        /* A link comes back by itself, but a command does not carry on over the new connection. */
-        rc = round_trip_connection(k) == connection
-                 ? round_trip_probe(k, c, err)
-                 : error_set(err, ERR_LINK_LOST, "the connection to the robot was lost");
+        /* A command does not carry on over a new connection. */
+        if ((rc = round_trip_check_connection(k, connection, err)) == OK)
+            rc = round_trip_probe(k, c, err);
     }
     inbox_free(clock_feed);
     return doubt(t, err);
@@ -122,8 +121,8 @@ static status poll_subscribers(watch *w, bool *returned, error *err)
         (rc = link->control->peers(link, w->call, &w->topic->name, deadline, &peers, err)))
         return rc;
     /* A link can fail and come back between two looks, and take the zero with it. */
-    if (round_trip_connection(w->control) != zero_get_motion(w->topic).connection)
-        return error_set(err, ERR_LINK_LOST, "the connection to the robot was lost");
+    if ((rc = round_trip_check_connection(w->control, zero_get_motion(w->topic).connection, err)))
+        return rc;
     struct motion_record *m = &w->topic->motion;
     pthread_mutex_lock(&w->control->lock);
     if (!call_cancelled(w->call)) {

@@ -43,3 +43,9 @@ status source_find_type(data_source s, call *c, const char *type_name, nanos dea
 {
     return s.ops->find_type(s.state, c, type_name, deadline, out, err);
 }
+
+status source_always_ready(void *source, call *c, nanos deadline, error *err)
+{
+    (void)source, (void)c, (void)deadline, (void)err;
+    return OK;
+}

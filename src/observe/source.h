@@ -138,3 +138,6 @@ status source_resolve(data_source s, call *c, name_query query, nanos deadline, 
                       error *err);
 status source_find_type(data_source s, call *c, const char *type_name, nanos deadline,
                         const ros_type **out, error *err);
+
+/* The `connect` and `ping` of a source that needs no link. */
+status source_always_ready(void *source, call *c, nanos deadline, error *err);

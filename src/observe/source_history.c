@@ -62,12 +62,6 @@ static nanos view_wall_time(void *source, nanos time)
     return time + ((history_view *)source)->wall;
 }
 
-static status always_ready(void *source, call *c, nanos deadline, error *err)
-{
-    (void)source, (void)c, (void)deadline, (void)err;
-    return OK;
-}
-
 /* A map or a model is too large to keep, and seldom changes, so the present one stands in. */
 static bool is_borrowed(const history_view *v, const char *name)
 {
@@ -360,8 +354,8 @@ static data_source view_as_source(history_view *v)
         .held = view_held,
         .window = view_window,
         .wall_time = view_wall_time,
-        .connect = always_ready,
-        .ping = always_ready,
+        .connect = source_always_ready,
+        .ping = source_always_ready,
         .graph = view_graph,
         .resolve = view_resolve,
         .find_type = view_find_type,

@@ -92,12 +92,6 @@ static nanos recording_wall_time(void *source, nanos time)
     return time;
 }
 
-static status always_ready(void *source, call *c, nanos deadline, error *err)
-{
-    (void)source, (void)c, (void)deadline, (void)err;
-    return OK;
-}
-
 static status recording_graph(void *source, call *c, unsigned parts, const char *name,
                               nanos deadline, graph **out, error *err)
 {
@@ -378,8 +372,8 @@ data_source source_recording(recording *r)
         .held = recording_held,
         .window = recording_window,
         .wall_time = recording_wall_time,
-        .connect = always_ready,
-        .ping = always_ready,
+        .connect = source_always_ready,
+        .ping = source_always_ready,
         .graph = recording_graph,
         .resolve = recording_resolve,
         .find_type = recording_find_type,
